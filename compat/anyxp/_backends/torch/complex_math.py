@@ -1,0 +1,60 @@
+"""Elementwise functions of complex tensors, which Torch lacks or in which it mixes the parts."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import torch
+
+from .. import special_cases
+from ..base import Kernel
+from .tensors import Tensor
+
+
+def _by_parts(function: Kernel) -> Kernel:
+    """Torch scales the second operand by a complex 1, so an infinite part makes the other one NaN."""
+
+    def kernel(*operands: Tensor) -> Tensor:
+        real = function(*[z.real for z in operands])
+        return torch.complex(real, function(*[z.imag for z in operands]))
+
+    return kernel
+
+
+def _compare(strictly: Kernel, finally_: Kernel) -> Kernel:
+    """NumPy orders complex numbers by real part and then by imaginary part; NaN compares false."""
+
+    def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
+        decided = strictly(x1.real, x2.real) & ~x1.imag.isnan() & ~x2.imag.isnan()
+        return decided | ((x1.real == x2.real) & finally_(x1.imag, x2.imag))
+
+    return kernel
+
+
+def _pick(first_wins: Kernel) -> Kernel:
+    return lambda x1, x2: torch.where(x1.isnan() | first_wins(x1, x2), x1, x2)
+
+
+def _log1p(z: Tensor, /) -> Tensor:
+    """Away from zero `log(1 + z)` loses nothing, and `log` has the special cases right."""
+    near = z.abs() < 0.5
+    far = torch.log(torch.complex(z.real + 1, z.imag))
+    return torch.where(near, torch.log1p(torch.where(near, z, 0)), far)
+
+
+KERNELS: dict[str, Kernel] = {
+    "add": _by_parts(torch.add),
+    "subtract": _by_parts(torch.subtract),
+    "negative": _by_parts(torch.negative),
+    "round": _by_parts(torch.round),
+    "less": _compare(torch.lt, torch.lt),
+    "less_equal": _compare(torch.lt, torch.le),
+    "greater": _compare(torch.gt, torch.gt),
+    "greater_equal": _compare(torch.gt, torch.ge),
+    "maximum": _pick(_compare(torch.gt, torch.ge)),
+    "minimum": _pick(_compare(torch.lt, torch.le)),
+    "expm1": partial(special_cases.complex_expm1, torch, torch.complex),
+    "log1p": _log1p,
+    "sign": partial(special_cases.complex_sign, torch, torch.complex),
+    "tanh": partial(special_cases.complex_tanh, torch, torch.complex),
+}

@@ -1,0 +1,126 @@
+"""Creation functions, and tensors from host memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import array_api_compat.torch as compat
+import numpy as np
+import torch
+
+from .tensors import DTYPES, Tensor, checked
+from .unsigned import SIGNED
+
+__all__ = ["arange", "asarray", "can_share", "eye", "from_dlpack", "from_numpy", "full", "full_like"]
+
+
+def can_share(x: np.ndarray[Any, Any]) -> bool:
+    """Torch aborts on a negative stride, overwrites read-only memory, and refuses the other layouts."""
+    flags = x.flags
+    if not (flags.writeable and flags.aligned and x.dtype.isnative):
+        return False
+    size = x.itemsize
+    return all(step >= 0 and step % size == 0 for step in x.strides)
+
+
+def from_numpy(x: np.ndarray[Any, Any], place: Any) -> Tensor:
+    if not can_share(x):
+        x = x.astype(x.dtype.newbyteorder("="), order="C")
+    if x.dtype.char in "qQ":  # C's `long long` is a NumPy type of its own, which Torch may refuse
+        x = x.view(x.dtype.str)
+    tensor = torch.from_numpy(x)
+    return tensor if place is None or place.type == "cpu" else tensor.to(place)
+
+
+def asarray(
+    obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None, **kwargs: Any
+) -> Tensor:
+    """Convert to a tensor. Torch reads any buffer as raw float32, so buffers go through NumPy."""
+    if isinstance(obj, torch.Tensor):
+        if not (copy or kwargs) and dtype in (None, obj.dtype) and device in (None, obj.device):
+            return obj
+        kwargs.setdefault(
+            "requires_grad", obj.requires_grad and (dtype is None or DTYPES[dtype].kind in "fc")
+        )
+        device = obj.device if device is None else device
+    elif isinstance(obj, list | tuple):
+        if obj and all(isinstance(item, torch.Tensor) for item in obj) and copy is not False:
+            return asarray(torch.stack(list(obj)), dtype=dtype, device=device, **kwargs)
+    elif not isinstance(obj, int | float | complex | range | np.generic):
+        host = _host_memory(obj)
+        if host is not None:
+            if copy is False and not can_share(host):
+                raise ValueError(
+                    "Torch cannot share read-only, reversed or byte-swapped memory. Allow a copy."
+                )
+            obj = from_numpy(host, None)
+    return torch.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
+
+
+def _host_memory(obj: Any) -> np.ndarray[Any, Any] | None:
+    if isinstance(obj, np.ndarray):
+        return obj
+    try:
+        return np.asarray(memoryview(obj))
+    except TypeError:
+        return None
+
+
+def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Tensor:
+    """Take another library's array through DLPack, without the layouts that abort the process."""
+    if isinstance(x, np.ndarray):
+        return asarray(x, device=device, copy=copy)
+    if isinstance(x, torch.Tensor):
+        x = x.resolve_conj().resolve_neg()
+    return torch.from_dlpack(x, device=device, copy=copy)
+
+
+def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None, **kwargs: Any) -> Tensor:
+    """Return an array filled with one value."""
+    shape = (shape,) if isinstance(shape, int) else shape
+    return torch.full(shape, checked(fill_value, dtype), dtype=dtype, device=device, **kwargs)
+
+
+def full_like(
+    x: Tensor, /, fill_value: Any, *, dtype: Any = None, device: Any = None, **kwargs: Any
+) -> Tensor:
+    """Return an array like `x`, filled with one value."""
+    return torch.full_like(x, checked(fill_value, dtype or x.dtype), dtype=dtype, device=device, **kwargs)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: Any = None,
+    device: Any = None,
+    **kwargs: Any,
+) -> Tensor:
+    """Return a matrix with ones on one diagonal."""
+    if k == 0 and dtype not in SIGNED:
+        return torch.eye(n_rows, n_rows if n_cols is None else n_cols, dtype=dtype, device=device, **kwargs)
+    requires_grad = kwargs.pop("requires_grad", False)
+    return compat.eye(n_rows, n_cols, k=k, dtype=dtype, device=device, **kwargs).requires_grad_(requires_grad)
+
+
+def arange(
+    start: Any, /, stop: Any = None, step: Any = 1, *, dtype: Any = None, device: Any = None, **kwargs: Any
+) -> Tensor:
+    """Return evenly spaced values below `stop`. Torch rounds or overflows large integer ranges."""
+    if stop is None:
+        start, stop = 0, start
+    if not (type(start) is type(stop) is type(step) is int) or kwargs or step == 0:
+        return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+    count = len(range(start, stop, step))
+    if max(abs(start), abs(stop), abs(step)) < 2**53:
+        values = torch.arange(start, start + count * step, step, device=device)
+    else:  # int64 wraps to the right bits
+        values = torch.arange(count, device=device) * _wrapped(step) + _wrapped(start)
+        values = values.view(torch.uint64) if max(start, start + (count - 1) * step) >= 2**63 else values
+    return values if dtype is None or dtype is values.dtype else values.to(dtype)
+
+
+def _wrapped(value: int) -> int:
+    return (value + 2**63) % 2**64 - 2**63

@@ -1,0 +1,221 @@
+"""The elementwise functions that Torch gets wrong or lacks, each for just the dtypes concerned."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import torch
+
+from ... import _dtypes as dt
+from ..._dtypes import DType
+from ..._names import COMPARISONS
+from .. import special_cases
+from ..base import Kernel
+from . import complex_math, unsigned
+from .tensors import Tensor, apart_from, can_read, check_writable, fit, like
+from .unsigned import through_order, through_signed
+
+__all__ = ["clip"]
+
+_RENAMED = {"bitwise_invert": "bitwise_not", "conj": "conj_physical", "equal": "eq"}
+
+_BOOL = (dt.bool,)
+_WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
+_SIGNED = (dt.int8, dt.int16, dt.int32, dt.int64)
+_FULL_FLOATS = (dt.float32, dt.float64)
+_FLOATS = (*dt.HALVES, *_FULL_FLOATS)
+_REALS = (dt.bool, *dt.INTEGERS, *_FLOATS)
+
+
+def plain(name: str) -> Kernel:
+    """Return Torch's own function, without array-api-compat's promotion layer."""
+    function: Kernel = getattr(torch, _RENAMED.get(name, name))
+    return function
+
+
+def _zero_for_zero_divisor(function: Kernel) -> Kernel:
+    """Integer division by zero raises on the CPU and gives garbage on a GPU, where NumPy gives 0."""
+
+    def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
+        if can_read(x2) and x2.all():
+            return function(x1, x2)
+        is_zero = x2 == 0
+        return function(x1, x2 + is_zero) * ~is_zero
+
+    return kernel
+
+
+def _integer_pow(x1: Tensor, x2: Tensor, /) -> Tensor:
+    if can_read(x2) and x1.numel() and x2.numel() and x2.min() < 0:
+        raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
+    return torch.pow(x1, x2)
+
+
+def _shed_multiples(x1: Tensor, x2: Tensor) -> Tensor:
+    """Vector code's `fmod` gives NaN once the quotient overflows, so take off large multiples first."""
+    step = 2.0 ** (700 if x1.dtype is torch.float64 else 100)
+    return torch.fmod(torch.fmod(x1, x2 * step * step), x2 * step)
+
+
+def _remainder(x1: Tensor, x2: Tensor, /) -> Tensor:
+    if x1.dtype.itemsize == 2:
+        return _remainder(x1.float(), x2.float()).to(x1.dtype)
+    result = torch.remainder(x1, x2)
+    if not can_read(result) or math.isnan(result.detach().sum()):
+        result = torch.remainder(_shed_multiples(x1, x2), x2)
+    # A zero must have the divisor's sign. `copysign` on the result would lose the gradient there.
+    sign = torch.copysign(x2.new_ones(()), x2.detach())
+    return (result * sign + 0.0) * sign
+
+
+def _floor_divide(x1: Tensor, x2: Tensor, /) -> Tensor:
+    if x1.dtype.itemsize == 2:  # the half kernels round after every step
+        return _floor_divide(x1.float(), x2.float()).to(x1.dtype)
+    floor = partial(torch.div, rounding_mode="floor")
+    result = special_cases.floor_divide(torch, floor, x1, x2)
+    # Where vector code's `fmod` gives up, the quotient is far too large to have a fraction.
+    return torch.where(torch.isnan(result), torch.div(x1, x2), result)
+
+
+def _without_early_overflow(function: Kernel) -> Kernel:
+    """Vector code for `sinh` and `cosh` overflows where `exp(x)` does, though half of it still fits."""
+
+    def kernel(x: Tensor, /) -> Tensor:
+        result = function(x)
+        if can_read(result) and math.isfinite(result.detach().sum()):
+            return result
+        limit = 700 if x.dtype is torch.float64 else 80
+        wide = x.float() if x.dtype is torch.bfloat16 else x
+        inner = wide.clamp(-limit, limit)
+        return (function(inner) * torch.exp(wide.abs() - inner.abs())).to(x.dtype)
+
+    return kernel
+
+
+def _sign(x: Tensor, /) -> Tensor:
+    return torch.where(torch.isnan(x), x, torch.sign(x))
+
+
+def _is_positive(x: Tensor, /) -> Tensor:
+    return x.to(torch.bool).to(x.dtype)
+
+
+def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
+    """Yield each function's name, the dtypes for which it needs mending, and the replacement."""
+    # Torch has no uint16/32/64 kernels for these, but the signed ones produce the same bits.
+    for name in (
+        *("add", "subtract", "multiply", "negative", "square"),
+        *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift"),
+    ):
+        yield name, _WIDE_UNSIGNED, through_signed(plain(name))
+    for name in (*COMPARISONS[2:], "maximum", "minimum"):
+        yield name, _WIDE_UNSIGNED, through_order(plain(name))
+    yield "bitwise_right_shift", _WIDE_UNSIGNED, unsigned.right_shift
+    yield "floor_divide", _WIDE_UNSIGNED, unsigned.floor_divide
+    yield "remainder", _WIDE_UNSIGNED, unsigned.remainder
+    yield "pow", _WIDE_UNSIGNED, unsigned.power
+    yield "sign", _WIDE_UNSIGNED, _is_positive
+
+    # Missing, or returning the input itself, so that a later write would change both.
+    yield "abs", (dt.bool, *_WIDE_UNSIGNED), torch.clone
+    yield "positive", dt.ALL[1:], torch.clone
+    yield "conj", _REALS, torch.clone
+    yield "imag", _REALS, torch.zeros_like
+    for name in ("ceil", "floor", "round", "trunc"):
+        yield name, _BOOL, torch.clone
+
+    for name in ("floor_divide", "remainder"):
+        yield name, (*_SIGNED, dt.uint8), _zero_for_zero_divisor(plain(name))
+    yield "pow", _SIGNED, _integer_pow
+
+    yield "floor_divide", _FLOATS, _floor_divide
+    yield "remainder", _FLOATS, _remainder
+    yield "sign", _FLOATS, _sign
+    for name in ("sinh", "cosh"):
+        yield name, (dt.bfloat16, *_FULL_FLOATS), _without_early_overflow(plain(name))
+
+    for name, kernel in complex_math.KERNELS.items():
+        yield name, dt.COMPLEX, kernel
+
+
+_TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
+
+
+def _scalar_pow(x: Tensor, exponent: float) -> Tensor:
+    """A Python exponent lets Torch use its quick kernels, of which those for roots differ from `pow`."""
+    if exponent == 0.5:
+        return special_cases.pow_half(torch, x)
+    if exponent in (-1, 0, 1, 2, 3):
+        return torch.pow(x, exponent)
+    return torch.pow(x, like(exponent, x))
+
+
+def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
+    """Let a kernel take a Python scalar on either side.
+
+    The scalar becomes a tensor, because Torch takes `scalar / x` for `scalar * (1 / x)` and gives
+    scalars more precision than a half-precision array has.
+    """
+    on_the_right: Kernel | None = None
+    if name in _TAKE_SCALARS and kernel is plain(name) and dtype in (*_FULL_FLOATS, *_SIGNED):
+        on_the_right = kernel
+    elif name == "pow" and dtype in _FULL_FLOATS:
+        on_the_right = _scalar_pow
+
+    def scalar_kernel(x1: Any, x2: Any, /) -> Tensor:
+        if type(x2) in (float, int, bool, complex):
+            return on_the_right(x1, x2) if on_the_right else kernel(x1, like(x2, x1))
+        return kernel(like(x1, x2), x2)
+
+    return scalar_kernel
+
+
+def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
+    """Return Torch's in-place method behind the checks that it lacks, where that method is right."""
+    float_pow = name == "pow" and dtype in _FULL_FLOATS
+    by_parts = name in ("add", "subtract") and dtype in dt.COMPLEX
+    if corrected and not by_parts:
+        return None
+    method = getattr(torch.Tensor, f"{name}_")
+    takes_scalars = dtype in _FULL_FLOATS and not float_pow
+
+    def kernel(x1: Tensor, x2: Any, /) -> Tensor:
+        check_writable(x1)
+        if isinstance(x2, torch.Tensor):
+            x2 = apart_from(x2, x1)
+        elif not (takes_scalars or (float_pow and x2 in (2, 3))):
+            x2 = like(x2, x1)
+        if by_parts:
+            method(x1.real, x2.real)
+            method(x1.imag, x2.imag)
+        else:
+            method(x1, x2)
+        return x1
+
+    return kernel
+
+
+def clip(x: Tensor, /, min: Any = None, max: Any = None, **kwargs: Any) -> Tensor:
+    """Limit values to a range, keeping the dtype of `x`."""
+    dtype = x.dtype
+    if dtype.is_floating_point:
+        if type(min) in (float, int) and type(max) in (float, int) and min <= max:
+            return torch.clamp(x, fit(min, dtype), fit(max, dtype), **kwargs)
+    elif not dtype.is_complex and dtype is not torch.bool:  # a bound beyond the range has no effect
+        min = None if type(min) is int and min <= torch.iinfo(dtype).min else min
+        max = None if type(max) is int and max >= torch.iinfo(dtype).max else max
+    if min is None and max is None:
+        return torch.clone(x)
+    bounds = [None if bound is None else like(bound, x).to(dtype) for bound in (min, max)]
+    if dtype in unsigned.SIGNED:
+        ordered = [None if part is None else unsigned.to_ordered(part) for part in (x, *bounds)]
+        return unsigned.from_ordered(torch.clamp(*ordered, **kwargs), dtype)
+    if dtype.is_complex or dtype is torch.bool:
+        for name, bound in zip(("maximum", "minimum"), bounds, strict=True):
+            if bound is not None:
+                x = (complex_math.KERNELS[name] if dtype.is_complex else plain(name))(x, bound)
+        return x
+    return torch.clamp(x, *bounds, **kwargs)

@@ -1,0 +1,203 @@
+"""NumPy's indexing on tensors.
+
+Torch lacks negative steps, takes an integer beside an index array for basic indexing, and returns a
+view where NumPy returns a copy of one element.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import torch
+
+from ..._shapes import one_axis, only_axis
+from .tensors import Tensor, apart_from, check_writable, fit, is_concrete, is_same_view, like
+from .unsigned import SIGNED, signed
+
+__all__ = ["getitem", "setitem", "take", "take_along_axis"]
+
+_ALL = slice(None)
+
+
+class _Plan(NamedTuple):
+    view: Tensor
+    """The tensor after basic indexing, with every slice running forward."""
+    arrays: tuple[Any, ...]
+    """The key that applies the index arrays to `view`; empty if there are none."""
+    flips: list[int]
+    """The axes of the result to reverse, counted from the end."""
+    extra_axis: int | None
+    """Where the result has an axis of length one because every index array was 0-d."""
+
+
+def _is_plain(key: Any) -> bool:
+    """Return whether Torch reads this key as NumPy does, as a view."""
+    for part in key if type(key) is tuple else (key,):
+        if type(part) is slice:
+            if part.step is not None and not 0 < part.step < 2**31:
+                return False
+        elif type(part) is not int and part is not None and part is not ...:
+            return False
+    return True
+
+
+def _forward(part: slice, length: int) -> tuple[slice, bool]:
+    """Return the forward slice over the same elements, and whether it reverses their order."""
+    chosen = range(length)[part]
+    if len(chosen) < 2:
+        return slice(chosen[0], chosen[0] + 1) if chosen else slice(0, 0), False
+    if chosen.step > 0:
+        return slice(chosen[0], chosen[-1] + 1, chosen.step), False
+    return slice(chosen[-1], chosen[0] + 1, -chosen.step), True
+
+
+def _axes_taken(part: Any) -> int:
+    if part is None or part is ...:
+        return 0
+    return part.ndim if isinstance(part, torch.Tensor) and part.dtype is torch.bool else 1
+
+
+def _plan(x: Tensor, key: Any) -> _Plan:
+    parts = key if type(key) is tuple else (key,)
+    spare = x.ndim - sum([_axes_taken(part) for part in parts])
+    if spare < 0:
+        raise IndexError(f"too many indices for a {x.ndim}-d array.")
+    has_arrays = any(isinstance(part, torch.Tensor) for part in parts)
+
+    basic: list[Any] = []
+    arrays, array_axes, array_parts, flips = [], [], [], []
+    axis = view_axis = 0
+    for number, part in enumerate(parts):
+        taken = made = spare if part is ... else _axes_taken(part)
+        if part is None:
+            basic.append(None)
+            made = 1
+        elif part is ...:
+            basic += [_ALL] * spare
+        elif type(part) is slice:
+            forward, reverses = _forward(part, x.shape[axis])
+            basic.append(forward)
+            flips += [view_axis] * reverses
+        elif type(part) is int:
+            basic.append(part)
+            made = 0
+            array_parts += [number] * has_arrays  # it counts as an array when NumPy places the axes
+        else:
+            basic += [_ALL] * taken or [None]  # a 0-d mask indexes a new axis
+            made = taken or 1
+            arrays.append(part if taken else part.reshape(1))
+            array_axes += range(view_axis, view_axis + made)
+            array_parts.append(number)
+        axis += taken
+        view_axis += made
+    view = x[tuple(basic)]
+    if not arrays:
+        return _Plan(view, (), [flip - view.ndim for flip in flips], None)
+
+    # The axes of the index arrays stay in place if their parts are adjacent, and else go first.
+    first = array_axes[0] if array_parts[-1] - array_parts[0] < len(array_parts) else 0
+    others = [i for i in range(view.ndim) if i not in array_axes]
+    view = view.permute([*others[:first], *array_axes, *others[first:]])
+    new_axes = max([1 if array.dtype is torch.bool else array.ndim for array in arrays])
+    if new_axes == 0:  # Torch would read 0-d tensors on the host, as integers
+        arrays = [array.reshape(1) for array in arrays]
+    elif len(arrays) > 1:
+        arrays = [array if array.ndim else array.reshape(1) for array in arrays]
+    places = [others.index(flip) for flip in flips]
+    flips = [place - len(others) - (new_axes if place < first else 0) for place in places]
+    return _Plan(view, (*[_ALL] * first, *arrays), flips, None if new_axes else first)
+
+
+def getitem(x: Tensor, key: Any) -> Tensor:
+    if type(key) is int or _is_plain(key):
+        result = x[key]
+    elif x.dtype in SIGNED:
+        return getitem(signed(x), key).view(x.dtype)
+    elif type(key) is tuple and len(key) == 1 and isinstance(key[0], torch.Tensor) and key[0].ndim:
+        return x[key]
+    else:
+        result, arrays, flips, extra_axis = _plan(x, key)
+        if arrays:
+            result = result[arrays] if extra_axis is None else result[arrays].squeeze(extra_axis)
+        return result.flip(flips) if flips else result
+    if result.ndim or (type(key) is tuple and ... in key):
+        return result
+    return result.clone()  # so that `x[0], x[1] = x[1], x[0]` swaps
+
+
+def _fitted(value: Tensor, ndim: int) -> Tensor:
+    """Drop the leading axes of length one that NumPy lets a value have."""
+    while value.ndim > ndim and value.shape[0] == 1:
+        value = value[0]
+    return value
+
+
+def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
+    check_writable(x)
+    if x.dtype in SIGNED:
+        setitem(signed(x), key, signed(like(value, x)))
+        return x
+    is_plain = type(key) is int or _is_plain(key)
+    if is_plain and not isinstance(value, torch.Tensor):
+        x[key] = fit(value, x.dtype)
+        return x
+    view, arrays, flips, extra_axis = _Plan(x[key], (), [], None) if is_plain else _plan(x, key)
+    value = like(value, x)
+    flips = [flip for flip in flips if -flip <= value.ndim]
+    if flips:
+        value = value.flip(flips)
+    if not arrays:
+        # `x[key] += y` ends by assigning a view to itself.
+        if view.requires_grad or value.requires_grad or not _is_itself(value, view):
+            view.copy_(_fitted(apart_from(value, view), view.ndim))
+        return x
+    if extra_axis is not None:
+        after = view.ndim - len(arrays)
+        value = value.unsqueeze(-after - 1) if value.ndim > after else value
+    # Index arrays write in an order of their own, so even an identical view must be copied.
+    value = value.clone() if _is_itself(value, view) else apart_from(value, view)
+    arrays = tuple([part if part is _ALL else _apart_index(part, view) for part in arrays])
+    view[arrays] = value
+    return x
+
+
+def _is_itself(value: Tensor, view: Tensor) -> bool:
+    return is_concrete(value) and is_concrete(view) and is_same_view(value, view)
+
+
+def _apart_index(index: Tensor, view: Tensor) -> Tensor:
+    if index.dtype is not view.dtype:
+        return index
+    return index.clone() if _is_itself(index, view) else apart_from(index, view)
+
+
+def _as_positions(indices: Tensor) -> Tensor:
+    """Torch wants int64 indices, and would take uint8 ones for a mask."""
+    if indices.dtype is torch.int64:
+        return indices
+    if indices.is_floating_point() or indices.is_complex():
+        raise IndexError(f"indices must be integers, not {indices.dtype}.")
+    return indices.long()
+
+
+def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None) -> Tensor:
+    """Pick elements along an axis."""
+    return getitem(x, (*[_ALL] * only_axis(axis, x.ndim, "take"), _as_positions(indices)))
+
+
+def take_along_axis(x: Tensor, indices: Tensor, /, *, axis: int = -1) -> Tensor:
+    """Pick elements from each 1-D slice along an axis."""
+    axis = one_axis(axis, x.ndim)
+    if indices.ndim != x.ndim:
+        raise ValueError(f"indices must have as many axes as the array ({x.ndim}), not {indices.ndim}.")
+    indices = _as_positions(indices)
+    indices = torch.where(indices < 0, indices + x.shape[axis], indices)
+    # `take_along_dim` would wrap an index that is out of bounds.
+    shape = [i if n == 1 else n for n, i in zip(x.shape, indices.shape, strict=True)]
+    shape[axis] = -1
+    try:
+        source, indices = signed(x).expand(shape), indices.expand(shape)
+    except RuntimeError:
+        raise IndexError(f"indices of shape {tuple(indices.shape)} do not match {tuple(x.shape)}.") from None
+    result = source.gather(axis, indices)
+    return result.view(x.dtype) if x.dtype in SIGNED else result

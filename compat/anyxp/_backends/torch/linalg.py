@@ -1,0 +1,141 @@
+"""Products and linear algebra. Torch lacks products of bools and wide unsigned integers, and of any
+integers off the CPU."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..._shapes import broadcast_shapes, many_axes
+from . import reductions
+from .promotion import promoted
+from .tensors import Tensor
+from .unsigned import SIGNED, signed, through_signed
+
+__all__ = [
+    *("cross", "diagonal", "einsum", "matmul", "matrix_power", "outer"),
+    *("tensordot", "trace", "vecdot", "vector_norm"),
+]
+
+_STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
+
+
+def _has_kernel(x: Tensor) -> bool:
+    dtype = x.dtype
+    if dtype.is_floating_point or dtype.is_complex:
+        return True
+    return bool(x.is_cpu) and dtype not in SIGNED and dtype is not torch.bool
+
+
+def matmul_by_sums(x1: Tensor, x2: Tensor) -> Tensor:
+    """Multiply integer matrices exactly with elementwise kernels, some inner indices at a time."""
+    a = x1 if x1.ndim > 1 else x1[None, :]
+    b = x2 if x2.ndim > 1 else x2[:, None]
+    if a.shape[-1] != b.shape[-2]:
+        raise ValueError(f"matmul() of shapes {tuple(x1.shape)} and {tuple(x2.shape)}: inner lengths differ.")
+    result = a.new_zeros((*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]))
+    step = max(1, _STEP_ELEMENTS // max(result.numel(), 1))
+    for start in range(0, a.shape[-1], step):
+        inner = slice(start, start + step)
+        result = result + (a[..., :, inner, None] * b[..., None, inner, :]).sum(-2, dtype=a.dtype)
+    result = result if x1.ndim > 1 else result.squeeze(-2)
+    return result if x2.ndim > 1 else result.squeeze(-1)
+
+
+def matmul(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
+    """Return the matrix product."""
+    if x1.dtype is not x2.dtype:
+        x1, x2 = promoted((x1, x2))
+    if _has_kernel(x1) or kwargs or not (x1.ndim and x2.ndim):
+        return torch.matmul(x1, x2, **kwargs)
+    if x1.dtype is torch.bool:
+        return torch.matmul(x1.float(), x2.float()) > 0
+    return (torch.matmul if x1.is_cpu else matmul_by_sums)(signed(x1), signed(x2)).view(x1.dtype)
+
+
+def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Sequence[int]] = 2) -> Tensor:
+    """Contract axes of two arrays. Torch's own would broadcast a contracted axis of length one."""
+    left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    left, right = many_axes(left, x1.ndim), many_axes(right, x2.ndim)
+    inner = [x1.shape[i] for i in left]
+    if inner != [x2.shape[i] for i in right]:
+        raise ValueError(f"tensordot() of shapes {tuple(x1.shape)} and {tuple(x2.shape)}: the axes differ.")
+    free1, free2 = [i for i in range(x1.ndim) if i not in left], [i for i in range(x2.ndim) if i not in right]
+    rows, columns = [x1.shape[i] for i in free1], [x2.shape[i] for i in free2]
+    a = x1.permute([*free1, *left]).reshape(math.prod(rows), math.prod(inner))
+    b = x2.permute([*right, *free2]).reshape(math.prod(inner), math.prod(columns))
+    return matmul(a, b).reshape([*rows, *columns])
+
+
+def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    """Return the dot product of vectors, conjugating the first."""
+    x1, x2 = promoted((x1, x2))
+    if axis != -1:
+        x1, x2 = x1.movedim(axis, -1), x2.movedim(axis, -1)
+    if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-1]:
+        raise ValueError(f"vecdot() of shapes {tuple(x1.shape)} and {tuple(x2.shape)}: the lengths differ.")
+    if x1.dtype in (torch.float32, torch.float64, torch.complex64, torch.complex128):
+        return torch.linalg.vecdot(x1, x2)
+    return matmul(x1.unsqueeze(-2), x2.unsqueeze(-1))[..., 0, 0]
+
+
+def einsum(subscripts: str, *operands: Tensor, optimize: Any = None) -> Tensor:
+    """Contract by Einstein's convention. The subscripts name their output."""
+    first = operands[0]
+    if _has_kernel(first):
+        result = torch.einsum(subscripts, *operands)
+        if len(operands) == 1 and result.dtype is not first.dtype:  # a plain sum widens integers
+            result = result.to(first.dtype)
+        return result
+    if first.dtype is torch.bool:
+        return einsum(subscripts, *[x.float() for x in operands]) > 0
+    if first.dtype in SIGNED:
+        return einsum(subscripts, *[signed(x) for x in operands]).view(first.dtype)
+    # With every letter in the output Torch only multiplies; the sums follow.
+    summed = "".join(sorted(set(subscripts) - set(subscripts.partition("->")[2]) - set(",->. ")))
+    products = torch.einsum(subscripts + summed, *operands)
+    return reductions.sum(products, axis=tuple(range(-len(summed), 0)), dtype=first.dtype)
+
+
+def cross(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    """Return the cross product of 3-vectors."""
+    a, b = promoted((x1.movedim(axis, -1), x2.movedim(axis, -1)))
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ValueError(f"cross() needs vectors of length 3, not {a.shape[-1]} and {b.shape[-1]}.")
+    return through_signed(torch.linalg.cross)(*torch.broadcast_tensors(a, b)).movedim(-1, axis)
+
+
+def diagonal(x: Tensor, /, *, offset: int = 0) -> Tensor:
+    """Return a diagonal of each matrix."""
+    return torch.diagonal(x, offset, -2, -1)
+
+
+def matrix_power(x: Tensor, n: int, /) -> Tensor:
+    """Raise square matrices to an integer power."""
+    if n < 0 or _has_kernel(x):
+        return torch.linalg.matrix_power(x, n)
+    result = torch.eye(x.shape[-1], device=x.device).to(x.dtype).expand(x.shape).clone()
+    for bit in f"{n:b}":
+        result = matmul(result, result)
+        result = matmul(result, x) if bit == "1" else result
+    return result
+
+
+def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """Return the outer product of two vectors."""
+    return through_signed(torch.outer)(*promoted((x1, x2)))
+
+
+def trace(x: Tensor, /, *, offset: int = 0, dtype: Any = None) -> Tensor:
+    """Return the sum of a diagonal of each matrix."""
+    return reductions.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
+
+
+def vector_norm(x: Tensor, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Tensor:
+    """Return a norm of vectors."""
+    if axis == ():
+        x, axis, keepdims = x.unsqueeze(-1), -1, False
+    return torch.linalg.vector_norm(x, ord, axis, keepdims)

@@ -1,0 +1,137 @@
+"""Functions that rearrange elements, where array-api-compat's are incomplete or slow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..._shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
+from .promotion import promoted
+from .tensors import Tensor
+from .unsigned import SIGNED, signed, through_signed
+
+__all__ = [
+    *("broadcast_arrays", "concat", "diff", "flip", "matrix_transpose", "meshgrid", "nonzero"),
+    *("repeat", "roll", "squeeze", "stack", "tril", "triu", "unstack", "where"),
+]
+
+_flip = through_signed(torch.flip)
+_roll = through_signed(torch.roll)
+_repeat = through_signed(torch.repeat_interleave)
+_tril = through_signed(torch.tril)
+_triu = through_signed(torch.triu)
+
+
+def broadcast_arrays(*arrays: Tensor) -> tuple[Tensor, ...]:
+    """Broadcast arrays against each other."""
+    shape = broadcast_shapes(*[tuple(x.shape) for x in arrays])
+    return tuple([x.expand(shape) for x in arrays])
+
+
+def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0, **kwargs: Any) -> Tensor:
+    """Join arrays along an existing axis."""
+    if axis is None:
+        arrays, axis = [x.reshape(-1) for x in arrays], 0
+    return torch.cat(promoted(arrays), kwargs.pop("dim", axis), **kwargs)
+
+
+def stack(arrays: Sequence[Tensor], /, axis: int = 0, **kwargs: Any) -> Tensor:
+    """Join arrays along a new axis."""
+    return torch.stack(promoted(arrays), kwargs.pop("dim", axis), **kwargs)
+
+
+def diff(
+    x: Tensor, /, *, axis: int = -1, n: int = 1, prepend: Tensor = None, append: Tensor = None
+) -> Tensor:
+    """Return the n-th differences along an axis."""
+    if n and (prepend is not None or append is not None):
+        x = concat([part for part in (prepend, x, append) if part is not None], axis=axis)
+    if x.is_complex():
+        return torch.complex(torch.diff(x.real, n, axis), torch.diff(x.imag, n, axis))
+    return torch.diff(signed(x), n, axis).view(x.dtype) if x.dtype in SIGNED else torch.diff(x, n, axis)
+
+
+def flip(x: Tensor, /, *, axis: Axes = None) -> Tensor:
+    """Reverse the order of elements along axes."""
+    return _flip(x, tuple(range(x.ndim)) if axis is None else integers(axis))
+
+
+def matrix_transpose(x: Tensor, /) -> Tensor:
+    """Swap the last two axes."""
+    if x.ndim < 2:
+        raise ValueError(f"a {x.ndim}-d array has no matrix transpose. Give it two axes or more.")
+    return x.mT
+
+
+def meshgrid(*arrays: Tensor, indexing: str = "xy") -> tuple[Tensor, ...]:
+    """Return coordinate grids: new arrays, each of its own dtype, where Torch gives broadcast views."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}.')
+    axes = list(range(len(arrays)))
+    if indexing == "xy" and len(arrays) > 1:
+        axes[:2] = 1, 0
+    lines = [
+        x.reshape([x.numel() if i == axis else 1 for i in range(len(arrays))])
+        for x, axis in zip(arrays, axes, strict=True)
+    ]
+    return tuple([x.clone(memory_format=torch.contiguous_format) for x in broadcast_arrays(*lines)])
+
+
+def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
+    """Return the indices of the elements that are not zero."""
+    if x.ndim == 0:
+        raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
+    return tuple(torch.nonzero(signed(x), as_tuple=True))
+
+
+def repeat(x: Tensor, repeats: Any, /, *, axis: int | None = None) -> Tensor:
+    """Repeat each element."""
+    return _repeat(x, repeats.long() if isinstance(repeats, torch.Tensor) else repeats, axis)
+
+
+def roll(x: Tensor, /, shift: int | Sequence[int], *, axis: Axes = None) -> Tensor:
+    """Shift elements along axes, cyclically. One shift serves several axes, and the reverse."""
+    shifts = integers(shift)
+    if axis is None:
+        return _roll(x, sum(shifts) % max(x.numel(), 1))
+    axes = [one_axis(i, x.ndim) for i in integers(axis)]
+    (count,) = broadcast_shapes(len(shifts), len(axes))
+    if count == 0 or x.numel() == 0:
+        return x.clone()
+    return _roll(x, shifts * (count // len(shifts)), axes * (count // len(axes)))
+
+
+def squeeze(x: Tensor, /, axis: int | Sequence[int]) -> Tensor:
+    """Remove axes of length one."""
+    axes, shape = many_axes(axis, x.ndim), x.shape
+    for i in axes:
+        if shape[i] != 1:
+            raise ValueError(f"cannot squeeze axis {i} of shape {tuple(shape)}: its length is not one.")
+    return x.squeeze(axes)
+
+
+def tril(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """Zero the elements above a diagonal."""
+    return _tril(x, k)
+
+
+def triu(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """Zero the elements below a diagonal."""
+    return _triu(x, k)
+
+
+def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
+    """Split an array along an axis. As in NumPy, single elements are copies."""
+    if x.ndim == 0:
+        raise ValueError("a 0-d array has no axis to unstack.")
+    return tuple(torch.unbind_copy(x, axis) if x.ndim == 1 else x.unbind(axis))
+
+
+def where(condition: Tensor, x1: Any, x2: Any, /) -> Tensor:
+    """Choose from `x1` where `condition` holds, and else from `x2`."""
+    x1, x2 = promoted((x1, x2))
+    if isinstance(x1, torch.Tensor) and x1.dtype in SIGNED:
+        return torch.where(condition, signed(x1), signed(x2)).view(x1.dtype)
+    return torch.where(condition, x1, x2)

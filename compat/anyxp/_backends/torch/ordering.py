@@ -1,0 +1,119 @@
+"""Sorting and searching. Every dtype gets a key that Torch can order, and that orders as NumPy does."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from ..._shapes import Axes
+from .indexing import take_along_axis
+from .promotion import promoted
+from .reductions import as_last_axis
+from .tensors import Tensor, can_read
+from .unsigned import SIGNED, from_ordered, signed, to_ordered
+
+__all__ = ["argmax", "argmin", "argsort", "isin", "max", "min", "searchsorted", "sort"]
+
+_NEED_KEY = {*SIGNED, torch.bool, torch.complex64, torch.complex128}
+
+
+def _ranks(z: Tensor) -> Tensor:
+    """Number complex values in NumPy's order: R+Rj, R+nanj, nan+Rj, nan+nanj. Equal ones tie."""
+    flat = z.detach().reshape(-1)
+    real_nan, imag_nan = flat.real.isnan(), flat.imag.isnan()
+    keys = (flat.imag.masked_fill(imag_nan, 0), flat.real.masked_fill(real_nan, 0), 2 * real_nan + imag_nan)
+    order = torch.arange(flat.numel(), device=z.device)
+    for key in keys:
+        order = order[torch.argsort(key[order], stable=True)]
+    rises = torch.stack([key[order] != key[order].roll(1) for key in keys]).any(0)
+    return torch.empty_like(order).scatter(0, order, rises.cumsum(0)).reshape(z.shape)
+
+
+def _key(x: Tensor) -> Tensor:
+    if x.dtype not in _NEED_KEY:
+        return x
+    if x.dtype in SIGNED:
+        return to_ordered(x)
+    return _ranks(x) if x.is_complex() else x.to(torch.uint8)
+
+
+def _common_keys(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
+    if not x1.is_complex():
+        return _key(x1), _key(x2)
+    ranks = _ranks(torch.cat([x1.reshape(-1), x2.reshape(-1)]))
+    return ranks[: x1.numel()].reshape(x1.shape), ranks[x1.numel() :].reshape(x2.shape)
+
+
+def argsort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+    """Return the indices that sort an axis."""
+    return torch.argsort(_key(x), dim=axis, descending=descending, stable=stable)
+
+
+def sort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+    """Sort an axis."""
+    if x.dtype in _NEED_KEY and x.ndim:
+        return take_along_axis(x, argsort(x, axis=axis, descending=descending), axis=axis)
+    return torch.sort(x, dim=axis, descending=descending, stable=stable)[0]
+
+
+def _position(function: Any, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
+    key = _key(x)
+    if x.is_complex():  # the first NaN wins
+        key = key.masked_fill(x.isnan(), x.numel() + 1 if function is torch.argmax else -1)
+    return function(key, axis, keepdims)
+
+
+def argmax(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    """Return the positions of the maxima."""
+    return _position(torch.argmax, x, axis, keepdims)
+
+
+def argmin(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    """Return the positions of the minima."""
+    return _position(torch.argmin, x, axis, keepdims)
+
+
+def _extreme(function: Any, position: Any, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    if x.dtype in SIGNED:
+        return from_ordered(_extreme(function, position, to_ordered(x), axis, keepdims), x.dtype)
+    if axis == () or x.is_complex():
+        rows, shape = as_last_axis(x, axis, keepdims)
+        return rows.gather(-1, _position(position, rows, -1, True)).reshape(shape)
+    return function(x, () if axis is None else axis, keepdims)
+
+
+def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    """Return the maximum."""
+    return _extreme(torch.amax, torch.argmax, x, axis, keepdims)
+
+
+def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    """Return the minimum."""
+    return _extreme(torch.amin, torch.argmin, x, axis, keepdims)
+
+
+def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor = None) -> Tensor:
+    """Return where values would go in a sorted array."""
+    x1, x2 = _common_keys(*promoted((x1, x2)))
+    if sorter is not None:
+        x1 = x1.gather(-1, sorter.long())
+    x1, x2 = x1.contiguous(), x2.contiguous()  # or Torch warns
+    if not x1.is_floating_point() or x1.ndim != 1 or not len(x1) or (can_read(x1) and x1[-1] == x1[-1]):
+        return torch.searchsorted(x1, x2, side=side)
+    # Torch's bisection goes the wrong way at a NaN, so the NaNs at the end are counted apart.
+    is_nan = x1.isnan()
+    numbers = (~is_nan).sum()
+    found = torch.searchsorted(x1.masked_fill(is_nan, math.inf), x2, side=side).minimum(numbers)
+    return found if side == "left" else found.masked_fill(x2.isnan(), len(x1))
+
+
+def isin(x1: Any, x2: Any, /, *, invert: bool = False) -> Tensor:
+    """Return whether each element of `x1` occurs in `x2`."""
+    x1, x2 = promoted((x1, x2))
+    if x1.is_complex():
+        return (torch.isin(*_common_keys(x1, x2)) & ~x1.isnan()) ^ invert
+    if x1.dtype is torch.bool:
+        x1, x2 = _common_keys(x1, x2)
+    return torch.isin(signed(x1.detach()), signed(x2.detach()), invert=invert)

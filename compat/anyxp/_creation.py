@@ -1,0 +1,244 @@
+"""Creation functions."""
+
+from __future__ import annotations
+
+import math
+from operator import index
+from typing import Any, Literal
+
+from anyxp_devices import DeviceSpec
+
+from . import _conversion, _moves
+from . import _dtypes as dt
+from ._array import Array, ArrayLike, wrap
+from ._context import Context, context_for
+from ._dispatch import unary
+from ._dtypes import DType, DTypeLike, as_dtype, cast_scalar, check_range
+from ._operands import SCALARS, as_array, finish, gather, on_one_device
+from ._promotion import complex_of, promote
+from ._shapes import Shape, as_shape
+
+
+def asarray(
+    obj: Any, /, *, dtype: DTypeLike = None, device: DeviceSpec = None, copy: bool | None = None
+) -> Array:
+    """Convert to an `Array`. An existing array keeps its dtype and device, and is not copied.
+
+    Python floats take the default dtype, and Python data goes to the default device.
+    """
+    array = obj if type(obj) is Array else _conversion.adopt(obj)
+    if array is not None and dtype is None and device is None and not copy:
+        return array
+    wanted = None if dtype is None else as_dtype(dtype)
+    ctx = None if device is None else context_for(device)
+    if array is None:
+        return _conversion.from_data(obj, wanted, ctx, copy)
+    return _moves.convert(array, wanted, ctx or array._ctx, copy)
+
+
+def _new(name: str, shape: Shape, dtype: DTypeLike, device: DeviceSpec) -> Array:
+    ctx = context_for(device)
+    native = ctx.native_dtype(ctx.defaults.floating() if dtype is None else dtype)
+    return wrap(getattr(ctx.ops, name)(as_shape(shape), dtype=native, device=ctx.place), ctx)
+
+
+def _new_like(name: str, x: ArrayLike, dtype: DTypeLike, device: DeviceSpec) -> Array:
+    if type(x) is not Array:
+        x = as_array(x)
+    ctx = x._ctx
+    if device is not None and context_for(device) is not ctx:
+        return _new(name.removesuffix("_like"), x.shape, x.dtype if dtype is None else dtype, device)
+    native = ctx.native_dtype(x.dtype if dtype is None else dtype)
+    return wrap(getattr(ctx.ops, name)(x._native, dtype=native), ctx)
+
+
+def empty(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return an array whose values are not set."""
+    return _new("empty", shape, dtype, device)
+
+
+def zeros(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return an array of zeros."""
+    return _new("zeros", shape, dtype, device)
+
+
+def ones(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return an array of ones."""
+    return _new("ones", shape, dtype, device)
+
+
+def empty_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return an array with the shape, dtype and device of `x`, whose values are not set."""
+    return _new_like("empty_like", x, dtype, device)
+
+
+def zeros_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return zeros with the shape, dtype and device of `x`."""
+    return _new_like("zeros_like", x, dtype, device)
+
+
+def ones_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return ones with the shape, dtype and device of `x`."""
+    return _new_like("ones_like", x, dtype, device)
+
+
+def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return an array filled with one value, whose type decides the default dtype."""
+    if type(fill_value) not in SCALARS:
+        value = asarray(fill_value, dtype=dtype, device=device)
+        ctx = value._ctx
+        return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
+    ctx = context_for(device)
+    wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else as_dtype(dtype)
+    native = ctx.native_dtype(wanted)
+    return wrap(
+        ctx.ops.full(as_shape(shape), cast_scalar(fill_value, wanted), dtype=native, device=ctx.place), ctx
+    )
+
+
+def full_like(
+    x: ArrayLike, /, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceSpec = None
+) -> Array:
+    """Return an array with the shape, dtype and device of `x`, filled with one value."""
+    x = as_array(x)
+    if device is None and type(fill_value) not in SCALARS:
+        (_, fill_value), _ = gather("full_like", (x, fill_value))
+    device = x.device if device is None else device
+    return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DTypeLike = None,
+    device: DeviceSpec = None,
+) -> Array:
+    """Return a matrix of zeros with ones on the `k`-th diagonal."""
+    ctx = context_for(device)
+    native = ctx.native_dtype(ctx.defaults.floating() if dtype is None else dtype)
+    rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols))
+    return wrap(ctx.ops.eye(rows, columns, k=index(k), dtype=native, device=ctx.place), ctx)
+
+
+def _numbers(name: str, values: tuple[Any, ...], device: DeviceSpec) -> tuple[list[Any], Context]:
+    """Return the bounds of a range as Python numbers, and its device: theirs, if they are 0-d arrays."""
+    if all(type(value) in SCALARS for value in values):
+        return list(values), context_for(device)
+    found, ctx = gather(name, values)
+    for value in found:
+        if type(value) is Array:
+            if value.ndim:
+                raise TypeError(f"{name}() takes numbers, not an array of shape {value.shape}.")
+            _moves.check_detached(value, f"{name}()")
+    return [v.item() if type(v) is Array else v for v in found], ctx if device is None else context_for(
+        device
+    )
+
+
+def _counting(count: int, work: DType, ctx: Context) -> Array:
+    return wrap(ctx.ops.arange(0, count, 1, dtype=ctx.natives[work], device=ctx.place), ctx)
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike = None,
+    device: DeviceSpec = None,
+) -> Array:
+    """Return evenly spaced values from `start` up to, but not including, `stop`."""
+    bounds, ctx = _numbers("arange", (0, start, step) if stop is None else (start, stop, step), device)
+    first, end, step = bounds
+    if step == 0:
+        raise ZeroDivisionError("the step of arange() is zero. Use a positive or a negative one.")
+    is_whole = isinstance(first, int) and isinstance(end, int) and isinstance(step, int)
+    wanted = as_dtype(dtype) if dtype is not None else ctx.defaults.of_scalar(0 if is_whole else 0.0)
+    native = ctx.native_dtype(wanted)
+    if is_whole:
+        count = len(range(first, end, step))  # type: ignore[arg-type]
+    elif math.isfinite((end - first) / step):
+        count = max(math.ceil((end - first) / step), int((end > first) == (step > 0) and end != first))
+    else:
+        raise ValueError(f"arange({first}, {end}, {step}) has no finite length. Use finite bounds.")
+    # NumPy's formula, first + i * (second - first), in the widest dtype, so that every backend agrees.
+    if count == 0:
+        return wrap(ctx.ops.empty((0,), dtype=native, device=ctx.place), ctx)
+    if wanted in dt.RANGE:
+        first, step = int(first), int(first + step) - int(first)
+        last = check_range(check_range(first, wanted) + (count - 1) * step, wanted)
+        if step and max(abs(first), abs(last), abs(step)) < 2**30:
+            return wrap(ctx.ops.arange(first, last + step, step, dtype=native, device=ctx.place), ctx)
+        half = 256**ctx.defaults.integer.itemsize // 2  # signed arithmetic wraps to the right bits
+        first, step = (first + half) % (2 * half) - half, (step + half) % (2 * half) - half
+        values = _counting(count, ctx.defaults.integer, ctx)
+    else:
+        first, step = float(first), float((first + step) - first) if count > 1 else 0.0
+        values = _counting(count, ctx.defaults.widest, ctx)
+    if step != 1:
+        values *= step
+    if first != 0:
+        values += first
+    return finish(values._native, ctx, wanted)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DTypeLike = None,
+    device: DeviceSpec = None,
+    endpoint: bool = True,
+) -> Array:
+    """Return `num` evenly spaced values from `start` to `stop`."""
+    (first, last), ctx = _numbers("linspace", (start, stop), device)
+    (count,) = as_shape(num)
+    wanted = promote((), (first, last, 0.0), ctx.defaults)[1] if dtype is None else as_dtype(dtype)
+    ctx.native_dtype(wanted)
+    is_complex = isinstance(first, complex) or isinstance(last, complex)
+    work = complex_of(ctx.defaults.widest) if is_complex else ctx.defaults.widest
+    first, last = cast_scalar(first, work), cast_scalar(last, work)
+    # NumPy's formula in the widest dtype, so that every backend agrees.
+    values = wrap(ctx.cast(_counting(count, ctx.defaults.widest, ctx)._native, work), ctx)
+    intervals = max(count - 1 if endpoint else count, 1)
+    values *= (last - first) / intervals
+    values += first
+    if endpoint and count > 1:
+        values[-1] = last
+    return _moves.convert(unary("floor", values) if wanted in dt.RANGE else values, wanted, ctx, None)
+
+
+def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """Return coordinate grids from coordinate vectors."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}.')
+    found, ctx = on_one_device("meshgrid", arrays)
+    return tuple(
+        [wrap(grid, ctx) for grid in ctx.ops.meshgrid(*[x._native for x in found], indexing=indexing)]
+    )
+
+
+def _triangle(name: str, x: ArrayLike, k: int) -> Array:
+    x = as_array(x)
+    ctx, native = x._ctx, x._native
+    if x.ndim == 0:
+        raise TypeError(f"{name}() needs a matrix, not a 0-d array.")
+    if x.ndim == 1:  # NumPy takes a vector for each row of a square matrix
+        native = ctx.ops.broadcast_to(native, x.shape * 2)
+    return wrap(getattr(ctx.ops, name)(native, k=index(k)), ctx)
+
+
+def tril(x: ArrayLike, /, *, k: int = 0) -> Array:
+    """Return each matrix with zeros above its `k`-th diagonal."""
+    return _triangle("tril", x, k)
+
+
+def triu(x: ArrayLike, /, *, k: int = 0) -> Array:
+    """Return each matrix with zeros below its `k`-th diagonal."""
+    return _triangle("triu", x, k)

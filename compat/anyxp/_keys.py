@@ -1,0 +1,97 @@
+"""Index keys and assignment: what `x[key]` accepts, checked once for every backend."""
+
+from __future__ import annotations
+
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from . import _conversion, _moves
+from . import _dtypes as dt
+from ._array import Array, ArrayLike
+from ._backends.base import Native
+from ._dtypes import cast_scalar
+from ._operands import SCALARS, gather, mismatch
+from ._transfers import record
+
+_BOUNDS = (int, type(None))
+
+
+def prepare(key: Any, x: Array) -> Any:
+    """Return an int, a slice, or a tuple of ints, slices, None, one ellipsis and native index arrays."""
+    if type(key) is slice:
+        if type(key.start) in _BOUNDS and type(key.stop) in _BOUNDS and type(key.step) in _BOUNDS:
+            return key
+        return slice(*[None if bound is None else index(bound) for bound in (key.start, key.stop, key.step)])
+    parts = []
+    ellipses = 0
+    for part in key if isinstance(key, tuple) else (key,):
+        if type(part) is slice:
+            part = prepare(part, x)
+        elif part is ...:
+            ellipses += 1
+        elif type(part) is not int and part is not None:
+            part = _index_part(part, x)
+        parts.append(part)
+    if ellipses > 1:
+        raise IndexError("an index can have only one ellipsis (...).")
+    return tuple(parts)
+
+
+def _index_part(part: Any, x: Array) -> Any:
+    ctx = x._ctx
+    if type(part) is not Array:
+        if isinstance(part, bool | np.bool):
+            return ctx.ops.scalar(bool(part), ctx.natives[dt.bool], ctx.place)
+        if isinstance(part, int | np.integer):
+            return index(part)
+        array = _conversion.adopt(part)
+        if array is None:
+            if not isinstance(part, list | tuple | range) and not hasattr(part, "__array__"):
+                if hasattr(part, "__index__"):
+                    return index(part)
+                raise IndexError(
+                    f"{part!r} is not an index. Use integers, slices, ..., None, or integer or bool arrays."
+                )
+            array = _conversion.from_data(part, None, None, near=ctx)
+            if array.size == 0:
+                array = _moves.convert(array, ctx.defaults.integer, array._ctx, None)
+        part = array
+    if part._ctx is not ctx:
+        raise mismatch("__getitem__", ctx, part._ctx)
+    if part.dtype is dt.bool:
+        record(ctx, "to_host")  # the host waits for the number of true elements
+        return part._native
+    return positions(part)
+
+
+def positions(indices: Array) -> Native:
+    """Return an array of indices in the device's indexing dtype."""
+    ctx = indices._ctx
+    dtype = ctx.dtypes[indices._native.dtype]
+    if dtype is ctx.defaults.integer:
+        return indices._native
+    if dtype.kind not in "iu":
+        raise IndexError(f"an array of {dtype} cannot be an index. Cast it with xp.astype(i, xp.int64).")
+    return ctx.cast(indices._native, ctx.defaults.integer)
+
+
+def assigned_value(x: Array, value: ArrayLike, name: str) -> Any:
+    """Return a Python scalar or a native array in the dtype of `x`, ready to be written to it."""
+    ctx = x._ctx
+    dtype = ctx.dtypes[x._native.dtype]
+    if type(value) not in SCALARS and (type(value) is not Array or value._ctx is not ctx):
+        if isinstance(value, list | tuple | range):  # straight to the dtype, not by way of the policy
+            value = _conversion.from_data(value, dtype, None, near=ctx)
+        (_, value), _ = gather(name, (x, value))
+    if type(value) is not Array:
+        return cast_scalar(value, dtype)
+    return _moves.convert(value, dtype, ctx, None)._native
+
+
+def assign(x: Array, key: Any, value: ArrayLike) -> None:
+    """Implement `x[key] = value`."""
+    if type(key) is not int:
+        key = prepare(key, x)
+    x._native = x._ctx.ops.setitem(x._native, key, assigned_value(x, value, "__setitem__"))

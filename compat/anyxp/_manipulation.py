@@ -1,0 +1,165 @@
+"""Manipulation functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import index
+from typing import Any
+
+from . import _dtypes as dt
+from ._array import Array, ArrayLike, wrap
+from ._operands import as_array, finish, gather, on_one_device, promote_operands
+from ._shapes import Axes, Shape, as_shape, broadcast_shapes, integers, many_axes, one_axis
+from ._transfers import record
+
+
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+    """Broadcast arrays against each other. Those that grow are read-only views."""
+    found, _ = on_one_device("broadcast_arrays", arrays)
+    shape = broadcast_shapes(*[x.shape for x in found])
+    return tuple([x if x.shape == shape else broadcast_to(x, shape) for x in found])
+
+
+def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
+    """Return a read-only view of `x` repeated to a shape."""
+    if type(x) is not Array:
+        x = as_array(x)
+    return wrap(x._ctx.ops.broadcast_to(x._native, as_shape(shape)), x._ctx)
+
+
+def _joined(name: str, arrays: Any) -> tuple[list[Any], Any, dt.DType]:
+    if not isinstance(arrays, list | tuple):
+        arrays = unstack(arrays)
+    if not arrays:
+        raise ValueError(f"{name}() needs at least one array.")
+    return promote_operands(name, arrays)
+
+
+def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
+    """Join arrays along an existing axis, or flattened if `axis` is None."""
+    natives, ctx, dtype = _joined("concat", arrays)
+    if axis is not None:
+        ndim = natives[0].ndim
+        for native in natives:
+            if native.ndim != ndim or not ndim:
+                shapes = ", ".join(str(tuple(x.shape)) for x in natives)
+                raise ValueError(f"concat() needs the same number of axes, one or more, but got {shapes}.")
+        axis = one_axis(axis, ndim)
+    return finish(ctx.ops.concat(natives, axis=axis), ctx, dtype)
+
+
+def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
+    """Join arrays of one shape along a new axis."""
+    natives, ctx, dtype = _joined("stack", arrays)
+    return finish(ctx.ops.stack(natives, axis=one_axis(axis, natives[0].ndim + 1)), ctx, dtype)
+
+
+def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """Split an array into the slices along an axis."""
+    x = as_array(x)
+    if not x.ndim:
+        raise ValueError("a 0-d array has no axis to unstack.")
+    return tuple([wrap(part, x._ctx) for part in x._ctx.ops.unstack(x._native, axis=one_axis(axis, x.ndim))])
+
+
+def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
+    """Insert axes of length one at these positions of the result."""
+    if type(x) is not Array:
+        x = as_array(x)
+    ndim = x._native.ndim
+    if isinstance(axis, tuple | list):
+        axis = many_axes(axis, ndim + len(axis))
+    else:
+        axis = one_axis(axis, ndim + 1)
+    return wrap(x._ctx.ops.expand_dims(x._native, axis=axis), x._ctx)
+
+
+def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Array:
+    """Remove these axes, which must have length one."""
+    if type(x) is not Array:
+        x = as_array(x)
+    return wrap(x._ctx.ops.squeeze(x._native, many_axes(axis, x._native.ndim)), x._ctx)
+
+
+def flip(x: ArrayLike, /, *, axis: Axes = None) -> Array:
+    """Reverse the order of elements along these axes, or along all."""
+    if type(x) is not Array:
+        x = as_array(x)
+    axes = None if axis is None else many_axes(axis, x._native.ndim)
+    return wrap(x._ctx.ops.flip(x._native, axis=axes), x._ctx)
+
+
+def moveaxis(x: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int], /) -> Array:
+    """Move axes to new positions, keeping the order of the others."""
+    if type(x) is not Array:
+        x = as_array(x)
+    ndim = x._native.ndim
+    sources, destinations = many_axes(source, ndim), many_axes(destination, ndim)
+    if len(sources) != len(destinations):
+        raise ValueError(f"moveaxis() got {len(sources)} sources and {len(destinations)} destinations.")
+    order = [axis for axis in range(ndim) if axis not in sources]
+    for position, axis in sorted(zip(destinations, sources, strict=True)):
+        order.insert(position, axis)
+    return wrap(x._ctx.ops.permute_dims(x._native, tuple(order)), x._ctx)
+
+
+def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
+    """Reorder all axes."""
+    if type(x) is not Array:
+        x = as_array(x)
+    ndim = x._native.ndim
+    if len(integers(axes)) != ndim:
+        raise ValueError(f"permute_dims() needs all {ndim} axes in some order, but got {axes}.")
+    return wrap(x._ctx.ops.permute_dims(x._native, many_axes(axes, ndim)), x._ctx)
+
+
+def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> Array:
+    """Repeat each element along an axis, or of the flattened array if `axis` is None."""
+    (x, repeats), ctx = gather("repeat", (as_array(x), repeats))
+    native = x._native
+    if axis is None or not x.ndim:
+        native = ctx.ops.reshape(native, (-1,))
+    axis = one_axis(axis or 0, native.ndim)
+    if type(repeats) is not Array:
+        repeats = index(repeats)
+        if repeats < 0:
+            raise ValueError(f"repeat() cannot repeat {repeats} times. Use a count of 0 or more.")
+    elif repeats.dtype.kind not in "biu":
+        raise TypeError(f"repeat() takes integer counts, not {repeats.dtype}. Cast them with xp.astype.")
+    else:
+        record(ctx, "to_host")
+        repeats = ctx.ops.broadcast_to(ctx.cast(repeats._native, ctx.defaults.integer), (native.shape[axis],))
+    return wrap(ctx.ops.repeat(native, repeats, axis=axis), ctx)
+
+
+def reshape(x: ArrayLike, /, shape: Shape, *, copy: bool | None = None) -> Array:
+    """Give the elements another shape, in which one length may be -1. It is a view where it can be."""
+    if type(x) is not Array:
+        x = as_array(x)
+    lengths = integers(shape)
+    if lengths and min(lengths) < -1:  # NumPy takes any negative length for the unknown one
+        lengths = tuple([max(length, -1) for length in lengths])
+    ctx = x._ctx
+    if copy is None:
+        return wrap(ctx.ops.reshape(x._native, lengths), ctx)
+    return wrap(ctx.ops.reshape(x._native, lengths, copy=bool(copy)), ctx)
+
+
+def roll(x: ArrayLike, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:
+    """Shift elements cyclically along axes, or along the flattened array if `axis` is None."""
+    x = as_array(x)
+    shifts = integers(shift)
+    if axis is None:
+        return wrap(x._ctx.ops.roll(x._native, sum(shifts)), x._ctx)
+    axes = tuple([one_axis(one, x.ndim) for one in integers(axis)])
+    (count,) = broadcast_shapes(len(shifts), len(axes))
+    if count == 0:
+        return x.copy()
+    shifts, axes = shifts * (count // len(shifts)), axes * (count // len(axes))
+    return wrap(x._ctx.ops.roll(x._native, shifts, axis=axes), x._ctx)
+
+
+def tile(x: ArrayLike, repetitions: Shape, /) -> Array:
+    """Repeat the whole array a number of times along each axis."""
+    x = as_array(x)
+    return wrap(x._ctx.ops.tile(x._native, as_shape(repetitions)), x._ctx)

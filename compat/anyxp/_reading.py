@@ -1,0 +1,53 @@
+"""Reading an array's values on the host: Python scalars and text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes as dt
+from . import _moves
+from ._array import Array
+from ._transfers import record
+
+
+def item(x: Array) -> Any:
+    """Return the only element as a Python scalar."""
+    record(x._ctx, "to_host")
+    return x._ctx.ops.item(x._native)
+
+
+def scalar(x: Array, target: str, kinds: str) -> Any:
+    """Return the value of a 0-d array whose dtype is of one of these kinds."""
+    if x._native.ndim:
+        raise TypeError(
+            f"{target}() needs a 0-d array, not one of shape {x.shape}. Index it, or use x.item()."
+        )
+    if x.dtype.kind not in kinds:
+        raise TypeError(f"{target}() does not take an array of {x.dtype}. Cast it, or take its real part.")
+    return item(x)
+
+
+def values(x: Array) -> np.ndarray[Any, Any]:
+    """Return the values on the host, as float32 if NumPy lacks their dtype."""
+    return _moves.download(x if x.dtype in dt.NUMPY else _moves.convert(x, dt.float32, x._ctx, None))
+
+
+def describe(x: Array) -> str:
+    """Implement `repr`."""
+    if x._ctx.library.has_values(x._native):
+        text = np.array2string(values(x), separator=", ", prefix="Array(")
+        shape = f", shape={x.shape}" if "..." in text or (x.size == 0 and x.ndim > 1) else ""
+    else:
+        text, shape = "...", f", shape={x.shape}"
+    return f"Array({text}{shape}, dtype={x.dtype}, device='{x.device}')"
+
+
+def formatted(x: Array, spec: str) -> str:
+    """Implement `format`: a 0-d array formats as its value, and any other element by element."""
+    if not x.ndim:
+        return format(item(x) if spec else str(values(x)), spec)
+    if not spec:
+        return repr(x)
+    return np.array2string(values(x), separator=", ", formatter={"all": lambda v: format(v.item(), spec)})

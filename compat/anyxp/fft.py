@@ -1,0 +1,197 @@
+"""The standard's `fft` extension.
+
+Half precision is computed in float32, and integers follow the default dtype.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import index
+from typing import Any, Literal, TypeAlias
+
+from anyxp_devices import DeviceSpec
+
+from ._array import Array, ArrayLike
+from ._context import context_for
+from ._creation import arange, zeros
+from ._dtypes import DTypeLike, as_dtype
+from ._manipulation import concat, roll
+from ._operands import as_array, finish
+from ._promotion import complex_of, real_of
+from ._shapes import Axes, integers, one_axis
+from ._statistics import as_floating
+
+__all__ = [
+    *("fft", "ifft", "fftn", "ifftn", "rfft", "irfft", "rfftn", "irfftn", "hfft", "ihfft"),
+    *("fftfreq", "rfftfreq", "fftshift", "ifftshift"),
+]
+
+Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+
+_FROM_REAL = ("rfft", "rfftn", "ihfft")
+_TO_REAL = ("irfft", "irfftn", "hfft")
+
+
+def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> Array:
+    """Check the arguments of any transform, and give the backend explicit lengths and axes."""
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError(f'norm must be "backward", "ortho" or "forward", not {norm!r}.')
+    x, dtype = as_floating(as_array(x))
+    ctx, shape = x._ctx, list(x.shape)
+    if name in _FROM_REAL and dtype.kind == "c":
+        raise TypeError(f"{name}() takes real input, not {dtype}. Use the complex transform, or xp.real(x).")
+    dtype = real_of(dtype) if name in _TO_REAL else complex_of(real_of(dtype))
+
+    lengths = None if lengths is None else integers(lengths)
+    if axes is None:
+        axes = range(-(x.ndim if lengths is None else len(lengths)), 0)
+    axes = [one_axis(axis, x.ndim) for axis in integers(axes)]
+    if not axes:
+        if name in _FROM_REAL + _TO_REAL:
+            raise IndexError(f"{name}() needs at least one axis.")
+        return finish(ctx.ops.copy(x._native), ctx, dtype)
+    if lengths is None:
+        lengths = [shape[axis] for axis in axes]
+        if name in _TO_REAL:
+            lengths[-1] = 2 * (lengths[-1] - 1)
+    elif len(lengths) != len(axes):
+        raise ValueError(f"{name}() got {len(lengths)} lengths for {len(axes)} axes. Give one for each.")
+    elif name.endswith("n"):
+        lengths = [shape[axis] if n == -1 else n for n, axis in zip(lengths, axes, strict=True)]
+    if min(lengths) < 1:
+        raise ValueError(f"{name}() cannot transform {min(lengths)} points. Use a length of 1 or more.")
+
+    if x.size == 0:  # some libraries refuse an empty batch
+        for axis, n in zip(axes, lengths, strict=True):
+            shape[axis] = n
+        if name in _FROM_REAL:
+            shape[axes[-1]] = lengths[-1] // 2 + 1
+        return zeros(shape, dtype=dtype, device=ctx.device)
+    native = x._native if name in _FROM_REAL else ctx.cast(x._native, complex_of(real_of(x.dtype)))
+    function = getattr(ctx.ops, name)
+    if not name.endswith("n"):
+        return finish(function(native, n=lengths[0], axis=axes[0], norm=norm or "backward"), ctx, dtype)
+    if len(set(axes)) < len(axes):
+        raise ValueError(
+            f"{name}() got an axis twice in {tuple(axes)}. To transform it twice, call it twice."
+        )
+    return finish(function(native, s=tuple(lengths), axes=tuple(axes), norm=norm or "backward"), ctx, dtype)
+
+
+def fft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the discrete Fourier transform along an axis, cropped or padded to `n` points."""
+    return _transform("fft", x, n, index(axis), norm)
+
+
+def ifft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the inverse of `fft`."""
+    return _transform("ifft", x, n, index(axis), norm)
+
+
+def rfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the `n // 2 + 1` non-negative frequencies of the transform of real input."""
+    return _transform("rfft", x, n, index(axis), norm)
+
+
+def irfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the `n` real points whose `rfft` is `x`."""
+    return _transform("irfft", x, n, index(axis), norm)
+
+
+def hfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the real transform of a signal with Hermitian symmetry, given by its first half."""
+    return _transform("hfft", x, n, index(axis), norm)
+
+
+def ihfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the inverse of `hfft`."""
+    return _transform("ihfft", x, n, index(axis), norm)
+
+
+def fftn(
+    x: ArrayLike,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`."""
+    return _transform("fftn", x, s, axes, norm)
+
+
+def ifftn(
+    x: ArrayLike,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """Return the inverse of `fftn`."""
+    return _transform("ifftn", x, s, axes, norm)
+
+
+def rfftn(
+    x: ArrayLike,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """Return the transform of real input over several axes, of which the last is halved."""
+    return _transform("rfftn", x, s, axes, norm)
+
+
+def irfftn(
+    x: ArrayLike,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """Return the real array of lengths `s` whose `rfftn` is `x`."""
+    return _transform("irfftn", x, s, axes, norm)
+
+
+def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: DeviceSpec) -> Array:
+    if index(n) < 1:
+        raise ValueError(f"a window of {n} points has no frequencies. Use a length of 1 or more.")
+    ctx = context_for(device)
+    wanted = ctx.defaults.floating() if dtype is None else as_dtype(dtype)
+    if wanted.kind != "f":
+        raise ValueError(f"frequencies need a real floating dtype, not {wanted}.")
+    options = {"dtype": ctx.defaults.widest, "device": ctx.device}
+    if negative:
+        steps = concat([arange(0, (n + 1) // 2, **options), arange(-(n // 2), 0, **options)])
+    else:
+        steps = arange(0, n // 2 + 1, **options)
+    return finish((steps * (1.0 / (n * float(d))))._native, ctx, wanted)
+
+
+def fftfreq(n: int, /, *, d: float = 1.0, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return the frequencies of `fft` for `n` points that are `d` apart."""
+    return _frequencies(n, True, d, dtype, device)
+
+
+def rfftfreq(n: int, /, *, d: float = 1.0, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+    """Return the frequencies of `rfft` for `n` points that are `d` apart."""
+    return _frequencies(n, False, d, dtype, device)
+
+
+def _shift(x: Any, axes: Axes, direction: int) -> Array:
+    x = as_array(x)
+    chosen = [one_axis(axis, x.ndim) for axis in integers(range(x.ndim) if axes is None else axes)]
+    return roll(x, [direction * (x.shape[axis] // 2) for axis in chosen], axis=chosen)
+
+
+def fftshift(x: ArrayLike, /, *, axes: Axes = None) -> Array:
+    """Move the zero frequency to the middle of these axes, or of all."""
+    return _shift(x, axes, 1)
+
+
+def ifftshift(x: ArrayLike, /, *, axes: Axes = None) -> Array:
+    """Undo `fftshift`."""
+    return _shift(x, axes, -1)

@@ -1,0 +1,230 @@
+"""The standard's `linalg` extension.
+
+Half precision is computed in float32. Where a result is floating, integers give the default dtype.
+"""
+
+from __future__ import annotations
+
+import math
+from operator import index
+from typing import Any, Literal
+
+from numpy.linalg import LinAlgError
+
+from . import _dtypes as dt
+from . import _statistics
+from ._array import Array, ArrayLike, wrap
+from ._backends.base import Native
+from ._context import Context
+from ._data_types import finfo
+from ._dispatch import unary
+from ._dtypes import DType, DTypeLike
+from ._linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from ._operands import as_array, as_native, finish, floating_dtypes, gather, on_one_device, promote_operands
+from ._promotion import complex_of, real_of
+from ._results import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
+from ._shapes import Axes, one_axis, reduced_axes, reduced_size
+
+__all__ = [
+    *("LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv"),
+    *("matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr"),
+    *("slogdet", "solve", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm"),
+]
+
+
+def _check_matrices(name: str, shape: Any, square: bool) -> None:
+    if len(shape) < 2 or (square and shape[-1] != shape[-2]):
+        kind = "square matrices" if square else "matrices"
+        raise LinAlgError(f"{name}() needs {kind} in the last two axes, but the shape is {tuple(shape)}.")
+
+
+def _matrices(name: str, x: Any, square: bool = False) -> tuple[Native, Context, DType]:
+    """Return a stack of matrices ready for LAPACK, its context, and the dtype of the results."""
+    if type(x) is not Array or x._native.dtype not in x._ctx.full_precision:
+        x, dtype = _statistics.as_floating(as_array(x))
+    else:
+        dtype = x.dtype
+    _check_matrices(name, x._native.shape, square)
+    return x._native, x._ctx, dtype
+
+
+def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
+    """Return the lower Cholesky factor of positive definite matrices, or the upper one."""
+    a, ctx, dtype = _matrices("cholesky", x, square=True)
+    return finish(ctx.ops.cholesky(a, upper=bool(upper)), ctx, dtype)
+
+
+def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+    """Return the cross product of 3-vectors along an axis."""
+    (a, b), ctx, dtype = promote_operands("cross", (x1, x2))
+    if a.shape[one_axis(axis, a.ndim)] != 3 or b.shape[one_axis(axis, b.ndim)] != 3:
+        raise ValueError(
+            f"cross() needs length 3 on axis {axis}, but got {tuple(a.shape)} and {tuple(b.shape)}."
+        )
+    if dtype is dt.bool:
+        raise TypeError("cross() takes numbers, not bools. Cast with xp.astype.")
+    if dtype in dt.HALVES:
+        a, b = ctx.cast(a, dt.float32), ctx.cast(b, dt.float32)
+    return finish(ctx.ops.cross(a, b, axis=index(axis)), ctx, dtype)
+
+
+def det(x: ArrayLike, /) -> Array:
+    """Return the determinant of square matrices."""
+    a, ctx, dtype = _matrices("det", x, square=True)
+    return finish(ctx.ops.det(a), ctx, dtype)
+
+
+def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
+    """Return the main diagonal of each matrix, or one above or below it."""
+    x = as_array(x)
+    if x.ndim < 2:
+        raise ValueError(f"a {x.ndim}-d array has no diagonal. Give it two axes or more.")
+    return wrap(x._ctx.ops.diagonal(x._native, offset=index(offset)), x._ctx)
+
+
+def eig(x: ArrayLike, /) -> EigResult[Array]:
+    """Return the eigenvalues and eigenvectors of square matrices, as complex arrays."""
+    a, ctx, dtype = _matrices("eig", x, square=True)
+    return EigResult(*[finish(part, ctx, complex_of(real_of(dtype))) for part in ctx.ops.eig(a)])
+
+
+def eigvals(x: ArrayLike, /) -> Array:
+    """Return the eigenvalues of square matrices, as a complex array."""
+    a, ctx, dtype = _matrices("eigvals", x, square=True)
+    return finish(ctx.ops.eigvals(a), ctx, complex_of(real_of(dtype)))
+
+
+def eigh(x: ArrayLike, /) -> EighResult[Array]:
+    """Return the ascending eigenvalues and the eigenvectors of Hermitian matrices."""
+    a, ctx, dtype = _matrices("eigh", x, square=True)
+    values, vectors = ctx.ops.eigh(a)
+    return EighResult(finish(values, ctx, real_of(dtype)), finish(vectors, ctx, dtype))
+
+
+def eigvalsh(x: ArrayLike, /) -> Array:
+    """Return the ascending eigenvalues of Hermitian matrices."""
+    a, ctx, dtype = _matrices("eigvalsh", x, square=True)
+    return finish(ctx.ops.eigvalsh(a), ctx, real_of(dtype))
+
+
+def inv(x: ArrayLike, /) -> Array:
+    """Return the inverse of square matrices."""
+    a, ctx, dtype = _matrices("inv", x, square=True)
+    return finish(ctx.ops.inv(a), ctx, dtype)
+
+
+def matrix_norm(
+    x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
+) -> Array:
+    """Return a norm of each matrix: "fro", "nuc", or of order 1, 2 or inf, or their negatives."""
+    x = as_array(x)
+    one_axis(-2, x.ndim)
+    if ord not in (None, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        raise ValueError(f'{ord!r} is not a matrix norm. Use "fro", "nuc", 1, 2, inf or their negatives.')
+    a, ctx, dtype = _matrices("matrix_norm", x)
+    if 0 in a.shape[-2:] and ord not in (-1, -2, -math.inf):
+        ord = "fro"  # every such norm of no elements is 0
+    return finish(ctx.ops.matrix_norm(a, keepdims=bool(keepdims), ord=ord or "fro"), ctx, real_of(dtype))
+
+
+def matrix_power(x: ArrayLike, n: int, /) -> Array:
+    """Raise square matrices to an integer power. Integers stay exact unless `n` is negative."""
+    x, n = as_array(x), index(n)
+    if n >= 0 and x.dtype.kind in "biu":
+        a, ctx, dtype = x._native, x._ctx, x.dtype
+        _check_matrices("matrix_power", a.shape, square=True)
+    else:
+        a, ctx, dtype = _matrices("matrix_power", x, square=True)
+    return finish(ctx.ops.copy(a) if n == 1 else ctx.ops.matrix_power(a, n), ctx, dtype)
+
+
+def _tolerance(name: str, a: Native, ctx: Context, rtol: Any) -> Any:
+    """Return the relative tolerance for singular values, as a Python float or an `Array`."""
+    dtype = real_of(ctx.dtypes[a.dtype])
+    if rtol is None:
+        return max(a.shape[-2:]) * finfo(dtype).eps
+    (_, rtol), _ = gather(name, (wrap(a, ctx), rtol))
+    return wrap(as_native(rtol, dtype, ctx), ctx) if type(rtol) is Array else float(rtol)
+
+
+def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike = None) -> Array:
+    """Count the singular values above `rtol` times the greatest."""
+    a, ctx, _ = _matrices("matrix_rank", x)
+    rtol = _tolerance("matrix_rank", a, ctx, rtol)
+    values = wrap(ctx.ops.svdvals(a), ctx)
+    return _statistics.sum(
+        values > values[..., :1] * (rtol[..., None] if type(rtol) is Array else rtol), axis=-1
+    )
+
+
+def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """Return the outer product of two vectors."""
+    (a, b), ctx, dtype = promote_operands("outer", (x1, x2))
+    if a.ndim != 1 or b.ndim != 1:
+        raise ValueError(f"outer() needs 1-d arrays, not {a.ndim}-d and {b.ndim}-d. Flatten them first.")
+    return finish(ctx.ops.outer(a, b), ctx, dtype)
+
+
+def pinv(x: ArrayLike, /, *, rtol: ArrayLike = None) -> Array:
+    """Return the pseudo-inverse, ignoring singular values up to `rtol` times the greatest."""
+    a, ctx, dtype = _matrices("pinv", x)
+    rtol = _tolerance("pinv", a, ctx, rtol)
+    return finish(ctx.ops.pinv(a, rtol=rtol._native if type(rtol) is Array else rtol), ctx, dtype)
+
+
+def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult[Array]:
+    """Factor each matrix into an orthonormal Q and an upper triangular R."""
+    if mode not in ("reduced", "complete"):
+        raise ValueError(f'mode must be "reduced" or "complete", not {mode!r}.')
+    a, ctx, dtype = _matrices("qr", x)
+    return QRResult(*[finish(part, ctx, dtype) for part in ctx.ops.qr(a, mode=mode)])
+
+
+def slogdet(x: ArrayLike, /) -> SlogdetResult[Array]:
+    """Return the sign of the determinant, and the logarithm of its absolute value."""
+    a, ctx, dtype = _matrices("slogdet", x, square=True)
+    sign, logarithm = ctx.ops.slogdet(a)
+    return SlogdetResult(finish(sign, ctx, dtype), finish(logarithm, ctx, real_of(dtype)))
+
+
+def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
+    (x1, x2), ctx = on_one_device("solve", (x1, x2))
+    _check_matrices("solve", x1.shape, square=True)
+    work, dtype = floating_dtypes([x1.dtype, x2.dtype], ctx)
+    a, b = _statistics.widened(x1, work), _statistics.widened(x2, work)
+    return finish(ctx.ops.solve(a._native, b._native), ctx, dtype)
+
+
+def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult[Array]:
+    """Factor each matrix into `U`, the descending singular values `S`, and `Vh`."""
+    a, ctx, dtype = _matrices("svd", x)
+    u, s, vh = ctx.ops.svd(a, full_matrices=bool(full_matrices))
+    return SVDResult(finish(u, ctx, dtype), finish(s, ctx, real_of(dtype)), finish(vh, ctx, dtype))
+
+
+def svdvals(x: ArrayLike, /) -> Array:
+    """Return the singular values of each matrix, in descending order."""
+    a, ctx, dtype = _matrices("svdvals", x)
+    return finish(ctx.ops.svdvals(a), ctx, real_of(dtype))
+
+
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
+    """Return the sum of a diagonal of each matrix."""
+    return _statistics.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
+
+
+def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
+    """Return the norm of order `ord` over these axes, or of the flattened array."""
+    if isinstance(ord, str):
+        raise ValueError(f"{ord!r} is not a vector norm. Use a number, or matrix_norm.")
+    x, dtype = _statistics.as_floating(as_array(x))
+    if axis is not None:
+        axis = reduced_axes(axis, x.ndim)
+    if x.size == 0 and reduced_size(x.shape, axis) == 0:
+        if ord == -math.inf:
+            raise ValueError("the norm of order -inf needs at least one element.")
+        total = _statistics.sum(unary("abs", x), axis=axis, keepdims=keepdims)
+        return finish((total + (math.inf if ord < 0 else 0.0))._native, x._ctx, real_of(dtype))
+    result = x._ctx.ops.vector_norm(x._native, axis=axis, keepdims=bool(keepdims), ord=ord)
+    return finish(result, x._ctx, real_of(dtype))

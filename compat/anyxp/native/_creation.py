@@ -1,0 +1,102 @@
+"""Device specs and the dtype policy in a native namespace."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from anyxp_devices import DEFAULT_DEVICE, Device, DeviceError, DeviceUnavailableError, get_backend, get_device
+
+from .. import _dtypes as dt
+from .._backends.base import Kernel, Ops
+from .._conversion import leaf_types
+from .._policy import POLICY
+from .._promotion import complex_of
+
+_KEYWORDS = frozenset(
+    ("dtype", "device", "copy", "k", "d", "endpoint", "fill_value", "shape", "num", "stop", "step")
+)
+_POSITIONAL = {"arange": 3, "linspace": 3, "eye": 2, "full": 2, "full_like": 2, "astype": 2}
+_FOLLOW_THEIR_INPUT = ("astype", "empty_like", "from_dlpack", "full_like", "ones_like", "zeros_like")
+_NUMBERS = {bool, int, float, complex}
+
+
+def native_device(ops: Ops, backend: str, spec: Any) -> Any:
+    """Return the library's own device for a spec. Its other devices, such as "meta", pass through."""
+    try:
+        return get_device(spec, backend=backend).native
+    except DeviceError as error:
+        if isinstance(error, DeviceUnavailableError) or not ops.knows_device(spec):
+            raise
+        return spec
+
+
+class Creation:
+    """Wraps the functions that take `device=`."""
+
+    def __init__(self, ops: Ops, backend: str) -> None:
+        self.ops = ops
+        self.backend = backend
+        self.natives = ops.dtypes()
+
+    def place(self, spec: Any) -> Any:
+        """Return the library's device for `device=`. For None it is the default device, if it has that place."""
+        if spec is not None:
+            return native_device(self.ops, self.backend, spec)
+        default = DEFAULT_DEVICE.get()
+        if default is None or default.kind not in get_backend(self.backend).kinds:
+            return None
+        device = Device(self.backend, default.kind, default.index)
+        return device.native if device in get_backend(self.backend).find(default.kind)[0] else None
+
+    def floating(self, policy: dt.DType, place: Any, is_complex: bool = False) -> Any:
+        """Return the library's dtype for the policy on a device."""
+        if policy is dt.float64 and self.ops.lacks_float64(place):
+            policy = dt.float32
+        return self.native_dtype(complex_of(policy) if is_complex else policy)
+
+    def native_dtype(self, dtype: dt.DType) -> Any:
+        if dtype not in self.natives:
+            raise TypeError(f"{self.backend} has no {dtype}. {self.ops.dtype_remedy(dtype)}")
+        return self.natives[dtype]
+
+    def bind(self, name: str, ours: Kernel, theirs: Kernel) -> Kernel:
+        """Return the function `name`, with device specs and the policy applied."""
+        is_fresh = name not in _FOLLOW_THEIR_INPUT
+        positional = _POSITIONAL.get(name, 1)
+        chosen_device, chosen_dtype = DEFAULT_DEVICE.get, POLICY.get
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            if kwargs and kwargs.get("device") is not None:
+                kwargs["device"] = self.place(kwargs["device"])
+            elif (
+                is_fresh
+                and chosen_device() is not None
+                and not (name == "asarray" and hasattr(args[0], "device"))
+            ):
+                kwargs["device"] = self.place(None)
+            if is_fresh and (policy := chosen_dtype()) is not None and kwargs.get("dtype") is None:
+                types = _deciding_types(name, args, kwargs)
+                if len(args) <= positional and types <= _NUMBERS and not types.isdisjoint((float, complex)):
+                    kwargs["dtype"] = self.floating(policy, kwargs.get("device"), complex in types)
+            if not kwargs:
+                return ours(*args)
+            if type(kwargs.get("dtype")) is dt.DType:
+                kwargs["dtype"] = self.native_dtype(kwargs["dtype"])
+            return (ours if _KEYWORDS.issuperset(kwargs) else theirs)(*args, **kwargs)
+
+        function.__doc__ = (
+            f"The standard's `{name}`, with device specs, the dtype policy and the library's keywords."
+        )
+        function.__wrapped__ = theirs  # type: ignore[attr-defined]
+        return function
+
+
+def _deciding_types(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> set[type]:
+    """Return the types of the values from which a function infers its dtype."""
+    if name == "asarray":
+        return leaf_types(args[0]) or {float}
+    if name == "full":
+        return {type(args[1] if len(args) > 1 else kwargs.get("fill_value"))}
+    if name == "arange":
+        return {type(value) for value in (*args, kwargs.get("stop"), kwargs.get("step")) if value is not None}
+    return {float, *[complex for value in args[:2] if name == "linspace" and isinstance(value, complex)]}

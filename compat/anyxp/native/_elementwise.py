@@ -1,0 +1,94 @@
+"""The elementwise functions of a native namespace."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .. import _dtypes as dt
+from .._backends.base import Kernel, Ops
+from .._names import BINARY, COMPARISONS, ELEMENTWISE, TO_FLOAT
+
+
+def elementwise(ops: Ops, name: str, theirs: Kernel) -> Kernel:
+    """Return the library's own function where it is right, and else one that picks a kernel by dtype."""
+    natives = {d: native for d, native in ops.dtypes().items() if d.kind in ELEMENTWISE[name][0]}
+    corrected = {natives[d]: kernel for d, kernel in ops.corrections.get(name, {}).items() if d in natives}
+    own: Kernel = getattr(ops.namespace, name)
+    if name in BINARY and (corrected or not ops.promotes):
+        function = _binary(ops, name, theirs, natives, corrected)
+    elif corrected:
+        function = _unary(ops, own, corrected)
+    else:
+        return own
+    function.__doc__ = f"The standard's `{name}`. It also takes the library's own keywords."
+    return function
+
+
+def _into(out: Any, result: Any) -> Any:
+    if out is None:
+        return result
+    if out.dtype != result.dtype or out.shape != result.shape:
+        return None  # the library decides about casting and resizing
+    out[...] = result
+    return out
+
+
+def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel]) -> Kernel:
+    array_type, is_plain = ops.array_type, ops.is_plain
+
+    def function(x: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        if (type(x) is array_type or is_plain(x)) and x.dtype in corrected and not (args or kwargs):
+            result = _into(out, corrected[x.dtype](x))
+            if result is not None:
+                return result
+        return theirs(x, *args, **kwargs) if out is None else theirs(x, *args, out=out, **kwargs)
+
+    return function
+
+
+def _binary(
+    ops: Ops, name: str, theirs: Kernel, natives: dict[dt.DType, Any], corrected: dict[Any, Kernel]
+) -> Kernel:
+    array_type, is_plain = ops.array_type, ops.is_plain
+    kernels = {native: ops.kernel(name, dtype) for dtype, native in natives.items()}
+    with_int = {
+        native: ops.scalar_kernel(name, dtype) for dtype, native in natives.items() if dtype.kind != "b"
+    }
+    with_float = {native: with_int[native] for dtype, native in natives.items() if dtype.kind in "fc"}
+    ranges = {native: dt.RANGE[dtype] for dtype, native in ops.dtypes().items() if dtype in dt.RANGE}
+
+    def general(x1: Any, x2: Any, out: Any) -> Any:
+        """Return the result, or None if it is the library's business."""
+        array, other = (x1, x2) if is_plain(x1) else (x2, x1)
+        if not is_plain(array) or not (is_plain(other) or type(other) in (bool, int, float, complex)):
+            return None
+        if type(other) is int and array.dtype in ranges:
+            low, high = ranges[array.dtype]
+            if ELEMENTWISE[name][1] == TO_FLOAT:
+                return None
+            if name in COMPARISONS and not low <= other <= high:  # every element is on one side of it
+                beyond = math.inf if other > 0 else -math.inf
+                x1, x2 = (x1, beyond) if array is x1 else (beyond, x2)
+        a, b = ops.promoted((x1, x2))
+        if a.dtype not in (kernels if out is None else corrected):
+            return None
+        return _into(out, kernels[a.dtype](a, b))
+
+    def function(x1: Any, x2: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        if not (args or kwargs):
+            if type(x1) is array_type and out is None:
+                dtype, cls = x1.dtype, type(x2)
+                if cls is array_type:
+                    if x2.dtype is dtype:
+                        return kernels.get(dtype, theirs)(x1, x2)
+                elif cls is float and dtype in with_float:
+                    return with_float[dtype](x1, x2)
+                elif cls is int and 0 <= x2 < 128 and dtype in with_int:
+                    return with_int[dtype](x1, x2)
+            result = general(x1, x2, out)
+            if result is not None:
+                return result
+        return theirs(x1, x2, *args, **kwargs) if out is None else theirs(x1, x2, *args, out=out, **kwargs)
+
+    return function

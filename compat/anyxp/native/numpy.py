@@ -1,0 +1,8 @@
+"""NumPy's own arrays under the standard: array-api-compat's namespace, with anyxp's corrections."""
+
+import array_api_compat.numpy as _compat
+from array_api_compat.numpy import *  # noqa: F403
+
+from ._door import open_door as _open_door
+
+_open_door(globals(), "numpy", _compat)

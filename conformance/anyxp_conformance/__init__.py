@@ -1,0 +1,1 @@
+"""The `anyxp` command: machine report, offline check and runner of the official test suite."""

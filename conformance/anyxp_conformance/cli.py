@@ -1,0 +1,109 @@
+"""The command line. Exit status: 0 when all holds, 1 on failures, 2 when the command could not run."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyxp as xp
+
+from .errors import CannotRun
+
+
+def _positive(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="anyxp", description="Inspect and test the anyxp namespace.")
+    parser.add_argument("--version", action="version", version=f"anyxp {xp.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    info = commands.add_parser("info", help="list backends, devices and settings")
+    info.add_argument("--json", action="store_true", help="print JSON")
+
+    check = commands.add_parser("check", help="compare with array-api-strict, offline")
+    suite = commands.add_parser("conformance", help="run the official array-api-tests")
+    for command in (check, suite):
+        add = command.add_argument
+        add("--device", action="append", default=[], metavar="SPEC", help="test anyxp here (repeatable)")
+        add("--module", action="append", default=[], metavar="NAME", help="test any namespace (repeatable)")
+    add = suite.add_argument
+    add("--suite", type=_path, metavar="DIR", help="a checkout (default: ARRAY_API_TESTS_DIR, else a clone)")
+    add("--examples", type=_positive, default=100, metavar="N", help="examples per test (default: 100)")
+    add("--random", action="store_true", help="draw new examples instead of the same ones each run")
+    add("--timeout", type=_positive, default=600, metavar="S", help="seconds before a test counts as hung")
+    for form in ("json", "html", "markdown"):
+        add(f"--{form}", type=_path, metavar="F", help=f"write the report as {form}")
+    return parser
+
+
+def _require(packages: dict[str, str]) -> None:
+    """Check that modules can be imported, given the name to install for each."""
+    missing = [package for module, package in packages.items() if importlib.util.find_spec(module) is None]
+    if missing:
+        raise CannotRun(
+            f"this command needs more packages. Install them with: pip install {' '.join(missing)}"
+        )
+
+
+def _devices(args: argparse.Namespace) -> list[xp.Device]:
+    """Return the devices to test: those named, or the default one if nothing is."""
+    devices = [xp.get_device(spec) for spec in args.device]
+    return list(dict.fromkeys(devices or ([] if args.module else [xp.get_default_device()])))
+
+
+def _conformance(args: argparse.Namespace) -> int:
+    from . import checkout, reports, runner
+
+    _require(
+        {name: name for name in ("pytest", "hypothesis", "ndindex")}
+        | {"pytest_jsonreport": "pytest-json-report"}
+    )
+    columns = [runner.Column(str(device), "anyxp", str(device)) for device in _devices(args)]
+    columns += [runner.Column(name, name, None) for name in dict.fromkeys(args.module)]
+    outputs = {form: path for form in ("json", "html", "markdown") if (path := getattr(args, form))}
+    for path in outputs.values():
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise CannotRun(f"cannot write a report to {path}. Name a file in a folder that exists.")
+    dtype = str(xp.get_default_dtype())
+    suite = checkout.find(args.suite)
+    runner.run(columns, suite, args.examples, args.random, args.timeout)
+    report = reports.build(columns, checkout.commit_of(suite), args.examples, args.random, dtype)
+    print(reports.as_text(report))
+    for form, path in outputs.items():
+        reports.write(report, form, path)
+    if any(not column.executed for column in columns):
+        return 2
+    return int(any(column.error or column.count("failed") for column in columns))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    args = _parser().parse_args(argv)
+    try:
+        if args.command == "info":
+            from . import info
+
+            print(info.as_json() if args.json else info.as_text())
+            return 0
+        xp.get_default_dtype()  # a bad setting is reported before any work
+        if args.command == "check":
+            _require({"array_api_strict": "array-api-strict"})
+            from .check import run
+
+            return run(_devices(args), args.module)
+        return _conformance(args)
+    except (CannotRun, ValueError, OSError) as error:
+        print(f"anyxp {args.command}: {error}", file=sys.stderr)
+        return 2

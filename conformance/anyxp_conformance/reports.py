@@ -1,0 +1,144 @@
+"""The report of a conformance run: plain data, and its forms as text, Markdown and JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import anyxp as xp
+
+from .runner import Column
+
+FORMAT_VERSION = 1
+OUTCOMES = ("passed", "failed", "skipped")
+
+Report = dict[str, Any]
+
+
+def _classify(test_id: str) -> tuple[str, str]:
+    """Return the chapter of a test and the function that it is about."""
+    path, _, rest = test_id.partition("::")
+    chapter = Path(path).stem.removeprefix("test_")
+    name, _, parameters = rest.partition("[")
+    function = name.rpartition("::")[2].removeprefix("test_") or chapter
+    words = re.findall(r"\w+", parameters)
+    if words and chapter in ("has_names", "signatures"):
+        function = words[-1]
+    elif words and chapter == "special_cases":
+        function = words[0]
+    return chapter, function
+
+
+def build(columns: list[Column], commit: str | None, examples: int, random: bool, dtype: str) -> Report:
+    """Return the report as the data that its JSON form holds."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "anyxp": xp.__version__,
+        "standard": xp.__array_api_version__,
+        "suite_commit": commit,
+        "examples": examples,
+        "derandomized": not random,
+        "default_dtype": dtype,
+        "columns": [
+            {
+                "label": column.label,
+                "module": column.module,
+                "device": column.device,
+                "versions": column.versions,
+                "error": column.error,
+                **{outcome: column.count(outcome) for outcome in OUTCOMES},
+                "tests": [
+                    dict(zip(("chapter", "function"), _classify(name), strict=True))
+                    | {"id": name, "outcome": outcome, "message": message}
+                    for name, (outcome, message) in column.tests.items()
+                ],
+            }
+            for column in columns
+        ],
+    }
+
+
+def method(report: Report) -> str:
+    """Return one sentence on how the run was made."""
+    return (
+        f"array-api-tests at {report['suite_commit'] or 'an unknown commit'}, standard {report['standard']}, "
+        f"{report['examples']} {'derandomized' if report['derandomized'] else 'random'} examples per test, "
+        f"default dtype {report['default_dtype']}."
+    )
+
+
+def versions(column: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in column["versions"].items())
+
+
+def failures(column: dict[str, Any]) -> list[dict[str, str]]:
+    return [test for test in column["tests"] if test["outcome"] == "failed"]
+
+
+def _chapter_rows(report: Report) -> list[list[str]]:
+    counts = [Counter((t["chapter"], t["outcome"]) for t in column["tests"]) for column in report["columns"]]
+    chapters = sorted({chapter for count in counts for chapter, _ in count})
+    rows = [[name, *(" / ".join(str(c[name, o]) for o in OUTCOMES) for c in counts)] for name in chapters]
+    return [*rows, ["total", *(" / ".join(str(column[o]) for o in OUTCOMES) for column in report["columns"])]]
+
+
+def as_text(report: Report) -> str:
+    rows = [["passed / failed / skipped", *(c["label"] for c in report["columns"])], *_chapter_rows(report)]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = [
+        "   ".join(
+            [row[0].ljust(widths[0]), *(cell.rjust(n) for cell, n in zip(row[1:], widths[1:], strict=True))]
+        )
+        for row in rows
+    ]
+    lines.append("")
+    for column in report["columns"]:
+        lines += [f"FAILED {column['label']} {test['id']}" for test in failures(column)]
+    lines.append(method(report))
+    for column in report["columns"]:
+        lines.append(f"{column['label']}: " + ", ".join(f"{column[o]} {o}" for o in OUTCOMES))
+        lines += [f"ERROR {column['label']}: {column['error']}"] if column["error"] else []
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", "\n".join(lines))  # no terminal codes
+
+
+def _literal(text: str) -> str:
+    """Make one line of Markdown show the text as it is."""
+    entities = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+    return re.sub(r"[][\\`*_|~!#$<>&]", lambda m: entities.get(m[0], "\\" + m[0]), " ".join(text.split()))
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def as_markdown(report: Report) -> str:
+    header = ["Passed / failed / skipped", *(column["label"] for column in report["columns"])]
+    table = ["| " + " | ".join(map(_literal, row)) + " |" for row in (header, *_chapter_rows(report))]
+    table.insert(1, "| --- |" + " ---: |" * len(report["columns"]))
+    blocks = ["# Array API conformance", _literal(method(report)), "\n".join(table)]
+    for column in report["columns"]:
+        blocks += [f"## {_literal(column['label'])}", _literal(versions(column))]
+        blocks += ["The run is incomplete:", _fenced(column["error"])] if column["error"] else []
+        for test in failures(column):
+            blocks += [f"### {_literal(test['id'])}", _fenced(test["message"])]
+    return "\n\n".join(blocks) + "\n"
+
+
+def write(report: Report, form: str, path: Path) -> None:
+    """Write the report as "json", "markdown" or "html"."""
+    from .page import as_html
+
+    text = (
+        json.dumps(report, indent=1)
+        if form == "json"
+        else as_html(report)
+        if form == "html"
+        else as_markdown(report)
+    )
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")

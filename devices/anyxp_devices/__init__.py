@@ -1,0 +1,47 @@
+"""Where arrays live: devices, their specs, the backends and the default device.
+
+Importing this package imports no array library.
+"""
+
+from ._backend import Backend
+from ._builtin import NUMPY_CPU, SimArray
+from ._defaults import (
+    DEFAULT_DEVICE,
+    get_default_device,
+    set_default_device,
+    set_preferred_backend,
+    using_device,
+)
+from ._device import Device
+from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, suggestion
+from ._inference import get_device_from_array
+from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend
+from ._settings import Compiler, Setting
+from ._spec import DeviceSpec, get_device
+
+__all__ = [
+    "Backend",
+    "Device",
+    "DeviceError",
+    "DeviceMismatchError",
+    "DeviceSpec",
+    "DeviceUnavailableError",
+    "available_devices",
+    "backends",
+    "get_default_device",
+    "get_device",
+    "get_device_from_array",
+    "register_backend",
+    "set_default_device",
+    "set_preferred_backend",
+    "using_device",
+    # For the anyxp package itself.
+    "DEFAULT_DEVICE",
+    "NUMPY_CPU",
+    "Compiler",
+    "Setting",
+    "SimArray",
+    "backend_of_type",
+    "get_backend",
+    "suggestion",
+]

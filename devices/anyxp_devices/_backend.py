@@ -1,0 +1,102 @@
+"""What anyxp needs to know about a library to find its devices and recognize its arrays."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from ._device import Device
+
+
+class Backend:
+    """An array library. Subclass it, set the attributes, and pass an instance to `register_backend`.
+
+    Creating a backend imports nothing: the library is loaded when one of its devices is wanted.
+    """
+
+    name: str
+    """The lower-case name in device specs."""
+    library: str
+    """The module to import."""
+    priority: int = 0
+    """A spec that names no library goes to the highest priority that has such a place."""
+    kinds: tuple[str, ...] = ("cpu",)
+    """The kinds of place that the library can have. Its bare name means the first."""
+    automatic: bool = True
+    """Whether a spec that names no library may pick this backend when it is not the preferred one."""
+    remedy: str = "install it"
+    """What to do when the library is not installed."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[tuple[Device, ...], str | None]] = {}
+
+    def load(self) -> Any:
+        """Import the library and return its module."""
+        return importlib.import_module(self.library)
+
+    def count(self, kind: str) -> int:
+        """Return how many places of this kind work, or raise an exception that says why none does."""
+        return 1
+
+    def is_array_type(self, cls: type) -> bool:
+        """Return whether `cls` is a type of this library's arrays. The library is already imported."""
+        raise NotImplementedError
+
+    def device_of(self, array: Any) -> Device:
+        """Return the device of one of this library's arrays."""
+        return Device(self.name, self.kinds[0])
+
+    def native_device(self, device: Device) -> Any:
+        """Return the library's own object for `device`."""
+        return None
+
+    def from_native_device(self, obj: object) -> Device | None:
+        """Return the device that `obj` stands for, if it is one of the library's own device objects."""
+        return None
+
+    def operations(self) -> Any:
+        """Return an `anyxp.Ops` that mends the library, or None to use its functions as they are."""
+        return None
+
+    def find(self, kind: str) -> tuple[tuple[Device, ...], str | None]:
+        """Return the working devices of one kind, and the reason if there are none."""
+        if kind not in self._found:
+            count, reason = 0, f"no {kind} device"
+            try:
+                self.load()
+                count = self.count(kind)
+            except Exception as error:  # a broken library must not take the others down
+                if isinstance(error, ModuleNotFoundError) and error.name == self.library:
+                    reason = f"not installed; {self.remedy}"
+                else:
+                    reason = " ".join(str(error).split()) or type(error).__name__
+            devices = tuple(Device(self.name, kind, index) for index in range(count))
+            self._found[kind] = devices, None if devices else reason
+        return self._found[kind]
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """The devices of this backend that work here."""
+        return tuple(device for kind in self.kinds for device in self.find(kind)[0])
+
+    @property
+    def available(self) -> bool:
+        """Whether at least one device works here."""
+        return any(self.find(kind)[0] for kind in self.kinds)
+
+    @property
+    def reason(self) -> str | None:
+        """Why no device works here, or None if one does."""
+        return None if self.available else self.find(self.kinds[0])[1]
+
+    @property
+    def version(self) -> str | None:
+        """The library's version, or None if it cannot be imported."""
+        try:
+            return str(self.load().__version__)
+        except Exception:  # `reason` reports it
+            return None
+
+    def __repr__(self) -> str:
+        state = self.version if self.available else f"unavailable: {self.reason}"
+        return f"<Backend {self.name} (priority {self.priority}) {state}>"

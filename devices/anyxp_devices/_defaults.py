@@ -1,0 +1,34 @@
+"""The default device and the preferred backend."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+
+from ._device import Device
+from ._registry import PREFERRED, resolved
+from ._settings import Setting
+from ._spec import DeviceSpec, get_device
+
+DEFAULT_DEVICE = Setting("ANYXP_DEVICE", get_device)
+
+
+def get_default_device() -> Device:
+    """Return the device of new arrays that have no `device=` and no input array."""
+    return DEFAULT_DEVICE.get() or resolved.get("cpu") or get_device("cpu")
+
+
+def set_default_device(spec: DeviceSpec, /) -> None:
+    """Set the default device of the whole process. None unsets it."""
+    DEFAULT_DEVICE.set(spec)
+
+
+def using_device(spec: DeviceSpec, /) -> AbstractContextManager[Device | None]:
+    """Set the default device inside a `with` block, for this thread or asyncio task only."""
+    return DEFAULT_DEVICE.using(spec)
+
+
+def set_preferred_backend(name: str | None, /) -> None:
+    """Try this backend first for specs that name no library, such as -1 and 0. None undoes it."""
+    PREFERRED.set(name)
+    resolved.clear()
+    DEFAULT_DEVICE.refresh()
