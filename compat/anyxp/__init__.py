@@ -1,5 +1,7 @@
 """One Array API namespace (standard 2025.12) over NumPy, CuPy and PyTorch."""
 
+import importlib as _importlib
+import typing as _typing
 from math import e, inf, nan, pi
 
 from anyxp_devices import (
@@ -21,7 +23,32 @@ from anyxp_devices import (
 
 # `_array` loads the modules that implement its methods, so it comes before them.
 from ._array import Array  # isort: skip
-from . import fft, linalg, native
+from . import _hints, fft, linalg, native
+from ._extras import bincount, einsum, median, quantile
+from ._compat_helpers import (
+    device,
+    get_namespace,
+    size,
+    to_device,
+    is_array_api_obj,
+    is_lazy_array,
+    is_writeable_array,
+    is_cupy_array,
+    is_dask_array,
+    is_jax_array,
+    is_ndonnx_array,
+    is_numpy_array,
+    is_pydata_sparse_array,
+    is_torch_array,
+    is_array_api_strict_namespace,
+    is_cupy_namespace,
+    is_dask_namespace,
+    is_jax_namespace,
+    is_ndonnx_namespace,
+    is_numpy_namespace,
+    is_pydata_sparse_namespace,
+    is_torch_namespace,
+)
 from ._backends.base import Ops
 from ._creation import (
     asarray,
@@ -358,4 +385,42 @@ __all__ = [
     "copyto",
     "stop_gradient",
     "device_agnostic",
+    # Beyond the standard
+    "bincount",
+    "einsum",
+    "median",
+    "quantile",
+    "testing",
+    # array-api-compat's helpers
+    "device",
+    "get_namespace",
+    "size",
+    "to_device",
+    "is_array_api_obj",
+    "is_lazy_array",
+    "is_writeable_array",
+    "is_cupy_array",
+    "is_dask_array",
+    "is_jax_array",
+    "is_ndonnx_array",
+    "is_numpy_array",
+    "is_pydata_sparse_array",
+    "is_torch_array",
+    "is_array_api_strict_namespace",
+    "is_cupy_namespace",
+    "is_dask_namespace",
+    "is_jax_namespace",
+    "is_ndonnx_namespace",
+    "is_numpy_namespace",
+    "is_pydata_sparse_namespace",
+    "is_torch_namespace",
 ]
+
+if _typing.TYPE_CHECKING:
+    from . import testing
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("testing",):  # loaded when first used
+            return _importlib.import_module(f"anyxp.{name}")
+        _hints.missing("module 'anyxp'", name)

@@ -10,6 +10,7 @@ import numpy as np
 
 from anyxp_devices import Device, DeviceSpec
 
+from . import _hints
 from ._backends.base import Native
 from ._context import Context
 from ._dtypes import DType, DTypeLike
@@ -38,13 +39,15 @@ class Array:
     __module__ = "anyxp"
     __slots__ = ("__weakref__", "_ctx", "_native")
     __hash__ = None  # type: ignore[assignment]
-    __pandas_priority__ = 0  # pandas objects keep their own operators
 
     _native: Native
     _ctx: Context
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("Array has no constructor. Use xp.asarray(values).")
+
+    def __dir__(self) -> list[str]:
+        return [name for name in object.__dir__(self) if name not in _hints.METHODS]
 
     # Attributes
 
@@ -458,6 +461,9 @@ class Array:
         """Compute `self @= other` in place."""
         return _dispatch.store("matmul", self, _linear_algebra.matmul(self, other))
 
+
+for _name in _hints.METHODS:
+    setattr(Array, _name, _hints.Misspelt(_name))
 
 # The methods above are the functions of these modules, which in turn need the class.
 from . import (  # noqa: E402

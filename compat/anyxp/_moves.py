@@ -91,7 +91,8 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Native:
             _check_copy_allowed(copy, source, target)
             native = source.ops.copy(native)
         neighbour = context_of(get_device(f"{there.backend}:cuda:{here.index}"))
-        return convert(wrap(neighbour.ops.from_dlpack(native), neighbour), None, target, copy)._native
+        shared = source.library.guard(neighbour.ops.from_dlpack, here)(source.library.stop_gradient(native))
+        return convert(wrap(shared, neighbour), None, target, copy)._native
 
     if x.dtype not in dt.NUMPY:
         _check_copy_allowed(copy, source, target)

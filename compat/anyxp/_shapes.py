@@ -93,3 +93,9 @@ def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
                     "Counted from the end, lengths must be equal or 1."
                 )
     return tuple(result)
+
+
+def check_not_broadcast(shape: Sequence[int], strides: Sequence[int]) -> None:
+    """Refuse to write to a broadcast view, as NumPy does: one write would change many elements."""
+    if 0 in strides and 0 not in shape and any(s == 0 and n > 1 for s, n in zip(strides, shape, strict=True)):
+        raise ValueError("a broadcast array is read-only. Write to a copy: xp.asarray(x, copy=True).")

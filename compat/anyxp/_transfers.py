@@ -23,6 +23,7 @@ class Transfers:
 
 
 _open: list[Transfers] = []
+_exempt: set[int] = set()
 _lock = threading.Lock()
 
 
@@ -43,9 +44,19 @@ def count_transfers() -> Iterator[Transfers]:
             _open.remove(counts)
 
 
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """Keep this thread's transfers out of the counts, as those of an assertion must be."""
+    _exempt.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _exempt.discard(threading.get_ident())
+
+
 def record(ctx: Context, direction: str) -> None:
     """Note a transfer "to_device" or "to_host", unless the device is the host."""
-    if not ctx.on_host and _open:
+    if not ctx.on_host and _open and threading.get_ident() not in _exempt:
         with _lock:
             for counts in _open:
                 setattr(counts, direction, getattr(counts, direction) + 1)

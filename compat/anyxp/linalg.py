@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import math
 from operator import index
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.linalg import LinAlgError
 
 from . import _dtypes as dt
-from . import _statistics
+from . import _hints, _statistics
 from ._array import Array, ArrayLike, wrap
 from ._backends.base import Native
 from ._context import Context
@@ -228,3 +228,9 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
         return finish((total + (math.inf if ord < 0 else 0.0))._native, x._ctx, real_of(dtype))
     result = x._ctx.ops.vector_norm(x._native, axis=axis, keepdims=bool(keepdims), ord=ord)
     return finish(result, x._ctx, real_of(dtype))
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        _hints.missing("module 'anyxp.linalg'", name, _hints.LINALG)

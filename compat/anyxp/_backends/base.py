@@ -31,6 +31,9 @@ class Ops:
     array_type: type | None = None
     """The usual type of results. Those of another type go through `box`."""
 
+    is_lazy = False
+    """Whether reading values may fail, or start a computation."""
+
     def __init__(self, namespace: Any) -> None:
         self.namespace = namespace
         self.corrections: dict[str, dict[DType, Kernel]] = {}
@@ -126,6 +129,10 @@ class Ops:
         """Return whether the values exist yet, so that `repr` may show them."""
         return True
 
+    def is_writeable(self, x: Native) -> bool:
+        """Return whether `setitem` works on this array."""
+        return True
+
     def getitem(self, x: Native, key: Any) -> Native:
         """Index as NumPy does. `key` is an int, a slice or a tuple; its arrays are bool or int64."""
         return x[_with_ellipsis(key)]
@@ -196,6 +203,10 @@ class Ops:
     def is_plain(self, x: object) -> bool:
         """Return whether `x` is an array that the corrections can take."""
         return self.array_type is not None and isinstance(x, self.array_type)
+
+    def follow_operands(self, function: Kernel) -> Kernel:
+        """Like `guard`, where only the arguments tell the device."""
+        return function
 
     def promoted(self, operands: Sequence[Any]) -> Sequence[Native]:
         """Return arrays and Python scalars as arrays of one dtype."""

@@ -43,14 +43,11 @@ class NumpyOps(NumpyLikeOps):
     def is_plain(self, x: object) -> bool:
         return type(x) in _PLAIN or isinstance(x, np.number)
 
-    def setitem(self, x: Native, key: Any, value: Any) -> Native:
-        if type(value) is np.ndarray and np.may_share_memory(x, value):
-            # NumPy's own care for overlap misses masks and unequal steps.
-            has_arrays = type(key) is tuple and any(type(part) is np.ndarray for part in key)
-            if has_arrays or x[key].strides != value.strides:
-                value = value.copy()
-        x[key] = value
-        return x
+    def address(self, x: Native) -> int:
+        return int(x.__array_interface__["data"][0])
+
+    def is_writeable(self, x: Native) -> bool:
+        return bool(x.flags.writeable)
 
     def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
         return np.array(value, dtype)

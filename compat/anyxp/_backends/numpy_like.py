@@ -27,6 +27,9 @@ class NumpyLikeOps(Ops):
         self.correct("floor_divide", _FLOATS, partial(special_cases.floor_divide, lib, lib.floor_divide))
         self.correct("pow", _FLOATS, self._pow)
         self.correct("expm1", dt.COMPLEX, partial(special_cases.complex_expm1, lib, self._join))
+        self.correct("log1p", dt.COMPLEX, partial(special_cases.complex_log1p, lib, self._join))
+        self.correct("reciprocal", dt.COMPLEX, partial(lib.divide, 1))  # the standard defines it so
+        self.correct("nextafter", (dt.float16,), self._half_nextafter)
         self.correct("tanh", dt.COMPLEX, partial(special_cases.complex_tanh, lib, self._join))
         self.correct("sign", dt.COMPLEX, partial(special_cases.complex_sign, lib, self._join))
         for name in ("ceil", "floor", "round", "trunc"):
@@ -38,6 +41,10 @@ class NumpyLikeOps(Ops):
         result = self.lib.asarray(real).astype(self.lib.result_type(real.dtype, "complex64"))
         result.imag = imag
         return result
+
+    def _half_nextafter(self, x1: Native, x2: Native) -> Native:
+        """From one zero toward the other, the answer is the other."""
+        return self.lib.where(x1 == x2, x2, self.lib.nextafter(x1, x2))
 
     def _pow(self, x1: Native, x2: Native) -> Native:
         if type(x2) is int:
@@ -73,6 +80,26 @@ class NumpyLikeOps(Ops):
 
     def item(self, x: Native) -> Any:
         return x.item()
+
+    def setitem(self, x: Native, key: Any, value: Any) -> Native:
+        if type(value) is self.array_type and self.lib.may_share_memory(x, value):
+            value = self._apart(x, key, value)
+        x[key] = value
+        return x
+
+    def _apart(self, x: Native, key: Any, value: Native) -> Native:
+        """The libraries' own care for overlap misses masks and unequal steps."""
+        if type(key) is not tuple or not any(type(part) is self.array_type for part in key):
+            target = x[key]
+            if type(target) is not self.array_type or not self.lib.may_share_memory(target, value):
+                return value
+            if (self.address(target), target.strides) == (self.address(value), value.strides):
+                return value  # `x[key] += y` ends by assigning a view to itself
+        return value.copy()
+
+    def address(self, x: Native) -> int:
+        """Return where the first element is in memory."""
+        raise NotImplementedError
 
     def can_export(self, x: Native) -> bool:
         return bool(x.dtype.isnative) and all(step >= 0 and step % x.itemsize == 0 for step in x.strides)

@@ -31,6 +31,14 @@ def complex_expm1(lib: Any, join: Kernel, z: Native) -> Native:
     return join(result.real + 0.0, result.imag)  # +0 for either zero
 
 
+def complex_log1p(lib: Any, join: Kernel, z: Native) -> Native:
+    """NumPy loses the real part near zero, and Torch the special cases, which `log` has right."""
+    near = lib.abs(z) < 0.5
+    a, b = lib.where(near, z.real, 0), lib.where(near, z.imag, 0)
+    small = join(lib.log1p(a * (2 + a) + b * b) / 2, lib.atan2(b, 1 + a))
+    return lib.where(near, small, lib.log(join(z.real + 1, z.imag)))
+
+
 def complex_tanh(lib: Any, join: Kernel, z: Native) -> Native:
     """C gives the zero in `tanh(inf + bj)` the sign of `sin(2b)`; the standard gives it that of `b`."""
     result = lib.tanh(z)
@@ -48,4 +56,4 @@ def complex_sign(lib: Any, join: Kernel, z: Native) -> Native:
     real = lib.where(infinite & lib.isinf(real), lib.sign(real), real / scale)
     imag = lib.where(infinite & lib.isinf(imag), lib.sign(imag), imag / scale)
     length = lib.hypot(lib.where(is_zero, 1.0, real), imag)
-    return join(real / length, imag / length)
+    return lib.where(is_zero, 0, join(real / length, imag / length))

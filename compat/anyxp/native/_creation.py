@@ -61,6 +61,7 @@ class Creation:
 
     def bind(self, name: str, ours: Kernel, theirs: Kernel) -> Kernel:
         """Return the function `name`, with device specs and the policy applied."""
+        ours, theirs = self.ops.follow_operands(ours), self.ops.follow_operands(theirs)
         is_fresh = name not in _FOLLOW_THEIR_INPUT
         positional = _POSITIONAL.get(name, 1)
         chosen_device, chosen_dtype = DEFAULT_DEVICE.get, POLICY.get

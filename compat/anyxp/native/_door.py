@@ -32,7 +32,9 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
     """Fill a module's `names` from the namespace `start`, then put the backend's functions over them."""
     ops, owner = ops_for(backend), names["__name__"]
     creation = Creation(ops, backend)
-    ours: dict[str, Any] = {name: elementwise(ops, name, getattr(start, name)) for name in ELEMENTWISE}
+    ours: dict[str, Any] = {
+        name: ops.follow_operands(elementwise(ops, name, getattr(start, name))) for name in ELEMENTWISE
+    }
     ours |= _standard_calls(ops, STRUCTURAL, start)
     ours |= {name: creation.bind(name, getattr(ops, name), getattr(start, name)) for name in CREATION}
     ours |= {name: limits(ops, getattr(start, name)) for name in ("finfo", "iinfo")}
@@ -67,7 +69,9 @@ def _fill(names: dict[str, Any], start: Any, ours: dict[str, Any]) -> None:
 
 def _standard_calls(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, Kernel]:
     return {
-        name: _either(ops, getattr(ops, name), getattr(start, name)) for name in names if hasattr(start, name)
+        name: ops.follow_operands(_either(ops, getattr(ops, name), getattr(start, name)))
+        for name in names
+        if hasattr(start, name)
     }
 
 

@@ -27,7 +27,6 @@ _TRANSLATIONS: tuple[tuple[str, type[Exception]], ...] = (
     (r"non-zero size|numel\(\) == 0|expected a non-empty", ValueError),
     (r"out of bounds|out of range", IndexError),
     (r"not implemented for|can't be cast|[Uu]nsupported dtype", TypeError),
-    (r"linalg\.\w+: input tensor should not contain infs or NaNs", np.linalg.LinAlgError),
 )
 
 
@@ -126,7 +125,8 @@ class TorchOps(Ops):
         return x.to(place, copy=True)
 
     def export(self, x: Tensor, **options: Any) -> Any:
-        return resolved(x.detach()).__dlpack__(**options)
+        with torch.cuda.device_of(x):  # Torch exports from the current GPU only
+            return resolved(x.detach()).__dlpack__(**options)
 
     def can_export(self, x: Tensor) -> bool:
         return not (x.is_conj() or x.is_neg())

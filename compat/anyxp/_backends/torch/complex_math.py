@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import torch
@@ -35,11 +36,18 @@ def _pick(first_wins: Kernel) -> Kernel:
     return lambda x1, x2: torch.where(x1.isnan() | first_wins(x1, x2), x1, x2)
 
 
-def _log1p(z: Tensor, /) -> Tensor:
-    """Away from zero `log(1 + z)` loses nothing, and `log` has the special cases right."""
-    near = z.abs() < 0.5
-    far = torch.log(torch.complex(z.real + 1, z.imag))
-    return torch.where(near, torch.log1p(torch.where(near, z, 0)), far)
+def _acos(z: Tensor, /) -> Tensor:
+    """Torch takes `pi / 2 - asin(z)`, which cancels near 1 and loses the sign of a zero."""
+    w = torch.acosh(z)
+    one = z.real.new_ones(())  # `abs` and `copysign` of the values would lose the gradient at zero
+    return torch.complex(w.imag * one.copysign(w.imag.detach()), -w.real * one.copysign(z.imag.detach()))
+
+
+def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """Torch takes `exp(x2 * log(x1))`, which is NaN for `0 ** 0`. These are NumPy's answers at zero."""
+    of_zero = torch.where(x2.real > 0, 0, torch.full_like(x2, complex(math.nan, math.nan)))
+    result = torch.where(x1 == 0, of_zero, torch.pow(x1, x2))
+    return torch.where(x2 == 0, 1, result)
 
 
 KERNELS: dict[str, Kernel] = {
@@ -54,7 +62,10 @@ KERNELS: dict[str, Kernel] = {
     "maximum": _pick(_compare(torch.gt, torch.ge)),
     "minimum": _pick(_compare(torch.lt, torch.le)),
     "expm1": partial(special_cases.complex_expm1, torch, torch.complex),
-    "log1p": _log1p,
+    "log1p": partial(special_cases.complex_log1p, torch, torch.complex),
+    "acos": _acos,
+    "pow": _pow,
+    "reciprocal": lambda z: torch.divide(z.new_ones(()), z),
     "sign": partial(special_cases.complex_sign, torch, torch.complex),
     "tanh": partial(special_cases.complex_tanh, torch, torch.complex),
 }

@@ -146,6 +146,13 @@ _TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
 
 def _scalar_pow(x: Tensor, exponent: float) -> Tensor:
     """A Python exponent lets Torch use its quick kernels, of which those for roots differ from `pow`."""
+    if x.is_complex():  # small powers are exact products
+        is_small = exponent in (1, 2, 3)
+        return (
+            torch.pow(x, int(exponent.real))
+            if is_small
+            else complex_math.KERNELS["pow"](x, like(exponent, x))
+        )
     if exponent == 0.5:
         return special_cases.pow_half(torch, x)
     if exponent in (-1, 0, 1, 2, 3):
@@ -162,7 +169,7 @@ def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
     on_the_right: Kernel | None = None
     if name in _TAKE_SCALARS and kernel is plain(name) and dtype in (*_FULL_FLOATS, *_SIGNED):
         on_the_right = kernel
-    elif name == "pow" and dtype in _FULL_FLOATS:
+    elif name == "pow" and dtype in (*_FULL_FLOATS, *dt.COMPLEX):
         on_the_right = _scalar_pow
 
     def scalar_kernel(x1: Any, x2: Any, /) -> Tensor:

@@ -57,6 +57,15 @@ def _axes_taken(part: Any) -> int:
     return part.ndim if isinstance(part, torch.Tensor) and part.dtype is torch.bool else 1
 
 
+def _as_arrays(part: Tensor, lengths: Any) -> list[Tensor]:
+    """Restate the masks that Torch reads otherwise: 0-d ones, and those with an axis of length zero."""
+    if part.dtype is not torch.bool:
+        return [part]
+    if part.numel() == 0 and all(n in (0, length) for n, length in zip(part.shape, lengths, strict=True)):
+        return [part.new_empty(0, dtype=torch.int64)] * len(lengths)
+    return [part if part.ndim else part.reshape(1)]
+
+
 def _plan(x: Tensor, key: Any) -> _Plan:
     parts = key if type(key) is tuple else (key,)
     spare = x.ndim - sum([_axes_taken(part) for part in parts])
@@ -85,7 +94,7 @@ def _plan(x: Tensor, key: Any) -> _Plan:
         else:
             basic += [_ALL] * taken or [None]  # a 0-d mask indexes a new axis
             made = taken or 1
-            arrays.append(part if taken else part.reshape(1))
+            arrays += _as_arrays(part, x.shape[axis : axis + taken])
             array_axes += range(view_axis, view_axis + made)
             array_parts.append(number)
         axis += taken
@@ -113,7 +122,7 @@ def getitem(x: Tensor, key: Any) -> Tensor:
         result = x[key]
     elif x.dtype in SIGNED:
         return getitem(signed(x), key).view(x.dtype)
-    elif type(key) is tuple and len(key) == 1 and isinstance(key[0], torch.Tensor) and key[0].ndim:
+    elif type(key) is tuple and len(key) == 1 and isinstance(key[0], torch.Tensor) and key[0].numel() > 1:
         return x[key]
     else:
         result, arrays, flips, extra_axis = _plan(x, key)

@@ -9,14 +9,15 @@ from typing import Any
 
 import torch
 
+from ..._results import EigResult
 from ..._shapes import broadcast_shapes, many_axes
 from . import reductions
 from .promotion import promoted
-from .tensors import Tensor
+from .tensors import Tensor, is_concrete
 from .unsigned import SIGNED, signed, through_signed
 
 __all__ = [
-    *("cross", "diagonal", "einsum", "matmul", "matrix_power", "outer"),
+    *("cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer"),
     *("tensordot", "trace", "vecdot", "vector_norm"),
 ]
 
@@ -113,6 +114,34 @@ def diagonal(x: Tensor, /, *, offset: int = 0) -> Tensor:
     return torch.diagonal(x, offset, -2, -1)
 
 
+def _finite(x: Tensor) -> tuple[Tensor, Any]:
+    """LAPACK's eigenvalue routine can kill the process on NaN or infinity.
+
+    Return safe matrices, and a factor that spoils their results where the values cannot be checked.
+    """
+    is_finite = x.isfinite().all((-2, -1), keepdim=True)
+    if not is_concrete(x):
+        return torch.where(is_finite, x, 0), torch.where(is_finite, 1.0, math.nan)
+    if not is_finite.all():  # this routine waits for a GPU in any case
+        raise torch.linalg.LinAlgError("eigenvalues need finite matrices, without NaN or infinity.")
+    return x, None
+
+
+def eig(x: Tensor, /) -> EigResult[Tensor]:
+    """Return eigenvalues and eigenvectors."""
+    x, factor = _finite(x)
+    values, vectors = torch.linalg.eig(x)
+    return (
+        EigResult(values, vectors) if factor is None else EigResult(values * factor[..., 0], vectors * factor)
+    )
+
+
+def eigvals(x: Tensor, /) -> Tensor:
+    """Return eigenvalues."""
+    x, factor = _finite(x)
+    return torch.linalg.eigvals(x) if factor is None else torch.linalg.eigvals(x) * factor[..., 0]
+
+
 def matrix_power(x: Tensor, n: int, /) -> Tensor:
     """Raise square matrices to an integer power."""
     if n < 0 or _has_kernel(x):
@@ -138,4 +167,6 @@ def vector_norm(x: Tensor, /, *, axis: Any = None, keepdims: bool = False, ord: 
     """Return a norm of vectors."""
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
+    if ord == 0 and x.is_complex():  # or Torch drops the imaginary parts
+        x = x.abs()
     return torch.linalg.vector_norm(x, ord, axis, keepdims)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import torch
 
 from ... import _dtypes as dt
+from ..._shapes import check_not_broadcast
 
 Tensor: TypeAlias = Any
 
@@ -70,10 +71,8 @@ def resolved(x: Tensor) -> Tensor:
 
 
 def check_writable(x: Tensor) -> None:
-    """Refuse to write to a broadcast view, as NumPy does: one write would change many elements."""
-    strides = x.stride()
-    if 0 in strides and x.numel() and any(s == 0 and n > 1 for s, n in zip(strides, x.shape, strict=True)):
-        raise ValueError("a broadcast array is read-only. Write to a copy: xp.asarray(x, copy=True).")
+    if 0 in x.stride():
+        check_not_broadcast(x.shape, x.stride())
 
 
 def apart_from(value: Tensor, target: Tensor) -> Tensor:

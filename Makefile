@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test test-gpu lint bench conformance clean
+
+demo: $(READY)-demo
+	$(BIN)/python docs/examples/digits.py
+
+test: $(READY)-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+
+test-gpu: $(READY)-dev
+	$(BIN)/pytest -q --gpu
+
+lint: $(READY)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+conformance: $(READY)-dev
+	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0
+
+clean:
+	rm -rf .venv dist
+
+# Torch comes first, at the tested version, so that nothing else asks for a newer one.
+$(READY)-%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

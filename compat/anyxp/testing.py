@@ -1,0 +1,98 @@
+"""Helpers for the tests of code that uses anyxp."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _conversion, _reading
+from . import _dtypes as dt
+from ._array import Array, ArrayLike
+from ._context import context_for
+from ._data_types import finfo
+from ._operands import as_array
+from ._transfers import Transfers, count_transfers, uncounted
+
+__all__ = ["Transfers", "assert_close", "assert_equal", "count_transfers"]
+
+
+def _read(actual: ArrayLike, expected: ArrayLike, check_dtype: bool) -> tuple[Any, Any, dt.DType]:
+    """Compare dtypes and shapes, and return both arrays' values and the dtype."""
+    __tracebackhide__ = True
+    with uncounted():
+        got = as_array(actual)
+        wanted = expected if type(expected) is Array else _conversion.adopt(expected)
+        if wanted is None:  # Python numbers have no dtype of their own, but must not be truncated
+            own = _conversion.from_data(expected, None, context_for("numpy")).dtype
+            if own.kind in "fc":
+                own = (
+                    got.dtype
+                    if got.dtype.kind in (own.kind, "c")
+                    else dt.complex128
+                    if own.kind == "c"
+                    else dt.float64
+                )
+            wanted = _conversion.from_data(
+                expected, own, got._ctx if own is got.dtype else context_for("numpy")
+            )
+        elif check_dtype and got.dtype is not wanted.dtype:
+            raise AssertionError(f"dtypes differ: got {got.dtype}, expected {wanted.dtype}")
+        if got.shape != wanted.shape:
+            raise AssertionError(f"shapes differ: got {got.shape}, expected {wanted.shape}")
+        inexact = [x.dtype for x in (got, wanted) if x.dtype.kind in "fc"]
+        coarsest = max(inexact, key=lambda dtype: finfo(dtype).eps, default=got.dtype)
+        return _reading.values(got), _reading.values(wanted), coarsest
+
+
+def _compare(got: Any, wanted: Any, rtol: float, atol: float, equal_nan: bool) -> None:
+    __tracebackhide__ = True
+    is_exact = got.dtype.kind in "biu" and wanted.dtype.kind in "biu"
+    # Python integers and doubles, so that a difference neither wraps nor overflows.
+    wide = object if is_exact else complex if "c" in (got.dtype.kind, wanted.dtype.kind) else float
+    differs = np.asarray(got != wanted)
+    a, b = got[differs].astype(wide), wanted[differs].astype(wide)
+    with np.errstate(all="ignore"):
+        gap, size = np.abs(a - b).astype(float), np.abs(b).astype(float)
+        wrong = ~((gap <= atol + rtol * size) & np.isfinite(gap))
+        if equal_nan and not is_exact:
+            wrong &= ~(np.isnan(a) & np.isnan(b))
+        if not wrong.any():
+            return
+        worst = int(np.argmax(np.where(wrong, np.nan_to_num(gap, nan=np.inf), -1)))
+        relative = gap[worst] / size[worst]
+    where = tuple(np.argwhere(differs)[worst].tolist())
+    raise AssertionError(
+        f"{int(wrong.sum())} of {got.size} elements differ (rtol={rtol:.3g}, atol={atol:.3g}). "
+        f"The worst is at index {where}: got {got[where]}, expected {wanted[where]}, "
+        f"absolute difference {gap[worst]:.3g}, relative difference {relative:.3g}"
+    )
+
+
+def assert_close(
+    actual: ArrayLike,
+    expected: ArrayLike,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = True,
+    check_dtype: bool = True,
+) -> None:
+    """Assert the same shape and dtype, and `abs(actual - expected) <= atol + rtol * abs(expected)`.
+
+    The arrays may be on different devices. By default `rtol` is `eps ** (2/3)` and `atol` a tenth of
+    that, where `eps` is that of the dtype. Integers and bools must be equal.
+    """
+    __tracebackhide__ = True
+    got, wanted, dtype = _read(actual, expected, check_dtype)
+    default = finfo(dtype).eps ** (2 / 3) if dtype.kind in "fc" else 0.0
+    _compare(
+        got, wanted, default if rtol is None else rtol, default / 10 if atol is None else atol, equal_nan
+    )
+
+
+def assert_equal(actual: ArrayLike, expected: ArrayLike, *, check_dtype: bool = True) -> None:
+    """Assert the same shape, dtype and values, on any devices. NaN equals NaN."""
+    __tracebackhide__ = True
+    got, wanted, _ = _read(actual, expected, check_dtype)
+    _compare(got, wanted, 0.0, 0.0, True)

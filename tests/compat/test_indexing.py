@@ -1,0 +1,125 @@
+"""Indexing and assignment are NumPy's on every backend."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as npst
+from support import assert_like_numpy, dtypes_of, outcome, sample
+
+import anyxp as xp
+
+bounds = st.none() | st.integers(-5, 5)
+slices = st.builds(slice, bounds, bounds, st.sampled_from([None, 1, 2, -1, -2, 2**62]))
+index_arrays = npst.arrays(
+    st.sampled_from(["int64", "int8"]),
+    st.sampled_from([(), (1,), (2,), (2, 1), (0,)]),
+    elements=st.integers(-2, 1),
+)
+masks = npst.arrays(bool, st.sampled_from([(), (2,), (3,), (2, 3), (3, 4)]))
+parts = st.one_of(slices, slices, st.integers(-2, 2), st.none(), st.just(...), index_arrays, masks)
+keys = st.lists(parts, max_size=4).map(tuple)
+BASE = np.arange(48).reshape(2, 3, 4, 2)
+
+
+def on(m, x, key):
+    return tuple(m.asarray(part, device=x.device) if isinstance(part, np.ndarray) else part for part in key)
+
+
+@settings(max_examples=1000)
+@given(key=keys, dtype=st.sampled_from(["int32", "uint32"]))
+def test_any_key_reads_what_numpy_reads(device, key, dtype):
+    assert_like_numpy(lambda m, x: x[on(m, x, key)], BASE.astype(dtype), device=device)
+
+
+@settings(max_examples=1000)
+@given(key=keys, dtype=st.sampled_from(["int32", "uint32"]), dropped=st.integers(0, 5))
+def test_any_key_writes_what_numpy_writes(device, key, dtype, dropped):
+    chosen = outcome(BASE.__getitem__, key)
+    if isinstance(chosen, type) or len(np.unique(chosen)) < chosen.size:
+        value = np.asarray(100)  # which of two writes to one element wins is left to the library
+    else:
+        shape = chosen.shape[dropped:]
+        value = 100 + np.arange(np.prod(shape, dtype=int)).reshape(shape)
+
+    def assign(m, x, y):
+        x[on(m, x, key)] = y
+        return x
+
+    assert_like_numpy(assign, BASE.astype(dtype), value, device=device)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "x[2::2] = x[:-2:2]",
+        "x[::-1] = x",
+        "x[::2] = x[:32]",
+        "x[m.ones_like(x, dtype=m.bool)] = x[::-1]",
+        "x[m.flip(m.arange(64, device=x.device))] = x",
+        "x[0], x[1] = x[1], x[0]",
+        "x[5:] = x[None, None, :-5]",
+        "x[[3, 1]] = [1, 0]",
+        "x[[]] = 1",
+        "x[x != 0] = 1",
+        "x[3] = True",
+        "x[::-3] += x[:22]",
+    ],
+)
+def test_assignment_reads_its_value_first(statement, device):
+    def run(m, x):
+        exec(statement, {"m": m, "x": x})
+        return x
+
+    def reference(m, x):  # NumPy itself misreads some overlapping values
+        target, equals, value = statement.partition(" = ")
+        exec(f"{target} = m.copy({value})" if equals and "], " not in target else statement, {"m": m, "x": x})
+        return x
+
+    for dtype in dtypes_of(device):
+        assert_like_numpy(run, sample(64, dtype, seed=3), device=device, reference=reference)
+
+
+def test_assignment_casts_as_numpy_does(device):
+    x = xp.zeros(3, dtype=xp.int8, device=device)
+    x[0], x[1:] = 2.9, xp.asarray([-1.5, 7.0], device=device)
+    assert x.tolist() == [2, -1, 7]
+    for value, error in ((300, OverflowError), (1j, TypeError), (xp.asarray(1j, device=device), TypeError)):
+        with pytest.raises(error):
+            x[0] = value
+    with pytest.raises(ValueError):
+        x[:] = xp.zeros(2, dtype=xp.int8, device=device)
+    assert x.tolist() == [2, -1, 7]
+
+
+@pytest.mark.parametrize("key", [5, (0, 0), 1.0, "a", [0.5], (..., ...), [True], (slice(None), [0])])
+def test_a_bad_key_is_an_index_error(key, device):
+    with pytest.raises(IndexError):
+        xp.zeros(3, device=device)[key]
+
+
+def test_a_uint8_index_is_not_a_mask(device):
+    x = xp.asarray([10, 20, 30], device=device)
+    assert x[xp.asarray([2, 0, 1], dtype=xp.uint8, device=device)].tolist() == [30, 10, 20]
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+def test_indices_out_of_bounds_are_refused_on_a_cpu(spec):
+    x = xp.zeros((2, 3), device=spec)
+    for index in (3, -4):
+        at = xp.full((2, 1), index, device=spec)
+        for call in (xp.take, xp.take_along_axis):
+            with pytest.raises(IndexError):
+                call(x, at, axis=1)
+        with pytest.raises(IndexError):
+            x[:, at] = 1
+
+
+def test_a_broadcast_view_cannot_be_written(device):
+    x = xp.zeros(2, device=device)
+    view = xp.broadcast_to(x, (3, 2))
+    with pytest.raises(ValueError, match="read-only"):
+        view[0, 0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        view += 1
+    assert x.tolist() == [0, 0]

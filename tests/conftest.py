@@ -1,0 +1,62 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+for variable in [name for name in os.environ if name.startswith("ANYXP_")]:
+    del os.environ[variable]
+
+import anyxp as xp  # noqa: E402
+
+settings.register_profile(
+    "quick",
+    max_examples=150,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the per-device tests on every real GPU instead")
+
+
+def _devices(config):
+    if not config.getoption("--gpu"):
+        return ["numpy:cpu", "torch:cpu", "sim:0"]
+    gpus = [str(device) for device in xp.available_devices() if device.kind != "cpu"]
+    if not gpus:
+        reasons = "; ".join(
+            f"{b.name}: {b.find(k)[1]}" for b in xp.backends() for k in b.kinds if k in ("cuda", "mps")
+        )
+        raise pytest.UsageError(f"--gpu found no GPU ({reasons}).")
+    return gpus
+
+
+def pytest_configure(config):
+    _devices(config)
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", _devices(metafunc.config), indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--gpu"):
+        items[:] = [item for item in items if "device" in item.fixturenames]
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return xp.get_device(request.param)
+
+
+@pytest.fixture(autouse=True)
+def _default_settings():
+    yield
+    xp.set_preferred_backend(None)
+    xp.set_default_device(None)
+    xp.set_default_dtype(None)
