@@ -1,5 +1,6 @@
 """One Array API namespace (standard 2025.12) over NumPy, CuPy and PyTorch."""
 
+import contextlib as _contextlib
 import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
@@ -12,66 +13,80 @@ from anyxp_devices import (
     DeviceUnavailableError,
     available_devices,
     backends,
+    cpu_count,
+    empty_cache,
     get_default_device,
     get_device,
     get_device_from_array,
+    get_num_threads,
+    memory_info,
     register_backend,
     set_default_device,
+    set_num_threads,
     set_preferred_backend,
+    synchronize,
     using_device,
+    using_threads,
 )
+from anyxp_devices import read_thread_variable as _read_thread_variable
 
 # `_array` loads the modules that implement its methods, so it comes before them.
 from ._array import Array  # isort: skip
 from . import _hints, fft, linalg, native
-from ._extras import bincount, einsum, median, quantile
+from ._backends.base import Ops
 from ._compat_helpers import (
     device,
     get_namespace,
+    is_array_api_obj,
+    is_array_api_strict_namespace,
+    is_cupy_array,
+    is_cupy_namespace,
+    is_dask_array,
+    is_dask_namespace,
+    is_jax_array,
+    is_jax_namespace,
+    is_lazy_array,
+    is_ndonnx_array,
+    is_ndonnx_namespace,
+    is_numpy_array,
+    is_numpy_namespace,
+    is_pydata_sparse_array,
+    is_pydata_sparse_namespace,
+    is_torch_array,
+    is_torch_namespace,
+    is_writeable_array,
     size,
     to_device,
-    is_array_api_obj,
-    is_lazy_array,
-    is_writeable_array,
-    is_cupy_array,
-    is_dask_array,
-    is_jax_array,
-    is_ndonnx_array,
-    is_numpy_array,
-    is_pydata_sparse_array,
-    is_torch_array,
-    is_array_api_strict_namespace,
-    is_cupy_namespace,
-    is_dask_namespace,
-    is_jax_namespace,
-    is_ndonnx_namespace,
-    is_numpy_namespace,
-    is_pydata_sparse_namespace,
-    is_torch_namespace,
 )
-from ._backends.base import Ops
+from ._constant import Constant
 from ._creation import (
+    arange,
     asarray,
     empty,
-    zeros,
-    ones,
     empty_like,
-    zeros_like,
-    ones_like,
+    eye,
     full,
     full_like,
-    eye,
-    arange,
     linspace,
     meshgrid,
+    ones,
+    ones_like,
     tril,
     triu,
+    zeros,
+    zeros_like,
 )
+from ._data_types import asfloat, astype, can_cast, finfo, iinfo, isdtype, result_type
 from ._dlpack import from_dlpack
-from ._data_types import astype, asfloat, can_cast, finfo, iinfo, isdtype, result_type
 from ._dtypes import (
     DType,
+    bfloat16,
     bool,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
     int8,
     int16,
     int32,
@@ -80,14 +95,7 @@ from ._dtypes import (
     uint16,
     uint32,
     uint64,
-    float16,
-    bfloat16,
-    float32,
-    float64,
-    complex64,
-    complex128,
 )
-from ._policy import get_default_dtype, set_default_dtype, using_dtype
 from ._elementwise import (
     abs,
     acos,
@@ -126,9 +134,9 @@ from ._elementwise import (
     less,
     less_equal,
     log,
-    log10,
     log1p,
     log2,
+    log10,
     logaddexp,
     logical_and,
     logical_not,
@@ -157,36 +165,43 @@ from ._elementwise import (
     tanh,
     trunc,
 )
-from ._indexing import take, take_along_axis, put_along_axis
+from ._exchange import copyto, device_agnostic, send, stop_gradient, to_native, to_numpy
+from ._extras import bincount, einsum, median, quantile
+from ._files import load, save, savez
+from ._indexing import put_along_axis, take, take_along_axis
+from ._inspection import __array_namespace_info__
+from ._layout import ascontiguous, estimate_nbytes, layout
+from ._linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from ._manipulation import (
     broadcast_arrays,
     broadcast_to,
     concat,
-    stack,
-    unstack,
     expand_dims,
-    squeeze,
     flip,
     moveaxis,
     permute_dims,
     repeat,
     reshape,
     roll,
+    squeeze,
+    stack,
     tile,
+    unstack,
 )
-from ._shapes import broadcast_shapes
-from ._linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from ._searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where, argsort, sort
-from ._sets import isin, unique_all, unique_counts, unique_inverse, unique_values
-from ._statistics import sum, prod, cumulative_sum, cumulative_prod, max, min, mean, std, var, all, any, diff
 from ._namespace import array_namespace
-from ._inspection import __array_namespace_info__
-from ._exchange import to_numpy, to_native, send, copyto, stop_gradient, device_agnostic
+from ._policy import get_default_dtype, set_default_dtype, using_dtype
+from ._searching import argmax, argmin, argsort, count_nonzero, nonzero, searchsorted, sort, where
+from ._sets import isin, unique_all, unique_counts, unique_inverse, unique_values
+from ._shapes import broadcast_shapes
+from ._statistics import all, any, cumulative_prod, cumulative_sum, diff, max, mean, min, prod, std, sum, var
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
 newaxis = None
+
+with _contextlib.suppress(ValueError):  # a bad value is reported at first use, like the other variables
+    _read_thread_variable()
 
 __all__ = [
     "Array",
@@ -385,6 +400,22 @@ __all__ = [
     "copyto",
     "stop_gradient",
     "device_agnostic",
+    # Runtime
+    "cpu_count",
+    "get_num_threads",
+    "set_num_threads",
+    "using_threads",
+    "memory_info",
+    "empty_cache",
+    "synchronize",
+    "Constant",
+    "ascontiguous",
+    "estimate_nbytes",
+    "layout",
+    "load",
+    "random",
+    "save",
+    "savez",
     # Beyond the standard
     "bincount",
     "einsum",
@@ -417,10 +448,10 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from . import testing
+    from . import random, testing
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("testing",):  # loaded when first used
+        if name in ("random", "testing"):  # loaded when first used
             return _importlib.import_module(f"anyxp.{name}")
         _hints.missing("module 'anyxp'", name)

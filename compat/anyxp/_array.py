@@ -80,7 +80,7 @@ class Array:
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self._native.shape)  # type: ignore[no-any-return]
+        return math.prod(self._native.shape)
 
     @property
     def nbytes(self) -> int:

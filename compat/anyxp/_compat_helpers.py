@@ -27,20 +27,12 @@ from ._namespace import array_namespace as get_namespace
 from .native._creation import native_device
 
 __all__ = [
-    *(
-        "device",
-        "get_namespace",
-        "size",
-        "to_device",
-        "is_array_api_obj",
-        "is_lazy_array",
-        "is_writeable_array",
-    ),
-    *("is_cupy_array", "is_dask_array", "is_jax_array", "is_ndonnx_array", "is_numpy_array"),
-    *("is_pydata_sparse_array", "is_torch_array", "is_array_api_strict_namespace", "is_cupy_namespace"),
-    *("is_dask_namespace", "is_jax_namespace", "is_ndonnx_namespace", "is_numpy_namespace"),
-    *("is_pydata_sparse_namespace", "is_torch_namespace"),
-]
+    "device", "get_namespace", "size", "to_device", "is_array_api_obj", "is_lazy_array",
+    "is_writeable_array", "is_cupy_array", "is_dask_array", "is_jax_array", "is_ndonnx_array",
+    "is_numpy_array", "is_pydata_sparse_array", "is_torch_array", "is_array_api_strict_namespace",
+    "is_cupy_namespace", "is_dask_namespace", "is_jax_namespace", "is_ndonnx_namespace",
+    "is_numpy_namespace", "is_pydata_sparse_namespace", "is_torch_namespace",
+]  # fmt: skip
 
 
 def device(x: Any, /) -> Any:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from anyxp_devices import Device, DeviceSpec, get_default_device, get_device
+from anyxp_devices import Device, DeviceSpec, get_default_device, get_device, read_thread_variable
 
 from . import _dtypes as dt
 from ._backends import ops_for
@@ -105,11 +106,23 @@ def reraise(error: Exception, library: Ops) -> Any:
 
 
 _contexts: dict[Device, Context] = {}
+_lock = threading.Lock()
 
 
 def context_of(device: Device) -> Context:
     """Return the context of a device that exists."""
-    return _contexts.get(device) or _contexts.setdefault(device, Context(device))
+    return _contexts.get(device) or _first_use(device)
+
+
+def _first_use(device: Device) -> Context:
+    from ._trees import register_array
+
+    read_thread_variable()
+    ctx = Context(device)  # outside the lock, because it imports
+    with _lock:
+        if not any(other.library is ctx.library for other in _contexts.values()):
+            register_array(ctx.library)
+        return _contexts.setdefault(device, ctx)
 
 
 def context_for(spec: DeviceSpec) -> Context:

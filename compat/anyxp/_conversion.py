@@ -85,7 +85,7 @@ def leaf_types(obj: Any) -> set[type]:
     if not isinstance(obj, _SEQUENCES):
         return {type(obj)}
     leaves: set[type] = set()
-    level = obj
+    level: Any = obj
     for _ in range(_MAX_DEPTH):
         types = set(map(type, level))
         nested = {cls for cls in types if issubclass(cls, _SEQUENCES)}

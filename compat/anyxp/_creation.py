@@ -160,7 +160,7 @@ def arange(
     wanted = as_dtype(dtype) if dtype is not None else ctx.defaults.of_scalar(0 if is_whole else 0.0)
     native = ctx.native_dtype(wanted)
     if is_whole:
-        count = len(range(first, end, step))  # type: ignore[arg-type]
+        count = len(range(first, end, step))
     elif math.isfinite((end - first) / step):
         count = max(math.ceil((end - first) / step), int((end > first) == (step > 0) and end != first))
     else:

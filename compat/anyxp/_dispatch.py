@@ -18,7 +18,6 @@ from ._operands import as_array, as_native, floating_dtypes, gather, is_operand,
 from ._promotion import complex_of
 
 _KIND_NAMES = {"b": "bool", "i": "integer", "f": "real floating", "c": "complex"}
-_KIND_RANK = {"b": 0, "u": 1, "i": 2, "f": 3, "c": 4}
 _GIVE_BOOL = (*COMPARISONS, "signbit")
 
 
@@ -162,7 +161,7 @@ def in_place(name: str, x: Array, other: ArrayLike) -> Array:
 
 def store(name: str, x: Array, result: Array) -> Array:
     """Write the result of an in-place operator into its left operand, under NumPy's "same kind" rule."""
-    if _KIND_RANK[result.dtype.kind] > _KIND_RANK[x.dtype.kind]:
+    if dt.lowers_kind(result.dtype, x.dtype) or (result.dtype.kind, x.dtype.kind) == ("i", "u"):
         raise TypeError(
             f"in-place {name} gives {result.dtype}, which an array of {x.dtype} cannot hold. "
             "Use the plain operator, or cast the array first."

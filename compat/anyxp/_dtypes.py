@@ -115,9 +115,11 @@ def as_dtype(spec: DTypeLike) -> DType:
         return _SPELLINGS[text]
     if isinstance(spec, type) and spec in _PYTHON:
         return _PYTHON[spec]
-    if isinstance(spec, np.dtype) or isinstance(getattr(spec, "dtype", None), np.dtype) and callable(spec):
-        name = np.dtype(spec).name
-    elif isinstance(spec, type) and issubclass(spec, np.generic):
+    if (
+        isinstance(spec, np.dtype)
+        or (isinstance(getattr(spec, "dtype", None), np.dtype) and callable(spec))
+        or (isinstance(spec, type) and issubclass(spec, np.generic))
+    ):
         name = np.dtype(spec).name
     elif type(spec).__name__.lower() == "dtype":  # other libraries print theirs as "library.name"
         name = str(spec).rpartition(".")[2]
@@ -154,3 +156,9 @@ def cast_scalar(value: Any, dtype: DType) -> Any:
             f"{value} is complex and does not fit {dtype}. Use a complex dtype, or its real part."
         )
     return float(value) if kind == "f" else check_range(int(value), dtype)
+
+
+def lowers_kind(source: DType, target: DType) -> builtins.bool:
+    """Return whether a cast goes down the order of bool, integer, real floating and complex."""
+    ranks = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+    return ranks[source.kind] > ranks[target.kind]

@@ -20,15 +20,13 @@ from anyxp_devices import (
 from . import _conversion, _moves
 from ._array import Array, ArrayLike, wrap
 from ._context import context_of
-from ._dtypes import DType
+from ._dtypes import lowers_kind
 from ._operands import as_array
 from ._shapes import broadcast_shapes
 from ._trees import map_leaves
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_KIND_RANK = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
 def to_numpy(x: ArrayLike, /) -> np.ndarray[Any, Any]:
@@ -75,8 +73,10 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
     if source is None:
         # Python data is judged by its kind alone, and written at the destination's precision.
         own = _conversion.from_data(src, None, None, near=context_of(NUMPY_CPU)).dtype
-        source = _conversion.from_data(src, None if _lowers(own, target.dtype) else target.dtype, target._ctx)
-    if _lowers(source.dtype, target.dtype):
+        source = _conversion.from_data(
+            src, None if lowers_kind(own, target.dtype) else target.dtype, target._ctx
+        )
+    if lowers_kind(source.dtype, target.dtype):
         raise TypeError(
             f"copyto() will not cast {source.dtype} to {target.dtype}. Cast with xp.astype first."
         )
@@ -85,10 +85,6 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
             f"copyto() cannot broadcast shape {source.shape} to {target.shape}. Reshape the source."
         )
     target[...] = _moves.convert(source, target.dtype, target._ctx, None)
-
-
-def _lowers(source: DType, target: DType) -> bool:
-    return _KIND_RANK[source.kind] > _KIND_RANK[target.kind]
 
 
 def stop_gradient(x: ArrayLike, /) -> Array:

@@ -67,10 +67,7 @@ def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     if type(x) is not Array:
         x = as_array(x)
     ndim = x._native.ndim
-    if isinstance(axis, tuple | list):
-        axis = many_axes(axis, ndim + len(axis))
-    else:
-        axis = one_axis(axis, ndim + 1)
+    axis = many_axes(axis, ndim + len(axis)) if isinstance(axis, tuple | list) else one_axis(axis, ndim + 1)
     return wrap(x._ctx.ops.expand_dims(x._native, axis=axis), x._ctx)
 
 
@@ -154,7 +151,7 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], *, axis: Axes = None) -> A
     axes = tuple([one_axis(one, x.ndim) for one in integers(axis)])
     (count,) = broadcast_shapes(len(shifts), len(axes))
     if count == 0:
-        return x.copy()
+        return wrap(x._ctx.ops.copy(x._native), x._ctx)
     shifts, axes = shifts * (count // len(shifts)), axes * (count // len(axes))
     return wrap(x._ctx.ops.roll(x._native, shifts, axis=axes), x._ctx)
 

@@ -43,12 +43,15 @@ def mismatch(name: str, first: Context, second: Context) -> DeviceMismatchError:
     )
 
 
-def gather(name: str, operands: Sequence[Any], optional: bool = False) -> tuple[list[Any], Context]:
+def gather(
+    name: str, operands: Sequence[Any], optional: bool = False, home: Context | None = None
+) -> tuple[list[Any], Context]:
     """Return each operand as an `Array` or a Python scalar, and the one device of them all.
 
     Python data has no device, so it goes to that of the arrays. With `optional`, None passes through.
+    With `home`, that must be the device.
     """
-    ctx = None
+    ctx = home
     found = list(operands)
     data = []
     for i, x in enumerate(found):

@@ -50,4 +50,5 @@ def formatted(x: Array, spec: str) -> str:
         return format(item(x) if spec else str(values(x)), spec)
     if not spec:
         return repr(x)
-    return np.array2string(values(x), separator=", ", formatter={"all": lambda v: format(v.item(), spec)})
+    formatter: Any = {"all": lambda value: format(value.item(), spec)}
+    return np.array2string(values(x), separator=", ", formatter=formatter)

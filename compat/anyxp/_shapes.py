@@ -38,7 +38,7 @@ def reduced_axes(axis: Any, ndim: int) -> int | tuple[int, ...]:
 def reduced_size(shape: Sequence[int], axis: Axes) -> int:
     """Return how many elements go into each result of a reduction."""
     if axis is not None and not isinstance(axis, tuple | list):
-        return shape[axis]  # type: ignore[index, return-value]
+        return shape[axis]  # type: ignore[index]
     size = 1
     for length in shape if axis is None else [shape[i] for i in axis]:
         size *= length
@@ -64,7 +64,7 @@ def integers(values: Any) -> tuple[int, ...]:
             return values
     if type(values) is int:
         return (values,)
-    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0):
+    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) > 0:
         return tuple([index(value) for value in values])
     return (index(values),)
 

@@ -160,7 +160,7 @@ def diff(
         raise ValueError("diff() needs an array with an axis, not a 0-d one.")
     ctx, native, dtype, axis = x._ctx, x._native, x.dtype, one_axis(axis, x.ndim)
     if n == 0:
-        return x.copy()
+        return wrap(ctx.ops.copy(native), ctx)
     if prepend is not None or append is not None:
         parts, _ = gather("diff", [part for part in (prepend, x, append) if part is not None])
         work, dtype = promoted_dtypes(parts, ctx)

@@ -1,10 +1,16 @@
-"""Nested lists, tuples and dicts."""
+"""Nested lists, tuples and dicts: anyxp's own walk over them, and `Array` as a node in the libraries'."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable
 from typing import Any
+
+from anyxp_devices import backend_of_type
+
+from ._array import Array, new
+from ._backends.base import Ops
+from ._context import context_for, context_of
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -26,3 +32,23 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     for key, item in zip(keys, items, strict=True):
         result[key] = item
     return result
+
+
+def _unwrap(x: Array) -> tuple[list[Any], str]:
+    return [x._native], str(x._ctx.device)
+
+
+def _rewrap(leaves: Any, device: str) -> Array:
+    """A transform may have moved the leaf, or put a placeholder where it was."""
+    (leaf,) = leaves
+    ctx, backend = context_for(device), backend_of_type(type(leaf))
+    if backend is not None and backend.name == ctx.device.backend:
+        ctx = context_of(backend.device_of(leaf))
+    out = new(Array)
+    out._native, out._ctx = leaf, ctx
+    return out
+
+
+def register_array(library: Ops) -> None:
+    """Let a library's transforms, such as `vmap` and `grad`, take and return `Array`s."""
+    library.register_wrapper(Array, _unwrap, _rewrap)

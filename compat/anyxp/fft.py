@@ -22,9 +22,9 @@ from ._shapes import Axes, integers, one_axis
 from ._statistics import as_floating
 
 __all__ = [
-    *("fft", "ifft", "fftn", "ifftn", "rfft", "irfft", "rfftn", "irfftn", "hfft", "ihfft"),
-    *("fftfreq", "rfftfreq", "fftshift", "ifftshift"),
-]
+    "fft", "ifft", "fftn", "ifftn", "rfft", "irfft", "rfftn", "irfftn", "hfft", "ihfft", "fftfreq",
+    "rfftfreq", "fftshift", "ifftshift",
+]  # fmt: skip
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 
@@ -163,7 +163,7 @@ def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: Dev
     wanted = ctx.defaults.floating() if dtype is None else as_dtype(dtype)
     if wanted.kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {wanted}.")
-    options = {"dtype": ctx.defaults.widest, "device": ctx.device}
+    options: dict[str, Any] = {"dtype": ctx.defaults.widest, "device": ctx.device}
     if negative:
         steps = concat([arange(0, (n + 1) // 2, **options), arange(-(n // 2), 0, **options)])
     else:

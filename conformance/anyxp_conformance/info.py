@@ -29,6 +29,8 @@ def collect() -> dict[str, Any]:
         "devices": [str(device) for device in xp.available_devices()],
         "default_device": str(xp.get_default_device()),
         "default_dtype": str(xp.get_default_dtype()),
+        "threads": xp.get_num_threads(),
+        "cpu_count": xp.cpu_count(),
     }
 
 
@@ -54,5 +56,6 @@ def as_text() -> str:
         f"Devices         {', '.join(facts['devices'])}",
         f"Default device  {facts['default_device']}",
         f"Default dtype   {facts['default_dtype']}",
+        f"Threads         {facts['threads']} (usable cores: {facts['cpu_count']})",
     ]
     return "\n".join(lines)

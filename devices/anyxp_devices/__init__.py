@@ -1,4 +1,4 @@
-"""Where arrays live: devices, their specs, the backends and the default device.
+"""Where arrays live: devices, their specs, the backends, the default device, threads and memory.
 
 Importing this package imports no array library.
 """
@@ -14,10 +14,13 @@ from ._defaults import (
 )
 from ._device import Device
 from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, suggestion
+from ._host import cpu_count
 from ._inference import get_device_from_array
+from ._memory import empty_cache, memory_info, synchronize
 from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend
 from ._settings import Compiler, Setting
 from ._spec import DeviceSpec, get_device
+from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
 
 __all__ = [
     "Backend",
@@ -35,6 +38,13 @@ __all__ = [
     "set_default_device",
     "set_preferred_backend",
     "using_device",
+    "cpu_count",
+    "get_num_threads",
+    "set_num_threads",
+    "using_threads",
+    "memory_info",
+    "empty_cache",
+    "synchronize",
     # For the anyxp package itself.
     "DEFAULT_DEVICE",
     "NUMPY_CPU",
@@ -43,5 +53,6 @@ __all__ = [
     "SimArray",
     "backend_of_type",
     "get_backend",
+    "read_thread_variable",
     "suggestion",
 ]

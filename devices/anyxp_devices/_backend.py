@@ -6,6 +6,7 @@ import importlib
 from typing import Any
 
 from ._device import Device
+from ._host import host_memory
 
 
 class Backend:
@@ -57,6 +58,23 @@ class Backend:
     def operations(self) -> Any:
         """Return an `anyxp.Ops` that mends the library, or None to use its functions as they are."""
         return None
+
+    def memory(self, device: Device) -> tuple[int, int]:
+        """Return the free and the total bytes of a device."""
+        return host_memory()
+
+    def empty_cache(self, device: Device) -> None:
+        """Release the memory that the library keeps for reuse."""
+
+    def synchronize(self, device: Device) -> None:
+        """Wait for the device's queued work."""
+
+    def get_num_threads(self) -> int | None:
+        """Return the size of the library's own thread pool, if it has one besides BLAS and OpenMP."""
+        return None
+
+    def set_num_threads(self, count: int) -> None:
+        """Resize that pool."""
 
     def find(self, kind: str) -> tuple[tuple[Device, ...], str | None]:
         """Return the working devices of one kind, and the reason if there are none."""

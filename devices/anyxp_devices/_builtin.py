@@ -59,6 +59,31 @@ class TorchBackend(Backend):
 
         return self._convert(obj) if isinstance(obj, torch.device) else None
 
+    def memory(self, device: Device) -> tuple[int, int]:
+        torch = self.load()
+        if device.kind == "cuda":
+            free, total = torch.cuda.mem_get_info(device.index)
+        elif device.kind == "mps":
+            total = torch.mps.recommended_max_memory()
+            free = max(total - torch.mps.driver_allocated_memory(), 0)
+        else:
+            free, total = super().memory(device)
+        return free, total
+
+    def empty_cache(self, device: Device) -> None:
+        if device.kind != "cpu":
+            getattr(self.load(), device.kind).empty_cache()
+
+    def synchronize(self, device: Device) -> None:
+        if device.kind != "cpu":
+            self.load().accelerator.synchronize(device.native)
+
+    def get_num_threads(self) -> int:
+        return int(self.load().get_num_threads())
+
+    def set_num_threads(self, count: int) -> None:
+        self.load().set_num_threads(count)
+
     def _convert(self, native: Any) -> Device:
         if native.type not in self.kinds:
             raise DeviceError(f'Torch\'s "{native.type}" device is not supported. Use cpu, cuda or mps.')
@@ -94,6 +119,17 @@ class CupyBackend(Backend):
             return None
         # CuPy accepts Device(-1), which old programs use for the CPU.
         return NUMPY_CPU if obj.id < 0 else Device(self.name, "cuda", obj.id)
+
+    def memory(self, device: Device) -> tuple[int, int]:
+        free, total = device.native.mem_info
+        return free, total
+
+    def empty_cache(self, device: Device) -> None:
+        with device.native:
+            self.load().get_default_memory_pool().free_all_blocks()
+
+    def synchronize(self, device: Device) -> None:
+        device.native.synchronize()
 
 
 class SimArray:

@@ -7,6 +7,9 @@ import operator
 
 import numpy as np
 import pytest
+
+import anyxp as xp
+from anyxp._names import BINARY, ELEMENTWISE, TO_FLOAT, UNARY
 from support import (
     COMPLEX,
     DTYPES,
@@ -22,10 +25,7 @@ from support import (
     sample,
 )
 
-import anyxp as xp
-from anyxp._names import BINARY, ELEMENTWISE, TO_FLOAT, UNARY
-
-ARITHMETIC = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift".split()  # noqa: SIM905
+ARITHMETIC = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift".split()
 COMPARING = ["eq", "ne", "lt", "le", "gt", "ge"]
 
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_like_numpy, assert_same, dtypes_of, extremes, inf, nan, sample
 
 import anyxp as xp
+from support import assert_like_numpy, assert_same, dtypes_of, extremes, inf, nan, sample
 
 SHAPES = [(), (1,), (70,), (0,), (3, 4), (2, 0), (2, 1, 3)]
 

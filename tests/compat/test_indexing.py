@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
-from support import assert_like_numpy, dtypes_of, outcome, sample
 
 import anyxp as xp
+from support import assert_like_numpy, dtypes_of, outcome, sample
 
 bounds = st.none() | st.integers(-5, 5)
 slices = st.builds(slice, bounds, bounds, st.sampled_from([None, 1, 2, -1, -2, 2**62]))

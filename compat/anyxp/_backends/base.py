@@ -177,7 +177,27 @@ class Ops:
         """Return whether any other library can safely take this array through DLPack as it is."""
         return True
 
-    # Autograd
+    # Runtime
+
+    def layout(self, x: Native) -> tuple[tuple[float, ...], float] | None:
+        """Return the strides and the offset in elements, or None if the library has no such thing."""
+        return None
+
+    def generator(self, host: Any, place: Any) -> Any:
+        """Return the device's own random generator, seeded from NumPy's `host`, or None if it has none.
+
+        It has `random(shape, dtype)`, `standard_normal(shape, dtype)`, `integers(low, high, shape)`,
+        `get_state()` and `set_state(state)`.
+        """
+        return None
+
+    # Autograd and other transforms
+
+    def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
+        """Tell the library's transforms that `cls` holds one array.
+
+        `unwrap(wrapper)` gives `([array], context)`, and `rewrap([array], context)` the wrapper.
+        """
 
     def tracks_gradient(self, x: Native) -> bool:
         """Return whether leaving the library would cut an autograd graph."""

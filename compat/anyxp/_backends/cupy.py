@@ -18,7 +18,7 @@ from .._dtypes import DType
 from .._shapes import broadcast_shapes, check_not_broadcast
 from . import special_cases
 from .base import Kernel, Native
-from .numpy_like import NumpyLikeOps
+from .numpy_like import HostSeededGenerator, NumpyLikeOps
 
 _FLOATS = (dt.float16, dt.float32, dt.float64)
 _FACTORIZATIONS = (
@@ -182,6 +182,14 @@ class CupyOps(NumpyLikeOps):
 
     def address(self, x: Native) -> int:
         return int(x.data.ptr)
+
+    def buffer_start(self, x: Native) -> int:
+        return int(x.data.ptr if x.base is None else x.base.data.ptr)
+
+    def generator(self, host: Any, place: Any) -> Any:
+        # CuPy's generators cannot be saved, so each draw gets a new one. Philox is cheap to seed.
+        random = cupy.random
+        return HostSeededGenerator(lambda: random.Generator(random.Philox4x3210(int(host.integers(2**63)))))
 
     def getitem(self, x: Native, key: Any) -> Native:
         result = x[key]

@@ -15,15 +15,15 @@ import numpy as np
 from anyxp_devices import Device
 
 from .base import Native
-from .numpy_like import NumpyLikeOps
+from .numpy_like import HostSeededGenerator, NumpyLikeOps
 
 _PLAIN = (np.ndarray, np.memmap)
 _QUICK_SORT_FROM = 512  # elements; below this, mending the zeros costs more than it saves
 
 
 class NumpyOps(NumpyLikeOps):
-    getitem = staticmethod(operator.getitem)
-    box = staticmethod(np.asarray)
+    getitem: Any = staticmethod(operator.getitem)
+    box: Any = staticmethod(np.asarray)
 
     def __init__(self) -> None:
         super().__init__(np, np)
@@ -45,6 +45,15 @@ class NumpyOps(NumpyLikeOps):
 
     def address(self, x: Native) -> int:
         return int(x.__array_interface__["data"][0])
+
+    def buffer_start(self, x: Native) -> int:
+        owner = base = x
+        while (base := getattr(base, "base", None)) is not None:
+            owner = base if isinstance(base, np.ndarray) else owner
+        return int(np.lib.array_utils.byte_bounds(owner)[0]) if owner.size else self.address(x)
+
+    def generator(self, host: Any, place: Any) -> Any:
+        return HostSeededGenerator(lambda: host)
 
     def is_writeable(self, x: Native) -> bool:
         return bool(x.flags.writeable)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,28 @@ from .base import Kernel, Native, Ops
 
 _FLOATS = (dt.float16, dt.float32, dt.float64)
 _EXACT = (dt.bool, *dt.INTEGERS)
+
+
+class HostSeededGenerator:
+    """Draws with a generator of NumPy's interface that `source` gives. All state is in the host's."""
+
+    def __init__(self, source: Callable[[], Any]) -> None:
+        self._source = source
+
+    def random(self, shape: tuple[int, ...], dtype: Any) -> Native:
+        return self._source().random(size=shape, dtype=dtype)
+
+    def standard_normal(self, shape: tuple[int, ...], dtype: Any) -> Native:
+        return self._source().standard_normal(size=shape, dtype=dtype)
+
+    def integers(self, low: int, high: int, shape: tuple[int, ...]) -> Native:
+        return self._source().integers(low, high, size=shape)
+
+    def get_state(self) -> bytes:
+        return b""
+
+    def set_state(self, state: bytes) -> None:
+        pass
 
 
 class NumpyLikeOps(Ops):
@@ -91,7 +114,7 @@ class NumpyLikeOps(Ops):
         """The libraries' own care for overlap misses masks and unequal steps."""
         if type(key) is not tuple or not any(type(part) is self.array_type for part in key):
             target = x[key]
-            if type(target) is not self.array_type or not self.lib.may_share_memory(target, value):
+            if not target.ndim or not self.lib.may_share_memory(target, value):
                 return value
             if (self.address(target), target.strides) == (self.address(value), value.strides):
                 return value  # `x[key] += y` ends by assigning a view to itself
@@ -100,6 +123,14 @@ class NumpyLikeOps(Ops):
     def address(self, x: Native) -> int:
         """Return where the first element is in memory."""
         raise NotImplementedError
+
+    def buffer_start(self, x: Native) -> int:
+        """Return where the memory that `x` is a view of begins."""
+        raise NotImplementedError
+
+    def layout(self, x: Native) -> tuple[tuple[float, ...], float]:
+        size = x.itemsize
+        return tuple(step / size for step in x.strides), (self.address(x) - self.buffer_start(x)) / size
 
     def can_export(self, x: Native) -> bool:
         return bool(x.dtype.isnative) and all(step >= 0 and step % x.itemsize == 0 for step in x.strides)

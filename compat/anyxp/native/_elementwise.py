@@ -35,7 +35,8 @@ def _into(out: Any, result: Any) -> Any:
 
 
 def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel]) -> Kernel:
-    array_type, is_plain = ops.array_type, ops.is_plain
+    array_type: Any = ops.array_type
+    is_plain = ops.is_plain
 
     def function(x: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         if (type(x) is array_type or is_plain(x)) and x.dtype in corrected and not (args or kwargs):
@@ -50,7 +51,8 @@ def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel]) -> Kernel:
 def _binary(
     ops: Ops, name: str, theirs: Kernel, natives: dict[dt.DType, Any], corrected: dict[Any, Kernel]
 ) -> Kernel:
-    array_type, is_plain = ops.array_type, ops.is_plain
+    array_type: Any = ops.array_type
+    is_plain = ops.is_plain
     kernels = {native: ops.kernel(name, dtype) for dtype, native in natives.items()}
     with_int = {
         native: ops.scalar_kernel(name, dtype) for dtype, native in natives.items() if dtype.kind != "b"

@@ -81,7 +81,10 @@ class ndarray:
         self._id = _state.device if device is None else device
 
     device = property(lambda self: _Device(self._id))
-    data = property(lambda self: _pointer(self._values))
+    data = property(lambda self: types.SimpleNamespace(ptr=self._values.__array_interface__["data"][0]))
+    base = property(
+        lambda self: ndarray(self._values.base) if isinstance(self._values.base, np.ndarray) else None
+    )
     T = property(lambda self: ndarray(self._values.T, self._id))
     real = property(lambda self: ndarray(self._values.real, self._id))
 
@@ -121,12 +124,6 @@ class ndarray:
 
     get = _logged("ndarray.get", lambda self: self._values.copy(), skip=1)
     copy = _logged("ndarray.copy", lambda self, order="C": ndarray(self._values.copy(order)), skip=1)
-
-
-def _pointer(values):
-    base = values if values.base is None else values.base
-    memory = types.SimpleNamespace(ptr=base.__array_interface__["data"][0])
-    return types.SimpleNamespace(ptr=values.__array_interface__["data"][0], mem=memory)
 
 
 def _unwrap(x):
@@ -256,14 +253,14 @@ for _name in ("shape", "dtype", "ndim", "size", "strides", "itemsize", "flags"):
     setattr(ndarray, _name, property(lambda self, name=_name: getattr(self._values, name)))
 for _name in ("item", "__bool__", "__int__", "__float__", "__complex__"):
     setattr(ndarray, _name, lambda self, name=_name: getattr(self._values, name)())
-for _name in "all any argmax argmin astype cumprod cumsum max mean min prod ravel reshape squeeze sum swapaxes take transpose".split():  # noqa: SIM905
+for _name in "all any argmax argmin astype cumprod cumsum max mean min prod ravel reshape squeeze sum swapaxes take transpose".split():
     setattr(ndarray, _name, _lift(f"ndarray.{_name}", getattr(np.ndarray, _name), skip=1))
 ndarray.clip = _lift("ndarray.clip", _OWN["clip"], skip=1)
-for _name in "abs neg invert eq ne lt le gt ge imul".split():  # noqa: SIM905
+for _name in "abs neg invert eq ne lt le gt ge imul".split():
     setattr(
         ndarray, f"__{_name}__", _lift(f"ndarray.__{_name}__", getattr(np.ndarray, f"__{_name}__"), skip=1)
     )
-for _name in "add sub mul truediv pow matmul and or xor".split():  # noqa: SIM905
+for _name in "add sub mul truediv pow matmul and or xor".split():
     for _method in (f"__{_name}__", f"__r{_name}__"):
         setattr(ndarray, _method, _lift(f"ndarray.{_method}", getattr(np.ndarray, _method), skip=1))
 
@@ -271,7 +268,7 @@ _SOLVERS = {
     **{
         name: getattr(np.linalg, name)
         for name in "det eig eigh eigvals eigvalsh inv lstsq matrix_power".split()
-    },  # noqa: SIM905
+    },
     **{name: getattr(np.linalg, name) for name in ("norm", "qr", "slogdet", "svd")},
     "cholesky": lambda a: np.linalg.cholesky(a),
     "pinv": lambda a, rcond=1e-15: np.linalg.pinv(a, rcond),
@@ -286,8 +283,8 @@ fft = _module("cupy.fft", **{name: _lift(f"fft.{name}", getattr(np.fft, name)) f
 
 
 class _Generator:
-    def __init__(self, seed=None):
-        self._own = np.random.Generator(np.random.Philox(seed))
+    def __init__(self, bits):
+        self._own = np.random.Generator(bits)
         self._id = _state.device
 
     def __getattr__(self, name):
@@ -296,7 +293,11 @@ class _Generator:
         return _lift(f"random.Generator.{name}", getattr(self._own, name))
 
 
-random = _module("cupy.random", default_rng=_logged("random.default_rng", _Generator))
+random = _module(
+    "cupy.random",
+    Generator=_logged("random.Generator", _Generator),
+    Philox4x3210=_logged("random.Philox4x3210", np.random.Philox),
+)
 _pool = types.SimpleNamespace(free_all_blocks=_logged("cuda.MemoryPool.free_all_blocks", lambda: None))
 _public["get_default_memory_pool"] = _logged("get_default_memory_pool", lambda: _pool)
 _runtime = types.SimpleNamespace(

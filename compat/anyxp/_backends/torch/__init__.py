@@ -8,6 +8,7 @@ from typing import Any
 import array_api_compat.torch as compat
 import numpy as np
 import torch
+import torch.utils._pytree as pytree
 
 from anyxp_devices import Compiler, Device
 
@@ -16,6 +17,7 @@ from ..._dtypes import DType
 from .. import generic
 from ..base import Kernel, Ops
 from . import creation, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
+from .random import TorchGenerator
 from .tensors import NATIVE, Tensor, fit, is_compiling, is_concrete, resolved
 
 Compiler.is_tracing = staticmethod(is_compiling)
@@ -132,6 +134,15 @@ class TorchOps(Ops):
         return not (x.is_conj() or x.is_neg())
 
     can_share_with_numpy = can_export
+
+    def layout(self, x: Tensor) -> tuple[tuple[float, ...], float]:
+        return x.stride(), x.storage_offset()
+
+    def generator(self, host: Any, place: Any) -> Any:
+        return TorchGenerator(host, place)
+
+    def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
+        pytree.register_pytree_node(cls, unwrap, rewrap, serialized_type_name="anyxp.Array")
 
     def tracks_gradient(self, x: Tensor) -> bool:
         return bool(x.requires_grad and torch.is_grad_enabled())

@@ -74,7 +74,9 @@ def _plan(x: Tensor, key: Any) -> _Plan:
     has_arrays = any(isinstance(part, torch.Tensor) for part in parts)
 
     basic: list[Any] = []
-    arrays, array_axes, array_parts, flips = [], [], [], []
+    arrays: list[Tensor] = []
+    array_axes: list[int] = []
+    array_parts, flips = [], []
     axis = view_axis = 0
     for number, part in enumerate(parts):
         taken = made = spare if part is ... else _axes_taken(part)

@@ -17,9 +17,9 @@ from .tensors import Tensor, is_concrete
 from .unsigned import SIGNED, signed, through_signed
 
 __all__ = [
-    *("cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer"),
-    *("tensordot", "trace", "vecdot", "vector_norm"),
-]
+    "cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer", "tensordot",
+    "trace", "vecdot", "vector_norm",
+]  # fmt: skip
 
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 

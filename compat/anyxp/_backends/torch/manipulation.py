@@ -13,9 +13,9 @@ from .tensors import Tensor
 from .unsigned import SIGNED, signed, through_signed
 
 __all__ = [
-    *("broadcast_arrays", "concat", "diff", "flip", "matrix_transpose", "meshgrid", "nonzero"),
-    *("repeat", "roll", "squeeze", "stack", "tril", "triu", "unstack", "where"),
-]
+    "broadcast_arrays", "concat", "diff", "flip", "matrix_transpose", "meshgrid", "nonzero", "repeat",
+    "roll", "squeeze", "stack", "tril", "triu", "unstack", "where",
+]  # fmt: skip
 
 _flip = through_signed(torch.flip)
 _roll = through_signed(torch.roll)

@@ -16,9 +16,9 @@ from .tensors import Tensor
 from .unsigned import SIGNED, signed
 
 __all__ = [
-    *("all", "any", "bincount", "count_nonzero", "cumulative_prod", "cumulative_sum"),
-    *("mean", "prod", "std", "sum", "var"),
-]
+    "all", "any", "bincount", "count_nonzero", "cumulative_prod", "cumulative_sum", "mean", "prod", "std",
+    "sum", "var",
+]  # fmt: skip
 
 _UNSIGNED = {torch.uint8, *SIGNED}
 

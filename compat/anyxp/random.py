@@ -1,0 +1,244 @@
+"""Random numbers: one seed gives the same numbers on every device.
+
+Stored pickles name `anyxp.random.rebuild`. Version 1 of its argument is a dict:
+
+    version  1
+    host     the state of NumPy's bit generator, as NumPy gives it
+    device   the device's name, or None to follow the default device
+    native   None, or the state of the device's own generator as bytes
+"""
+
+from __future__ import annotations
+
+import math
+import warnings
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import Device, DeviceError, DeviceSpec, get_default_device
+
+from . import _dtypes as dt
+from . import _moves, _reading
+from ._array import Array, ArrayLike, wrap
+from ._context import Context, context_for
+from ._dtypes import DType, DTypeLike, as_dtype
+from ._indexing import take
+from ._operands import as_array, finish, gather
+from ._searching import argsort
+from ._shapes import Shape, as_shape, broadcast_shapes, one_axis
+
+__all__ = ["Generator", "default_rng"]
+
+VERSION = 1
+
+
+class Generator:
+    """A stream of random arrays, with the meaning of NumPy's methods. Make one with `default_rng`."""
+
+    def __init__(self, host: np.random.Generator, ctx: Context | None, native: bool) -> None:
+        self._host = host
+        self._ctx = context_for(None) if native and ctx is None else ctx
+        self._own: Any = None
+        if native and self._ctx is not None:
+            self._own = self._ctx.library.generator(host, self._ctx.place)
+
+    @property
+    def device(self) -> Device:
+        """Where the arrays go: the generator's own device, or else the default one."""
+        return get_default_device() if self._ctx is None else self._ctx.device
+
+    def to_device(self, device: DeviceSpec, /) -> Generator:
+        """Return a generator that continues this stream on another device."""
+        ctx = context_for(device)
+        if self._own is not None and ctx is not self._ctx:
+            raise ValueError(f"a native generator's stream exists on {self.device} alone. Use native=False.")
+        return self if ctx is self._ctx else Generator(self._host, ctx, False)
+
+    def __repr__(self) -> str:
+        return f"<Generator on {self.device}{', native' * (self._own is not None)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {
+            "version": VERSION,
+            "host": self._host.bit_generator.state,
+            "device": None if self._ctx is None else str(self._ctx.device),
+            "native": None if self._own is None else self._own.get_state(),
+        }
+        return rebuild, (state,)
+
+    def _gather(self, name: str, *parameters: Any) -> tuple[list[Any], Context]:
+        """Return parameters as `Array`s or scalars, and the device of the result."""
+        return gather(name, parameters, optional=True, home=self._ctx)
+
+    def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
+        return wrap(ctx.library.guard(getattr(self._own, name), ctx.device)(*args), ctx)
+
+    def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:
+        ctx.native_dtype(dtype)
+        if self._own is not None:
+            work = dt.float32 if dtype in dt.HALVES else dtype
+            return finish(self._draw(name, ctx, shape, ctx.natives[work])._native, ctx, dtype)
+        return _upload(getattr(self._host, name)(shape), dtype, ctx)
+
+    def _standard(self, name: str, size: Shape | None, dtype: DTypeLike) -> Array:
+        ctx = self._ctx or context_for(None)
+        return self._floats(name, () if size is None else as_shape(size), _floating(dtype, ctx), ctx)
+
+    def random(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+        """Return floats that are uniform from 0 to 1."""
+        return self._standard("random", size, dtype)
+
+    def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+        """Return normal floats of mean 0 and standard deviation 1."""
+        return self._standard("standard_normal", size, dtype)
+
+    def _scaled(
+        self, name: str, offset: Any, scale: Any, size: Shape | None, dtype: DTypeLike, ctx: Context
+    ) -> Array:
+        """Return `offset + scale * draw`, rounded to the dtype only at the end."""
+        wanted = _floating(dtype, ctx)
+        ctx.native_dtype(wanted)
+        shapes = [x.shape for x in (offset, scale) if type(x) is Array]
+        shape = broadcast_shapes(*shapes) if size is None else as_shape(size)
+        if broadcast_shapes(shape, *shapes) != shape:
+            raise ValueError(f"parameters of shapes {shapes} do not fit size {shape}. Leave size out.")
+        if self._own is None and not shapes:
+            return _upload(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
+        work = ctx.defaults.widest if self._own is None or wanted is dt.float64 else dt.float32
+        return finish((offset + scale * self._floats(name, shape, work, ctx))._native, ctx, wanted)
+
+    def uniform(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None
+    ) -> Array:
+        """Return floats that are uniform from `low` to `high`."""
+        bounds, ctx = self._gather("uniform", low, high)
+        low, high = (x.astype(ctx.defaults.widest) if type(x) is Array else float(x) for x in bounds)
+        width = high - low
+        if type(width) is float and not 0 <= width < math.inf:
+            raise ValueError(f"uniform() needs finite bounds with low <= high, not {low} and {high}.")
+        return self._scaled("random", low, width, size, dtype, ctx)
+
+    def normal(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None
+    ) -> Array:
+        """Return normal floats of mean `loc` and standard deviation `scale`."""
+        (loc, scale), ctx = self._gather("normal", loc, scale)
+        if type(scale) is not Array and scale < 0:
+            raise ValueError(f"normal() needs a scale of 0 or more, not {scale}.")
+        return self._scaled("standard_normal", loc, scale, size, dtype, ctx)
+
+    def integers(
+        self,
+        low: ArrayLike,
+        high: ArrayLike = None,
+        size: Shape | None = None,
+        dtype: DTypeLike = None,
+        endpoint: bool = False,
+    ) -> Array:
+        """Return integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end."""
+        (low, high), ctx = self._gather("integers", *((0, low) if high is None else (low, high)))
+        wanted = ctx.defaults.integer if dtype is None else as_dtype(dtype)
+        if wanted.kind not in "biu":
+            raise TypeError(f"integers() needs an integer dtype, not {wanted}.")
+        ctx.native_dtype(wanted)
+        shape = None if size is None else as_shape(size)
+        if self._own is not None and type(low) is type(high) is int and wanted in dt.RANGE:
+            end = high + bool(endpoint)
+            if dt.RANGE[wanted][0] <= low < end <= min(dt.RANGE[wanted][1] + 1, 2**63 - 1):
+                return finish(self._draw("integers", ctx, low, end, shape or ())._native, ctx, wanted)
+        low, high = (_reading.values(x) if type(x) is Array else x for x in (low, high))
+        drawn_as = np.int64 if dtype is None else dt.NUMPY[wanted]
+        return _upload(self._host.integers(low, high, shape, drawn_as, endpoint), wanted, ctx)
+
+    def _population(self, name: str, a: Any, axis: int, p: Any = None) -> tuple[Array | None, int, Context]:
+        """Return the array to pick from, or None for a range, with its length and the device."""
+        (a, _), ctx = self._gather(name, a, p if type(p) is Array else None)
+        if type(a) is Array and a.ndim:
+            return a, a.shape[one_axis(axis, a.ndim)], ctx
+        return None, as_shape(index(a))[0], ctx
+
+    def _order(self, count: int, ctx: Context) -> Array:
+        if self._own is None:
+            return _upload(self._host.permutation(count), ctx.defaults.integer, ctx)
+        return argsort(self._draw("integers", ctx, 0, 2**62, (count,)))
+
+    def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
+        """Return an array shuffled along an axis, or for an integer the shuffled range."""
+        array, count, ctx = self._population("permutation", x, axis)
+        order = self._order(count, ctx)
+        return order if array is None else take(array, order, axis=axis)
+
+    def choice(
+        self,
+        a: ArrayLike,
+        size: Shape | None = None,
+        replace: bool = True,
+        p: ArrayLike = None,
+        axis: int = 0,
+    ) -> Array:
+        """Pick from an array along an axis, or for an integer from its range, with probabilities `p`."""
+        array, count, ctx = self._population("choice", a, axis, p)
+        shape = None if size is None else as_shape(size)
+        if p is not None:
+            p = np.asarray(p, float) if isinstance(p, list | tuple) else _reading.values(as_array(p))
+        if (
+            self._own is None
+            or p is not None
+            or not count
+            or (not replace and math.prod(shape or ()) > count)
+        ):
+            chosen = _upload(self._host.choice(count, shape, replace, p), ctx.defaults.integer, ctx)
+        elif replace:
+            chosen = self._draw("integers", ctx, 0, count, shape or ())
+        else:
+            chosen = self._order(count, ctx)[: math.prod(shape or ())].reshape(shape or ())
+        return chosen if array is None else take(array, chosen, axis=axis)
+
+
+def _floating(dtype: DTypeLike, ctx: Context) -> DType:
+    wanted = ctx.defaults.floating() if dtype is None else as_dtype(dtype)
+    if wanted.kind != "f":
+        raise TypeError(f"random floats need a real floating dtype, not {wanted}.")
+    return wanted
+
+
+def _upload(values: Any, dtype: DType, ctx: Context) -> Array:
+    """Round on the host, so that every device gets the same bits."""
+    host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
+    return finish(_moves.upload(host, ctx)._native, ctx, dtype)
+
+
+def default_rng(seed: Any = None, device: DeviceSpec = None, native: bool = False) -> Generator:
+    """Return a generator with the stream of `numpy.random.default_rng(seed)`, cast to the default dtype.
+
+    With no `device`, each array goes to the default device of the moment. `native=True` draws on the
+    device with its own, faster generator, whose stream is reproducible only there.
+    """
+    if isinstance(seed, Generator):
+        return seed if device is None else seed.to_device(device)
+    return Generator(np.random.default_rng(seed), None if device is None else context_for(device), native)
+
+
+def rebuild(state: dict[str, Any]) -> Generator:
+    """Load a pickled generator."""
+    if state["version"] > VERSION:
+        raise ValueError(
+            f"this generator was pickled in format {state['version']} by a later anyxp. Upgrade anyxp."
+        )
+    own_state = state["native"]
+    try:
+        ctx = None if state["device"] is None else context_for(state["device"])
+    except DeviceError:
+        fate = "It draws on the default device" + ", from another stream" * (own_state is not None)
+        warnings.warn(
+            f"a generator was pickled on {state['device']}, which is missing here. {fate}.", stacklevel=2
+        )
+        ctx = own_state = None
+    bits = getattr(np.random, state["host"]["bit_generator"])()
+    generator = Generator(np.random.Generator(bits), ctx, own_state is not None)
+    bits.state = state["host"]
+    if own_state is not None:
+        generator._own.set_state(own_state)
+    return generator
