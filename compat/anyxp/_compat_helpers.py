@@ -10,7 +10,11 @@ from array_api_compat import (
     is_array_api_strict_namespace,
     is_cupy_array,
     is_dask_array,
+    is_dpnp_array,
+    is_dpnp_namespace,
     is_jax_array,
+    is_mparray_array,
+    is_mparray_namespace,
     is_ndonnx_array,
     is_ndonnx_namespace,
     is_numpy_array,
@@ -32,6 +36,7 @@ __all__ = [
     "is_numpy_array", "is_pydata_sparse_array", "is_torch_array", "is_array_api_strict_namespace",
     "is_cupy_namespace", "is_dask_namespace", "is_jax_namespace", "is_ndonnx_namespace",
     "is_numpy_namespace", "is_pydata_sparse_namespace", "is_torch_namespace",
+    "is_dpnp_array", "is_dpnp_namespace", "is_mparray_array", "is_mparray_namespace",
 ]  # fmt: skip
 
 

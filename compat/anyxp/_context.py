@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import Device, DeviceSpec, get_default_device, get_device, read_thread_variable
+from anyxp_devices import Device, DeviceSpec, Once, get_default_device, get_device, read_thread_variable
 
 from . import _dtypes as dt
 from ._backends import ops_for
@@ -31,7 +31,6 @@ class Context:
         self.place = library.place(device)
         self.on_host = device.kind == "cpu"
         self.array_type = library.array_type
-        self.namespaces: dict[str, Any] = {}
 
         self.natives = library.dtypes(device)
         self.dtypes = {native: dtype for dtype, native in self.natives.items()}
@@ -105,28 +104,37 @@ def reraise(error: Exception, library: Ops) -> Any:
     raise translated from error
 
 
-_contexts: dict[Device, Context] = {}
+def _build(name: str) -> Context:
+    from ._trees import register_array
+
+    read_thread_variable()
+    ctx = Context(get_device(name))  # outside the lock, because it imports
+    with _lock:
+        if ctx.device.backend not in _registered:
+            register_array(ctx.library)
+            _registered.add(ctx.device.backend)
+    return ctx
+
+
 _lock = threading.Lock()
+_registered: set[str] = set()
+_built = Once(_build)
+_contexts: dict[str, Context] = {}
+"""A quicker way to what `_built` holds."""
 
 
 def context_of(device: Device) -> Context:
     """Return the context of a device that exists."""
-    return _contexts.get(device) or _first_use(device)
-
-
-def _first_use(device: Device) -> Context:
-    from ._trees import register_array
-
-    read_thread_variable()
-    ctx = Context(device)  # outside the lock, because it imports
-    with _lock:
-        if not any(other.library is ctx.library for other in _contexts.values()):
-            register_array(ctx.library)
-        return _contexts.setdefault(device, ctx)
+    ctx = _contexts.get(device.name)
+    if ctx is None:
+        ctx = _contexts[device.name] = _built.get(device.name)
+    return ctx
 
 
 def context_for(spec: DeviceSpec) -> Context:
     """Return the context for a `device=` argument, where None means the default device."""
-    device = get_default_device() if spec is None else spec
-    ctx = _contexts.get(device) if type(device) is Device else None
-    return ctx or context_of(get_device(device))
+    if spec is None:
+        spec = get_default_device()
+    if type(spec) is Device and spec.name in _contexts:
+        return _contexts[spec.name]
+    return context_of(get_device(spec))

@@ -15,7 +15,7 @@ from ._array import Array, ArrayLike, wrap
 from ._creation import full
 from ._manipulation import moveaxis
 from ._operands import as_array, finish, on_one_device, promote_operands
-from ._shapes import Axes, many_axes
+from ._shapes import Axes, many_axes, reduced_size
 from ._statistics import as_floating
 from ._transfers import record
 
@@ -26,7 +26,8 @@ def _quantiles(x: Any, fractions: Any, axis: Axes, keepdims: bool) -> Array:
     axes = tuple(range(x.ndim)) if axis is None else many_axes(axis, x.ndim)
     kept = [length for i, length in enumerate(x.shape) if i not in axes]
     shape = [1 if i in axes else length for i, length in enumerate(x.shape)] if keepdims else kept
-    points, count = fractions if type(fractions) is list else [fractions], math.prod(x.shape[i] for i in axes)
+    points = fractions if type(fractions) is list else [fractions]
+    count = reduced_size(x.shape, axes)
     shape = [len(points), *shape] if type(fractions) is list else shape
     if not count or not points:
         return full(shape, math.nan, dtype=dtype, device=ctx.device)

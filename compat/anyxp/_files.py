@@ -57,7 +57,7 @@ def save(path: File, x: ArrayLike, /) -> None:
 
 
 def savez(path: File, /, **arrays: ArrayLike) -> None:
-    """Write named arrays as `.npz`, adding that suffix if it is missing. A failure leaves the old file whole."""
+    """Write named arrays as `.npz`, adding that suffix if need be. A failure leaves the old file whole."""
     import zipfile
 
     with _replacing(path, ".npz") as stream, zipfile.ZipFile(stream, "w") as archive:

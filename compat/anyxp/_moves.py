@@ -110,5 +110,6 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Native:
 def _check_copy_allowed(copy: bool | None, source: Context, target: Context) -> None:
     if copy is False:
         raise ValueError(
-            f"this array cannot go from {source.device} to {target.device} without a copy. Leave out copy=False."
+            f"this array cannot go from {source.device} to {target.device} without a copy. "
+            "Leave out copy=False."
         )

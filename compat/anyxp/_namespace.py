@@ -8,10 +8,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import array_api_compat
 import numpy as np
 
-from anyxp_devices import Device, backend_of_type
+from anyxp_devices import Device, Once, backend_of_type, get_device
 
+from . import native
 from ._array import Array
 from ._context import Context, context_for
 from ._operands import SCALARS, gather
@@ -44,14 +46,13 @@ def namespace_on(device: str) -> ModuleType:
 def bound_namespace(ctx: Context, api_version: str | None) -> ModuleType:
     """Return the one namespace of a device."""
     _check_version(api_version)
-    namespace: ModuleType = ctx.namespaces.get("bound") or ctx.namespaces.setdefault(
-        "bound", _bind(ctx.device)
-    )
-    return namespace
+    return _bound.get(ctx.device.name)
 
 
-def _bind(device: Device) -> ModuleType:
+def _bind(spec: str) -> ModuleType:
     from ._inspection import Info
+
+    device = get_device(spec)
 
     def on_device(function: Callable[..., Array]) -> Callable[..., Array]:
         @functools.wraps(function)
@@ -75,6 +76,9 @@ def _bind(device: Device) -> ModuleType:
         for name in names:
             setattr(module, name, on_device(getattr(module, name)))
     return namespace
+
+
+_bound = Once(_bind)
 
 
 def _brings_a_device(values: Any) -> bool:
@@ -120,22 +124,18 @@ def _find_namespace(xs: tuple[Any, ...], api_version: str | None, use_compat: bo
         raise TypeError("array_namespace requires at least one non-scalar array input")
     if any(type(x) is Array for x in arrays):
         return bound_namespace(gather("array_namespace", arrays)[1], api_version)
-    namespaces = {_namespace_of(x, api_version, use_compat) for x in arrays}
-    if len(namespaces) > 1:
-        names = " and ".join(sorted(namespace.__name__ for namespace in namespaces))
+    namespaces = [_namespace_of(x, api_version, use_compat) for x in arrays]
+    if any(namespace is not namespaces[0] for namespace in namespaces):
+        names = " and ".join(sorted({namespace.__name__ for namespace in namespaces}))
         raise TypeError(f"Multiple namespaces for array inputs: {names}. Move the arrays to one library.")
-    return namespaces.pop()
+    return namespaces[0]
 
 
 def _namespace_of(x: Any, api_version: str | None, use_compat: bool | None) -> Any:
-    import array_api_compat
-
-    from . import native
-
     backend = backend_of_type(np.ndarray if isinstance(x, np.generic) else type(x))
     if backend is None or use_compat is False:
         return array_api_compat.array_namespace(x, api_version=api_version, use_compat=use_compat)
-    if backend.kinds == ("sim",):  # a simulated device has no library of its own
+    if backend.name == "sim":  # a simulated device has no library of its own
         return bound_namespace(context_for(x.device), None)
     namespace = _by_type[type(x)] = native.load(backend.name)
     return namespace

@@ -14,24 +14,31 @@ from ._context import context_for, context_of
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Apply a function to every leaf. Containers keep their types, and those with no change stay as is."""
+    """Wrap, unwrap or move every leaf. Containers keep their types, and those with no change stay as is."""
+    return _mapped(function, tree)[0]
+
+
+def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
+    """Also return whether anything changed: a compiler cannot ask whether two containers are the same."""
     if isinstance(tree, dict):
         keys = list(tree)
     elif isinstance(tree, list | tuple):
         keys = list(range(len(tree)))
     else:
-        return function(tree)
-    items = [map_leaves(function, tree[key]) for key in keys]
-    if all(item is tree[key] for key, item in zip(keys, items, strict=True)):
-        return tree
+        leaf = function(tree)
+        return leaf, type(leaf) is not type(tree) or (type(leaf) is Array and leaf is not tree)
+    pairs = [_mapped(function, tree[key]) for key in keys]
+    if not any(changed for _, changed in pairs):
+        return tree, False
+    items = [item for item, _ in pairs]
     if isinstance(tree, tuple):
-        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
+        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items), True
     if type(tree) is list:
-        return items
+        return items, True
     result = {} if type(tree) is dict else copy.copy(tree)
     for key, item in zip(keys, items, strict=True):
         result[key] = item
-    return result
+    return result, True
 
 
 def _unwrap(x: Array) -> tuple[list[Any], str]:

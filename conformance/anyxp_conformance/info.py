@@ -48,9 +48,8 @@ def as_text() -> str:
     width = max(len(backend["name"]) for backend in facts["backends"])
     for backend in facts["backends"]:
         state = ", ".join(backend["devices"]) or f"unavailable: {backend['reason']}"
-        lines.append(
-            f"  {backend['name']:{width}}  priority {backend['priority']:<3} {backend['version'] or '-':12} {state}"
-        )
+        version = backend["version"] or "-"
+        lines.append(f"  {backend['name']:{width}}  priority {backend['priority']:<3} {version:12} {state}")
     lines += [
         "",
         f"Devices         {', '.join(facts['devices'])}",

@@ -18,9 +18,10 @@ from ._host import cpu_count
 from ._inference import get_device_from_array
 from ._memory import empty_cache, memory_info, synchronize
 from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend
-from ._settings import Compiler, Setting
+from ._settings import Setting
 from ._spec import DeviceSpec, get_device
 from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
+from ._tracing import Once
 
 __all__ = [
     "Backend",
@@ -48,7 +49,7 @@ __all__ = [
     # For the anyxp package itself.
     "DEFAULT_DEVICE",
     "NUMPY_CPU",
-    "Compiler",
+    "Once",
     "Setting",
     "SimArray",
     "backend_of_type",

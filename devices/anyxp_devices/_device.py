@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-_interned: dict[tuple[str, str, int | None], Device] = {}
+from ._tracing import Once
 
 
 class Device:
@@ -14,7 +14,7 @@ class Device:
     """
 
     __module__ = "anyxp_devices"  # the name in pickles
-    __slots__ = ("backend", "index", "kind")
+    __slots__ = ("backend", "index", "kind", "name")
 
     backend: str
     """The library's name, such as "numpy"."""
@@ -22,16 +22,11 @@ class Device:
     """The kind of place: "cpu", "cuda", "mps" or "sim"."""
     index: int | None
     """The accelerator's number, or None for a CPU."""
+    name: str
+    """The canonical spec, such as "torch:cuda:0", which `str` gives too."""
 
     def __new__(cls, backend: str, kind: str, index: int | None = None) -> Device:
-        key = (backend, kind, None if kind == "cpu" else index or 0)
-        device = _interned.get(key)
-        if device is None:
-            device = object.__new__(cls)
-            for name, value in zip(("backend", "kind", "index"), key, strict=True):
-                object.__setattr__(device, name, value)
-            device = _interned.setdefault(key, device)
-        return device
+        return _interned.get(f"{backend} {kind} {0 if kind == 'cpu' else index or 0}")
 
     @property
     def native(self) -> Any:
@@ -46,9 +41,7 @@ class Device:
         return -1 if self.index is None else self.index
 
     def __str__(self) -> str:
-        name = self.backend if self.backend == self.kind else f"{self.backend}:{self.kind}"
-        # A machine has one MPS device at most, so it goes without a number.
-        return name if self.index is None or self.kind == "mps" else f"{name}:{self.index}"
+        return self.name
 
     def __repr__(self) -> str:
         return f"<Device {self}>"
@@ -61,3 +54,18 @@ class Device:
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("a Device is immutable.")
+
+
+def _create(key: str) -> Device:
+    backend, kind, number = key.rsplit(" ", 2)
+    index = None if kind == "cpu" else int(number)
+    name = backend if backend == kind else f"{backend}:{kind}"
+    # A machine has one MPS device at most, so it goes without a number.
+    name += "" if index is None or (kind, index) == ("mps", 0) else f":{index}"
+    device = object.__new__(Device)
+    for field, value in (("backend", backend), ("kind", kind), ("index", index), ("name", name)):
+        object.__setattr__(device, field, value)
+    return device
+
+
+_interned = Once(_create)

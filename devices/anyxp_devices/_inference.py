@@ -31,5 +31,5 @@ def _devices(items: Iterable[Any]) -> Iterator[Device]:
             yield backend.device_of(item)
         elif getattr(item, "shape", None) != ():  # NumPy's bool is a scalar but not a Number
             raise TypeError(
-                f"a {type(item).__name__} object has no device. Pass arrays, lists of arrays, scalars or None."
+                f"a {type(item).__name__} object has no device. Pass arrays, lists of them, scalars or None."
             )

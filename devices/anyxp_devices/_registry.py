@@ -11,16 +11,18 @@ from ._builtin import CupyBackend, NumpyBackend, SimBackend, TorchBackend
 from ._device import Device
 from ._errors import DeviceError, DeviceUnavailableError, suggestion
 from ._settings import Setting
+from ._tracing import untraced
 
 ENTRY_POINT_GROUP = "anyxp.backends"
 _RESERVED = ("auto", "cpu", "cuda", "gpu", "mps", "native")
 
 _backends: dict[str, Backend] = {}
-_owners: dict[type, Backend] = {}
+_owners: dict[type, str | None] = {}
+_MOST_TYPES = 256
 _plugins_loaded = False
 
 resolved: dict[Any, Device] = {}
-"""Specs already resolved. Any change of the backends or of their order empties it."""
+"""Specs already resolved. Registering a backend empties it."""
 
 
 class _BrokenPlugin(Backend):
@@ -53,6 +55,7 @@ def register_backend(backend: Backend) -> None:
     elif type(existing) is not type(backend):
         raise ValueError(f"a backend named {name!r} is already registered. Choose another name.")
     resolved.clear()
+    _owners.clear()
 
 
 def _load_plugins() -> None:
@@ -90,8 +93,11 @@ def backends() -> tuple[Backend, ...]:
 
 def get_backend(name: str) -> Backend:
     """Return the backend with this name."""
-    if name in _backends:
-        return _backends[name]
+    return _backends[name if name in _backends else _known_name(name)]
+
+
+@untraced
+def _known_name(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f'a backend is named by a string such as "torch", got {name!r}.')
     names = [backend.name for backend in registered()]
@@ -100,19 +106,20 @@ def get_backend(name: str) -> Backend:
         raise DeviceError(
             f"unknown backend {name!r}.{suggestion(key, names)} Use one of: {', '.join(names)}."
         )
-    return _backends[key]
+    return key
 
 
-def _working_backend(name: str) -> Backend:
+@untraced
+def _working_name(name: str) -> str:
     backend = get_backend(name)
     if not backend.available:
         raise DeviceUnavailableError(
             f"backend {backend.name!r} does not work here ({backend.reason}). Prefer another one."
         )
-    return backend
+    return backend.name
 
 
-PREFERRED = Setting("ANYXP_BACKEND", _working_backend)
+PREFERRED = Setting("ANYXP_BACKEND", lambda name: get_backend(_working_name(name)))
 
 
 def available_devices() -> tuple[Device, ...]:
@@ -127,13 +134,20 @@ def imported_backends() -> list[Backend]:
 
 def backend_of_type(cls: type) -> Backend | None:
     """Return the backend whose arrays have this type, or None."""
-    owner = _owners.get(cls)
-    if owner is None:
-        for backend in imported_backends():
-            if backend.is_array_type(cls):
-                owner = _owners[cls] = backend
-                break
-    return owner
+    name = _owner_name(cls)
+    return None if name is None else _backends[name]
+
+
+@untraced
+def _owner_name(cls: type) -> str | None:
+    name = _owners.get(cls, "")
+    if name == "":
+        # A class is made after its bases, so no library that is imported later can own it.
+        name = next((backend.name for backend in imported_backends() if backend.is_array_type(cls)), None)
+        if len(_owners) >= _MOST_TYPES:
+            _owners.clear()
+        _owners[cls] = name
+    return name
 
 
 for _builtin in (NumpyBackend, CupyBackend, TorchBackend, SimBackend):

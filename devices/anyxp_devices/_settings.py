@@ -9,11 +9,9 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
+from ._tracing import is_tracing
+
 T = TypeVar("T")
-
-
-def _never() -> bool:
-    return False
 
 
 class _Tracing(threading.local):
@@ -21,12 +19,6 @@ class _Tracing(threading.local):
 
     def __init__(self) -> None:
         self.blocks: tuple[tuple[str, Any], ...] = ()
-
-
-class Compiler:
-    """A backend whose compiler cannot trace a `ContextVar` says here when it is at work."""
-
-    is_tracing: Callable[[], bool] = staticmethod(_never)
 
 
 _tracing = _Tracing()
@@ -90,7 +82,7 @@ class Setting(Generic[T]):
 
     @contextmanager
     def _using(self, value: T | None) -> Iterator[T | None]:
-        if Compiler.is_tracing():
+        if is_tracing():
             outer = _tracing.blocks
             _tracing.blocks = ((self._variable, value), *outer)
             self._open.append(None)

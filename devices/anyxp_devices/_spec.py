@@ -10,6 +10,7 @@ from ._backend import Backend
 from ._device import Device
 from ._errors import DeviceError, DeviceUnavailableError, suggestion
 from ._registry import PREFERRED, backends, get_backend, imported_backends, registered, resolved
+from ._tracing import untraced
 
 DeviceSpec: TypeAlias = Any
 """A string, an integer, a `Device` or a library's own device object."""
@@ -33,15 +34,21 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
     """
     cls = type(spec)
     if cls is not str and cls is not int and cls is not Device:
-        return _resolve(spec, backend)
-    key = spec if backend is None else (spec, backend)
+        return Device(*_fields(spec, backend))
+    preferred = PREFERRED.get()
+    key = spec.name if cls is Device else spec, backend, None if preferred is None else preferred.name
     device = resolved.get(key)
     if device is None:
-        device = _resolve(spec, backend)
         if len(resolved) >= _MOST_CACHED:
             resolved.clear()
-        resolved[key] = device
+        device = resolved[key] = Device(*_fields(spec, backend))
     return device
+
+
+@untraced
+def _fields(spec: DeviceSpec, only: str | None) -> tuple[str, str, int | None]:
+    device = _resolve(spec, only)
+    return device.backend, device.kind, device.index
 
 
 def _resolve(spec: DeviceSpec, only: str | None) -> Device:

@@ -96,7 +96,7 @@ def set_num_threads(n: int, /) -> None:
 
 
 def using_threads(n: int, /) -> AbstractContextManager[int]:
-    """Limit the threads inside a `with` block. Unlike other `using_*` blocks, it acts on the whole process."""
+    """Limit the threads inside a `with` block. Unlike the other blocks, it acts on the whole process."""
     return _using(_checked(n))
 
 

@@ -56,7 +56,7 @@ def _raising(function: Kernel) -> Kernel:
 
 
 def _divmod(x1: Any, x2: Any) -> tuple[Native, Native]:
-    """CuPy floors the rounded quotient, so `1.0 // 0.1` is 10. This goes by the exact `fmod`, as Python does."""
+    """CuPy floors the rounded quotient, so `1.0 // 0.1` is 10. This goes by the exact `fmod`."""
     dtype = cupy.result_type(x1, x2)
     wide = np.promote_types(dtype, np.float32)
     x1, x2 = [

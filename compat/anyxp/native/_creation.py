@@ -39,7 +39,7 @@ class Creation:
         self.natives = ops.dtypes()
 
     def place(self, spec: Any) -> Any:
-        """Return the library's device for `device=`. For None it is the default device, if it has that place."""
+        """Return the library's device for `device=`. None is the default device's place, if it has it."""
         if spec is not None:
             return native_device(self.ops, self.backend, spec)
         default = DEFAULT_DEVICE.get()

@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,11 +34,13 @@ class Findings:
     """Some minimal calls that differ, by function or operator."""
 
 
-def check(namespace: Any, lacking: frozenset[str] = frozenset()) -> Findings:
-    """Make every call in a namespace and in the oracle, apart from those with dtypes that it is `lacking`."""
+def check(
+    namespace: Any, lacking: frozenset[str] = frozenset(), keep: Callable[[Call], bool] | None = None
+) -> Findings:
+    """Make every call that passes `keep` in a namespace and in the oracle, unless it is `lacking` a dtype."""
     findings = Findings()
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        for call in all_calls():
+        for call in filter(keep, all_calls()):
             problem = difference(call, namespace, lacking)
             if problem is NOT_STANDARD:
                 continue

@@ -11,12 +11,16 @@ import numpy as np
 
 from .calls import SYMBOLS, Call
 
-_UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil conj cos cosh exp expm1 floor imag isfinite
-    isinf isnan log log1p log2 log10 logical_not negative positive real reciprocal round sign signbit sin sinh
-    square sqrt tan tanh trunc __abs__ __neg__ __pos__ __invert__""".split()
-_BINARY = """add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign divide
-    equal floor_divide greater greater_equal hypot less less_equal logaddexp logical_and logical_or logical_xor
-    maximum minimum multiply nextafter not_equal pow remainder subtract""".split()
+_UNARY = """
+    abs acos acosh asin asinh atan atanh bitwise_invert ceil conj cos cosh exp expm1 floor imag isfinite
+    isinf isnan log log1p log2 log10 logical_not negative positive real reciprocal round sign signbit sin
+    sinh square sqrt tan tanh trunc __abs__ __neg__ __pos__ __invert__
+""".split()
+_BINARY = """
+    add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign divide
+    equal floor_divide greater greater_equal hypot less less_equal logaddexp logical_and logical_or
+    logical_xor maximum minimum multiply nextafter not_equal pow remainder subtract
+""".split()
 _OPERATORS = [f"__{name}__" for name in SYMBOLS if name != "matmul"]
 _IN_PLACE = [f"__i{name}__" for name in list(SYMBOLS)[:12]]
 ELEMENTWISE = frozenset((*_UNARY, *_BINARY, *_OPERATORS, *_IN_PLACE, "clip"))

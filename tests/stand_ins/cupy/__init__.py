@@ -253,7 +253,10 @@ for _name in ("shape", "dtype", "ndim", "size", "strides", "itemsize", "flags"):
     setattr(ndarray, _name, property(lambda self, name=_name: getattr(self._values, name)))
 for _name in ("item", "__bool__", "__int__", "__float__", "__complex__"):
     setattr(ndarray, _name, lambda self, name=_name: getattr(self._values, name)())
-for _name in "all any argmax argmin astype cumprod cumsum max mean min prod ravel reshape squeeze sum swapaxes take transpose".split():
+for _name in """
+    all any argmax argmin astype cumprod cumsum max mean min prod ravel reshape squeeze sum swapaxes take
+    transpose
+""".split():
     setattr(ndarray, _name, _lift(f"ndarray.{_name}", getattr(np.ndarray, _name), skip=1))
 ndarray.clip = _lift("ndarray.clip", _OWN["clip"], skip=1)
 for _name in "abs neg invert eq ne lt le gt ge imul".split():

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import torch.utils._pytree as pytree
 
-from anyxp_devices import Compiler, Device
+from anyxp_devices import Device
 
 from ... import _dtypes as dt
 from ..._dtypes import DType
@@ -18,9 +18,7 @@ from .. import generic
 from ..base import Kernel, Ops
 from . import creation, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
 from .random import TorchGenerator
-from .tensors import NATIVE, Tensor, fit, is_compiling, is_concrete, resolved
-
-Compiler.is_tracing = staticmethod(is_compiling)
+from .tensors import NATIVE, Tensor, fit, is_concrete, resolved
 
 # Errors of autograd, of transforms and of the device itself have no counterpart in NumPy.
 _TORCHS_OWN = re.compile(r"grad|vmap|inplace|in-place|inference|CUDA|cuBLAS|cuSOLVER|MPS|ASSERT|[Ff]ake")
@@ -30,6 +28,26 @@ _TRANSLATIONS: tuple[tuple[str, type[Exception]], ...] = (
     (r"out of bounds|out of range", IndexError),
     (r"not implemented for|can't be cast|[Uu]nsupported dtype", TypeError),
 )
+
+
+_IN_PLACE = {
+    **{f"{name}_": f"__i{name}__" for name in ("add", "sub", "mul", "pow")},
+    **{"div_": "__itruediv__", "floor_divide_": "__ifloordiv__", "remainder_": "__imod__"},
+    **{f"__i{name}__": f"__i{name}__" for name in ("and", "or", "xor", "lshift", "rshift")},
+}
+
+
+def _in_place_on_tensor(cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    """Make `tensor += wrapper` write to the tensor. Python would rebind the name, and aliases go stale."""
+    name = _IN_PLACE.get(getattr(function, "__name__", ""))
+    if name is None or kwargs or len(args) != 2 or not isinstance(args[0], torch.Tensor):
+        return NotImplemented
+    tensor, other = args
+    try:
+        getattr(other.__array_namespace__().asarray(tensor), name)(other)
+    except TypeError as error:  # Torch would take it for "not implemented"
+        raise RuntimeError(str(error)) from None
+    return tensor
 
 
 class TorchOps(Ops):
@@ -56,6 +74,12 @@ class TorchOps(Ops):
         super().__init__(compat)
         for name, dtypes, kernel in elementwise.corrections():
             self.correct(name, dtypes, kernel)
+
+    moveaxis = staticmethod(torch.movedim)  # its alias lacks a rule for `vmap`
+
+    def ihfft(self, x: Tensor, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+        """Return the inverse of `hfft`. Torch's own result is a lazy conjugate, which cannot be exported."""
+        return torch.fft.ihfft(x, n, axis, norm).resolve_conj()
 
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
         lacking = (dt.float64, dt.complex128) if device is not None and device.kind == "mps" else ()
@@ -143,6 +167,7 @@ class TorchOps(Ops):
 
     def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
         pytree.register_pytree_node(cls, unwrap, rewrap, serialized_type_name="anyxp.Array")
+        cls.__torch_function__ = classmethod(_in_place_on_tensor)  # type: ignore[attr-defined]
 
     def tracks_gradient(self, x: Tensor) -> bool:
         return bool(x.requires_grad and torch.is_grad_enabled())

@@ -1,0 +1,188 @@
+"""Autograd, `vmap`, `grad` and `torch.compile`, through both doors."""
+
+import numpy as np
+import pytest
+import torch
+
+import anyxp as xp
+from anyxp import _names
+from anyxp._backends.torch.linalg import matmul_by_sums
+from support import run_python
+
+DOORS = {"wrapper": (xp, xp.asarray), "native": (xp.native.torch, lambda x: x)}
+FLAT = ("signbit", "isfinite", "isinf", "isnan", "nextafter", *_names.COMPARISONS)
+ELEMENTWISE = [name for name, (kinds, _) in _names.ELEMENTWISE.items() if "f" in kinds and name not in FLAT]
+OTHERS = """
+    m.clip(x, 0.3, 0.7); m.clip(x, x[0, :], None); m.where(x > 0.5, x, 2.0); m.pow(x, 0.5); m.pow(2.0, x)
+    m.divide(2.0, x); m.remainder(x, 0.3); m.sum(x, axis=()); m.prod(x, axis=(0, 1)); m.mean(x, axis=0)
+    m.var(x, correction=0.5); m.std(x, axis=1); m.max(x, axis=()); m.min(x)
+    m.cumulative_sum(x, axis=0, include_initial=True); m.cumulative_prod(x, axis=1); m.diff(x, prepend=x)
+    m.sort(x, descending=True); m.concat([x, x], axis=None); m.stack(m.unstack(x[0, :]))
+    m.roll(m.flip(x), 1, axis=(0, 1)); m.repeat(m.tile(x, (2,)), 2); m.tril(m.triu(x))
+    m.take(x, m.argmax(x, axis=0), axis=0); m.take_along_axis(x, m.argsort(x))
+    m.meshgrid(x[0, :], x[1, :])[0]; m.squeeze(m.expand_dims(m.moveaxis(x, 0, 1), axis=0), axis=0)
+    m.broadcast_to(m.reshape(x, (9,), copy=True), (2, 9)); m.asarray(x, copy=True)
+    m.astype(x, m.complex128); m.matmul(x, x); m.vecdot(x, x); m.tensordot(x, x, axes=1)
+    m.linalg.cholesky(m.matmul(x, x.mT)); m.linalg.cross(x, x.mT); m.linalg.det(x)
+    m.linalg.eigh(m.matmul(x, x.mT))[0]; m.linalg.eigvals(x); m.linalg.eig(x)[0]; m.linalg.inv(x)
+    m.linalg.matrix_norm(x); m.linalg.matrix_power(x, 2); m.linalg.outer(x[0, :], x[1, :]); m.linalg.pinv(x)
+    m.linalg.qr(x)[1]; m.linalg.slogdet(x)[1]; m.linalg.solve(x, x.mT); m.linalg.svd(x)[1]
+    m.linalg.svdvals(x); m.linalg.trace(x); m.linalg.vector_norm(x, ord=3); m.fft.fft(x); m.fft.ihfft(x)
+    m.fft.irfftn(m.fft.rfftn(x)); m.fft.fftshift(x)
+"""
+WRAPPER_ONLY = """
+    x[::-1, 1]; x[0, 0]; x[..., m.argmax(x, axis=0)]; x[m.argmax(x)// 3]; m.median(x)
+    m.quantile(x, [0.1, 0.6], axis=0); m.einsum("ij,kj", x, x); m.asarray([x[0], x[1]])
+    m.full((2,), x[0, 0]); written(x); x.mean() * x.max(0); -abs(x) ** 2 // 0.03 % 7; 2 / x - (1 + x) ** x
+    x * (~(x > 0.5) | (x <= 0.2) & (x != x.T)); x.reshape(-1).astype(m.complex128)
+"""
+
+
+def written(x):
+    y = x * 2
+    y[::-1, 0] = x[1]
+    y[1:] *= x[:-1]
+    y[:, 1] += 1
+    return y
+
+
+def expressions(text):
+    return [part.strip() for line in text.strip().splitlines() for part in line.split(";")]
+
+
+CASES = [(door, text) for door in DOORS for text in expressions(OTHERS)]
+CASES += [("wrapper", text) for text in expressions(WRAPPER_ONLY)]
+CASES += [
+    (door, f"m.{name}(x{', x.mT + 0.05' * (name in _names.BINARY)})")
+    for door in DOORS
+    for name in ELEMENTWISE
+]
+
+
+def as_function(door, text):
+    namespace, enter = DOORS[door]
+    body = eval(f"lambda m, x: {text.replace('acosh(x', 'acosh(x + 1')}")
+    return lambda tensor: xp.to_native(body(namespace, enter(tensor)))
+
+
+def point(*stack):
+    return torch.from_numpy(np.random.default_rng(1).uniform(0.1, 0.9, (*stack, 3, 3)))
+
+
+@pytest.mark.parametrize(("door", "text"), [case for case in CASES if "imag" not in case[1]])
+def test_gradients_are_right(door, text):
+    assert torch.autograd.gradcheck(as_function(door, text), point().requires_grad_())
+
+
+@pytest.mark.parametrize("name", [name for name in ELEMENTWISE if "c" in _names.ELEMENTWISE[name][0]])
+def test_complex_gradients_are_right(name):
+    z = torch.complex(point() - 0.4, point().mT - 0.6).requires_grad_()
+    assert torch.autograd.gradcheck(
+        as_function("wrapper", f"m.{name}(x{', x.mT + 0.05' * (name in _names.BINARY)})"), z
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "at", "expected"),
+    [
+        (xp.sinh, 0.0, 1),
+        (xp.cosh, 0.0, 0),
+        (lambda x: x % 3, 3.0, 1),
+        (xp.sign, 2.0, 0),
+        (lambda x: x**2, 0.0, 0),
+        (lambda x: x // 2, 1.0, 0),
+    ],
+)
+def test_corrections_keep_the_gradient_at_their_special_points(function, at, expected):
+    assert torch.func.grad(lambda t: function(xp.asarray(t)).native)(torch.tensor(at)).item() == expected
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.parametrize(("door", "text"), CASES)
+def test_vmap_agrees_with_a_loop(door, text):
+    function, batch = as_function(door, text), point(2)
+    torch.testing.assert_close(torch.vmap(function)(batch), torch.stack([function(one) for one in batch]))
+
+
+@pytest.mark.parametrize(("door", "text"), CASES)
+def test_compiling_needs_no_graph_break(door, text):
+    function = as_function(door, text)
+    torch.compiler.reset()
+    torch.testing.assert_close(
+        torch.compile(function, fullgraph=True, backend="eager")(point()), function(point())
+    )
+
+
+def test_transforms_take_and_return_arrays():
+    x = xp.asarray(point())
+    assert (
+        type(doubled := torch.vmap(lambda row: row * 2)(x)) is xp.Array
+        and doubled.tolist() == (x * 2).tolist()
+    )
+    assert torch.func.grad(lambda y: xp.sum(y * xp.stop_gradient(y)).native)(x).tolist() == x.tolist()
+    assert torch.compile(lambda y: y + y, fullgraph=True, backend="eager")(x).tolist() == doubled.tolist()
+
+
+def test_the_matmul_operator_compiles_with_a_graph_break():
+    """Torch's compiler has no rule for `@` on any Python object, so a whole graph needs `xp.matmul`."""
+    function = as_function("wrapper", "m.sum((x + 1) @ x.mT)")
+    torch.testing.assert_close(torch.compile(function, backend="eager")(point()), function(point()))
+
+
+def test_compiled_code_follows_setters_and_blocks():
+    @xp.device_agnostic
+    def shifted(i):
+        with xp.using_dtype(xp.float16):
+            half = xp.ones(2)
+        return i / 2 + xp.zeros(2), half
+
+    whole, lenient = (torch.compile(shifted, fullgraph=full, backend="aot_eager") for full in (True, False))
+    i = torch.arange(2)
+    assert [y.dtype for y in whole(i)] == [torch.float64, torch.float16]
+    xp.set_default_dtype("float32")
+    assert [y.dtype for y in whole(i)] == [torch.float32, torch.float16]
+    for name in ("bfloat16", "float64"):
+        with xp.using_dtype(name):
+            assert lenient(i)[0].dtype is getattr(torch, name)
+
+
+@pytest.mark.parametrize(
+    "body", ["xp.sum(xp.asarray(t) + xp.ones(2, device='torch')).native", "xp.array_namespace(t).sum(t + 1)"]
+)
+def test_the_first_use_of_anyxp_may_be_inside_compiled_code(body):
+    run_python(f"""
+        import torch, anyxp as xp
+        assert torch.compile(lambda t: {body}, fullgraph=True, backend="eager")(torch.ones(2)).item() == 4
+    """)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((3, 5), (5, 2)), ((5,), (2, 5, 3)), ((2, 1, 3, 5), (5,)), ((5,), (5,)), ((2, 0), (0, 3))]
+)
+def test_the_integer_matmul_of_gpus_is_exact(shapes, monkeypatch):
+    monkeypatch.setattr("anyxp._backends.torch.linalg._STEP_ELEMENTS", 12)
+    a, b = (np.random.default_rng(0).integers(-(2**40), 2**40, shape) for shape in shapes)
+    assert matmul_by_sums(torch.from_numpy(a), torch.from_numpy(b)).tolist() == (a @ b).tolist()
+
+
+def test_no_correction_reads_values_off_the_cpu():
+    """A meta tensor has no values, so whatever would wait for a GPU fails on it."""
+    from anyxp._backends import ops_for
+
+    ops, checked = ops_for("torch"), 0
+    for dtype, native in ops.dtypes().items():
+        x = torch.empty(3, 3, dtype=native, device="meta")
+        for name, kernels in ops.corrections.items():
+            if dtype in kernels:
+                assert kernels[dtype](*[x] * (1 + (name in _names.BINARY))).is_meta
+                checked += 1
+        for result in (
+            ops.matmul(x, x),
+            ops.sum(x),
+            ops.max(x),
+            ops.sort(x),
+            ops.searchsorted(x[0], x),
+            ops.einsum("ij,jk->ik", x, x),
+        ):
+            assert result.is_meta
+    assert checked > 100

@@ -1,0 +1,101 @@
+"""The simulated accelerator: nothing moves unless asked, and what moves is counted."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import anyxp as xp
+from anyxp import _names
+from anyxp.testing import count_transfers
+
+ARGUMENTS = {
+    **dict.fromkeys(("concat", "stack"), lambda x, i: ([x, x],)),
+    **dict.fromkeys(("broadcast_to", "reshape", "tile"), lambda x, i: (x, (3, 3))),
+    **dict.fromkeys(
+        ("full_like", "repeat", "roll", "matrix_power", "expand_dims", "quantile"), lambda x, i: (x, 1)
+    ),
+    **dict.fromkeys(("searchsorted", "outer", "meshgrid", "cross"), lambda x, i: (x[0], x[1])),
+    **dict.fromkeys(("cumulative_sum", "cumulative_prod"), lambda x, i: (x[0],)),
+    **dict.fromkeys(("take", "take_along_axis"), lambda x, i: (x, i)),
+    "astype": lambda x, i: (x, xp.int8),
+    "bincount": lambda x, i: (i[0],),
+    "clip": lambda x, i: (i, 0, 0.5),
+    "einsum": lambda x, i: ("ij,jk", x, i),
+    "moveaxis": lambda x, i: (x, 0, 1),
+    "permute_dims": lambda x, i: (x, (1, 0)),
+    "squeeze": lambda x, i: (x[:1], 0),
+    "where": lambda x, i: (x > 0, 1.0, i),
+}
+DATA_DEPENDENT = ("nonzero", "bincount", "unique_all", "unique_counts", "unique_inverse", "unique_values")
+FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros", "put_along_axis")
+FUNCTIONS = [
+    *(
+        (xp, name)
+        for name in (*_names.ELEMENTWISE, *_names.STRUCTURAL, *_names.CREATION, *_names.EXTRAS)
+        if name not in FRESH
+    ),
+    *((xp, name) for name in ("median", "asfloat", "ascontiguous", "stop_gradient")),
+    *((xp.linalg, name) for name in _names.LINALG),
+    *((xp.fft, name) for name in _names.FFT),
+]
+
+
+@pytest.mark.parametrize(("module", "name"), FUNCTIONS, ids=[name for _, name in FUNCTIONS])
+@pytest.mark.parametrize("spec", ["sim:1", "sim:2"])
+def test_every_function_stays_on_its_device(module, name, spec):
+    x, i = xp.eye(3, device=spec) + 0.5, xp.eye(3, dtype=xp.int32, device=spec)
+    function = getattr(module, name)
+    count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(function).parameters.values()))
+    arguments = ARGUMENTS[name](x, i) if name in ARGUMENTS else [i if "bitwise" in name else x] * count
+    with count_transfers() as transfers:
+        result = function(*arguments)
+    assert {str(part.device) for part in (result if isinstance(result, tuple) else [result])} == {spec}
+    assert (transfers.to_device, transfers.to_host) == (0, int(name in DATA_DEPENDENT))
+
+
+def test_creation_scalars_and_slices_transfer_nothing():
+    with xp.using_device("sim:1"), count_transfers() as transfers:
+        x = xp.arange(0.5, 3) + xp.linspace(0, 1, 3) * xp.full(3, 2) - xp.fft.fftfreq(3) ** 2
+        x[1:] += 1
+        x[xp.argmax(x)] = 0
+        xp.put_along_axis(x, xp.zeros(1, dtype=xp.int64), 1.0, 0)
+        assert (x.shape, len(x), np.shape(x), xp.is_lazy_array(x)) == ((3,), 3, (3,), False)
+    assert (transfers.to_device, transfers.to_host) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [
+        (lambda x: float(x[0]), (0, 1)),
+        (lambda x: bool(x[0] > 0), (0, 1)),
+        (lambda x: (x.tolist(), xp.to_numpy(x), repr(x)), (0, 3)),
+        (lambda x: np.from_dlpack(x), (0, 1)),
+        (lambda x: x[x > 0], (0, 1)),
+        (lambda x: x.to_device("torch"), (0, 1)),
+        (lambda x: x.to_device("sim:1"), (1, 0)),
+        (lambda x: x + [1, 2], (1, 0)),  # noqa: RUF005
+        (lambda x: xp.asarray(np.ones(2), dtype=xp.float32, device=x.device), (1, 0)),
+        (lambda x: xp.testing.assert_equal(x, [1, 1]), (0, 0)),
+        (lambda x: xp.ones(2).to_device("torch").tolist(), (0, 0)),
+    ],
+)
+def test_transfers_are_counted_in_every_open_block(action, expected):
+    x = xp.ones(2, device="sim:0")
+    with count_transfers() as outer, count_transfers() as inner:
+        action(x)
+    action(x)
+    assert (outer.to_device, outer.to_host) == (inner.to_device, inner.to_host) == expected
+
+
+def test_the_host_cannot_reach_a_simulated_devices_memory():
+    host = np.ones(2)
+    x = xp.asarray(host, device="sim:0")
+    for read in (np.asarray, np.sin, np.sum, lambda y: np.asarray(y.native), host.__iadd__):
+        with pytest.raises(TypeError, match="to_numpy"):
+            read(x)
+    for target in (-1, "sim:1"):
+        with pytest.raises(ValueError, match="without a copy"):
+            xp.asarray(x, device=target, copy=False)
+    host[0] = xp.to_numpy(x)[1] = x.to_device("sim:1")[0] = 9
+    assert x.tolist() == [1, 1]
