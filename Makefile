@@ -19,6 +19,9 @@ lint: $(READY)-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+bench: $(READY)-dev
+	$(BIN)/python tests/benchmarks/run.py
+
 conformance: $(READY)-dev
 	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0
 

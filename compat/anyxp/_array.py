@@ -10,9 +10,9 @@ import numpy as np
 
 from anyxp_devices import Device, DeviceSpec
 
-from . import _hints
+from . import _hints, _quick
 from ._backends.base import Native
-from ._context import Context
+from ._context import Context, reraise
 from ._dtypes import DType, DTypeLike
 from ._shapes import Axes
 
@@ -28,7 +28,7 @@ new = object.__new__
 def wrap(native: Native, ctx: Context) -> Array:
     """Wrap a result that is known to be on this device."""
     out = new(Array)
-    out._native = native if type(native) is ctx.array_type else ctx.library.box(native)
+    out._native = native if type(native) is ctx.array_type else ctx.box(native)
     out._ctx = ctx
     return out
 
@@ -132,11 +132,30 @@ class Array:
     def __getitem__(self, key: Any, /) -> Array:
         """Index as NumPy does."""
         ctx = self._ctx
-        return wrap(ctx.ops.getitem(self._native, key if type(key) is int else _keys.prepare(key, self)), ctx)
+        if type(key) is not int and type(key) is not slice:
+            key = _keys.prepare(key, self)
+        getitem = ctx.bare.getitem
+        try:
+            result = getitem(self._native, key)
+        except Exception as error:
+            reraise(error, ctx.library)
+        out = new(Array)  # `wrap`, inlined
+        out._native = result if type(result) is ctx.array_type else ctx.box(result)
+        out._ctx = ctx
+        return out
 
     def __setitem__(self, key: Any, value: ArrayLike, /) -> None:
         """Assign as NumPy does, casting the value to this array's dtype."""
-        _keys.assign(self, key, value)
+        ctx = self._ctx
+        if type(key) is not int and type(key) is not slice:
+            key = _keys.prepare(key, self)
+        if type(value) is not float or self._native.dtype not in ctx.floating:
+            value = _keys.assigned_value(self, value, "__setitem__")
+        setitem = ctx.bare.setitem
+        try:
+            self._native = setitem(self._native, key, value)
+        except Exception as error:
+            reraise(error, ctx.library)
 
     def __len__(self) -> int:
         """Return the length of the first axis."""
@@ -263,186 +282,232 @@ class Array:
 
     # Operators
 
+    @_quick.unary
     def __abs__(self, /) -> Array:
         """Return `abs(self)`."""
         return _dispatch.unary("abs", self)
 
+    @_quick.unary
     def __neg__(self, /) -> Array:
         """Return `-self`."""
         return _dispatch.unary("negative", self)
 
+    @_quick.unary
     def __pos__(self, /) -> Array:
         """Return `+self`."""
         return _dispatch.unary("positive", self)
 
+    @_quick.unary
     def __invert__(self, /) -> Array:
         """Return `~self`."""
         return _dispatch.unary("bitwise_invert", self)
 
+    @_quick.binary
     def __eq__(self, other: ArrayLike, /) -> Array:  # type: ignore[override]
         """Return `self == other`."""
-        return _dispatch.binary("equal", self, other, True)
+        return _dispatch.operator("equal", self, other)
 
+    @_quick.binary
     def __ne__(self, other: ArrayLike, /) -> Array:  # type: ignore[override]
         """Return `self != other`."""
-        return _dispatch.binary("not_equal", self, other, True)
+        return _dispatch.operator("not_equal", self, other)
 
+    @_quick.binary
     def __lt__(self, other: ArrayLike, /) -> Array:
         """Return `self < other`."""
-        return _dispatch.binary("less", self, other, True)
+        return _dispatch.operator("less", self, other)
 
+    @_quick.binary
     def __le__(self, other: ArrayLike, /) -> Array:
         """Return `self <= other`."""
-        return _dispatch.binary("less_equal", self, other, True)
+        return _dispatch.operator("less_equal", self, other)
 
+    @_quick.binary
     def __gt__(self, other: ArrayLike, /) -> Array:
         """Return `self > other`."""
-        return _dispatch.binary("greater", self, other, True)
+        return _dispatch.operator("greater", self, other)
 
+    @_quick.binary
     def __ge__(self, other: ArrayLike, /) -> Array:
         """Return `self >= other`."""
-        return _dispatch.binary("greater_equal", self, other, True)
+        return _dispatch.operator("greater_equal", self, other)
 
+    @_quick.binary
     def __add__(self, other: ArrayLike, /) -> Array:
         """Return `self + other`."""
-        return _dispatch.binary("add", self, other, True)
+        return _dispatch.operator("add", self, other)
 
+    @_quick.reflected
     def __radd__(self, other: ArrayLike, /) -> Array:
         """Return `other + self`."""
-        return _dispatch.binary("add", other, self, True)
+        return _dispatch.operator("add", other, self)
 
+    @_quick.in_place
     def __iadd__(self, other: ArrayLike, /) -> Array:
         """Compute `self += other` in place."""
         return _dispatch.in_place("add", self, other)
 
+    @_quick.binary
     def __sub__(self, other: ArrayLike, /) -> Array:
         """Return `self - other`."""
-        return _dispatch.binary("subtract", self, other, True)
+        return _dispatch.operator("subtract", self, other)
 
+    @_quick.reflected
     def __rsub__(self, other: ArrayLike, /) -> Array:
         """Return `other - self`."""
-        return _dispatch.binary("subtract", other, self, True)
+        return _dispatch.operator("subtract", other, self)
 
+    @_quick.in_place
     def __isub__(self, other: ArrayLike, /) -> Array:
         """Compute `self -= other` in place."""
         return _dispatch.in_place("subtract", self, other)
 
+    @_quick.binary
     def __mul__(self, other: ArrayLike, /) -> Array:
         """Return `self * other`."""
-        return _dispatch.binary("multiply", self, other, True)
+        return _dispatch.operator("multiply", self, other)
 
+    @_quick.reflected
     def __rmul__(self, other: ArrayLike, /) -> Array:
         """Return `other * self`."""
-        return _dispatch.binary("multiply", other, self, True)
+        return _dispatch.operator("multiply", other, self)
 
+    @_quick.in_place
     def __imul__(self, other: ArrayLike, /) -> Array:
         """Compute `self *= other` in place."""
         return _dispatch.in_place("multiply", self, other)
 
+    @_quick.binary
     def __truediv__(self, other: ArrayLike, /) -> Array:
         """Return `self / other`."""
-        return _dispatch.binary("divide", self, other, True)
+        return _dispatch.operator("divide", self, other)
 
+    @_quick.reflected
     def __rtruediv__(self, other: ArrayLike, /) -> Array:
         """Return `other / self`."""
-        return _dispatch.binary("divide", other, self, True)
+        return _dispatch.operator("divide", other, self)
 
+    @_quick.in_place
     def __itruediv__(self, other: ArrayLike, /) -> Array:
         """Compute `self /= other` in place."""
         return _dispatch.in_place("divide", self, other)
 
+    @_quick.binary
     def __floordiv__(self, other: ArrayLike, /) -> Array:
         """Return `self // other`."""
-        return _dispatch.binary("floor_divide", self, other, True)
+        return _dispatch.operator("floor_divide", self, other)
 
+    @_quick.reflected
     def __rfloordiv__(self, other: ArrayLike, /) -> Array:
         """Return `other // self`."""
-        return _dispatch.binary("floor_divide", other, self, True)
+        return _dispatch.operator("floor_divide", other, self)
 
+    @_quick.in_place
     def __ifloordiv__(self, other: ArrayLike, /) -> Array:
         """Compute `self //= other` in place."""
         return _dispatch.in_place("floor_divide", self, other)
 
+    @_quick.binary
     def __mod__(self, other: ArrayLike, /) -> Array:
         """Return `self % other`."""
-        return _dispatch.binary("remainder", self, other, True)
+        return _dispatch.operator("remainder", self, other)
 
+    @_quick.reflected
     def __rmod__(self, other: ArrayLike, /) -> Array:
         """Return `other % self`."""
-        return _dispatch.binary("remainder", other, self, True)
+        return _dispatch.operator("remainder", other, self)
 
+    @_quick.in_place
     def __imod__(self, other: ArrayLike, /) -> Array:
         """Compute `self %= other` in place."""
         return _dispatch.in_place("remainder", self, other)
 
+    @_quick.binary
     def __pow__(self, other: ArrayLike, /) -> Array:
         """Return `self ** other`."""
-        return _dispatch.binary("pow", self, other, True)
+        return _dispatch.operator("pow", self, other)
 
+    @_quick.reflected
     def __rpow__(self, other: ArrayLike, /) -> Array:
         """Return `other ** self`."""
-        return _dispatch.binary("pow", other, self, True)
+        return _dispatch.operator("pow", other, self)
 
+    @_quick.in_place
     def __ipow__(self, other: ArrayLike, /) -> Array:
         """Compute `self **= other` in place."""
         return _dispatch.in_place("pow", self, other)
 
+    @_quick.binary
     def __and__(self, other: ArrayLike, /) -> Array:
         """Return `self & other`."""
-        return _dispatch.binary("bitwise_and", self, other, True)
+        return _dispatch.operator("bitwise_and", self, other)
 
+    @_quick.reflected
     def __rand__(self, other: ArrayLike, /) -> Array:
         """Return `other & self`."""
-        return _dispatch.binary("bitwise_and", other, self, True)
+        return _dispatch.operator("bitwise_and", other, self)
 
+    @_quick.in_place
     def __iand__(self, other: ArrayLike, /) -> Array:
         """Compute `self &= other` in place."""
         return _dispatch.in_place("bitwise_and", self, other)
 
+    @_quick.binary
     def __or__(self, other: ArrayLike, /) -> Array:
         """Return `self | other`."""
-        return _dispatch.binary("bitwise_or", self, other, True)
+        return _dispatch.operator("bitwise_or", self, other)
 
+    @_quick.reflected
     def __ror__(self, other: ArrayLike, /) -> Array:
         """Return `other | self`."""
-        return _dispatch.binary("bitwise_or", other, self, True)
+        return _dispatch.operator("bitwise_or", other, self)
 
+    @_quick.in_place
     def __ior__(self, other: ArrayLike, /) -> Array:
         """Compute `self |= other` in place."""
         return _dispatch.in_place("bitwise_or", self, other)
 
+    @_quick.binary
     def __xor__(self, other: ArrayLike, /) -> Array:
         """Return `self ^ other`."""
-        return _dispatch.binary("bitwise_xor", self, other, True)
+        return _dispatch.operator("bitwise_xor", self, other)
 
+    @_quick.reflected
     def __rxor__(self, other: ArrayLike, /) -> Array:
         """Return `other ^ self`."""
-        return _dispatch.binary("bitwise_xor", other, self, True)
+        return _dispatch.operator("bitwise_xor", other, self)
 
+    @_quick.in_place
     def __ixor__(self, other: ArrayLike, /) -> Array:
         """Compute `self ^= other` in place."""
         return _dispatch.in_place("bitwise_xor", self, other)
 
+    @_quick.binary
     def __lshift__(self, other: ArrayLike, /) -> Array:
         """Return `self << other`."""
-        return _dispatch.binary("bitwise_left_shift", self, other, True)
+        return _dispatch.operator("bitwise_left_shift", self, other)
 
+    @_quick.reflected
     def __rlshift__(self, other: ArrayLike, /) -> Array:
         """Return `other << self`."""
-        return _dispatch.binary("bitwise_left_shift", other, self, True)
+        return _dispatch.operator("bitwise_left_shift", other, self)
 
+    @_quick.in_place
     def __ilshift__(self, other: ArrayLike, /) -> Array:
         """Compute `self <<= other` in place."""
         return _dispatch.in_place("bitwise_left_shift", self, other)
 
+    @_quick.binary
     def __rshift__(self, other: ArrayLike, /) -> Array:
         """Return `self >> other`."""
-        return _dispatch.binary("bitwise_right_shift", self, other, True)
+        return _dispatch.operator("bitwise_right_shift", self, other)
 
+    @_quick.reflected
     def __rrshift__(self, other: ArrayLike, /) -> Array:
         """Return `other >> self`."""
-        return _dispatch.binary("bitwise_right_shift", other, self, True)
+        return _dispatch.operator("bitwise_right_shift", other, self)
 
+    @_quick.in_place
     def __irshift__(self, other: ArrayLike, /) -> Array:
         """Compute `self >>= other` in place."""
         return _dispatch.in_place("bitwise_right_shift", self, other)
@@ -462,6 +527,7 @@ class Array:
         return _dispatch.store("matmul", self, _linear_algebra.matmul(self, other))
 
 
+_quick.Array = Array
 for _name in _hints.METHODS:
     setattr(Array, _name, _hints.Misspelt(_name))
 

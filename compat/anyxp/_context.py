@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import threading
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from anyxp_devices import Device, DeviceSpec, Once, get_default_device, get_device, read_thread_variable
+from anyxp_devices import (
+    DEFAULT_DEVICE,
+    Device,
+    DeviceSpec,
+    Once,
+    get_default_device,
+    get_device,
+    read_thread_variable,
+    resolved,
+)
 
 from . import _dtypes as dt
 from ._backends import ops_for
@@ -18,7 +26,13 @@ from ._names import BINARY, CREATION, ELEMENTWISE, EXTRAS, FFT, IN_PLACE, LINALG
 from ._promotion import Defaults
 
 _HOOKS = ("cast", "copy", "scalar", "item", "getitem", "setitem", "to_numpy", "from_numpy", "move", "export")
-_Table = dict[str, dict[Any, Kernel]]
+_Table = dict[str, dict[Any, Any]]
+
+
+class _Functions:
+    """A device's functions by name. Slots are the quickest attributes to read."""
+
+    __slots__ = (*CREATION, *STRUCTURAL, *LINALG, *FFT, *EXTRAS, *_HOOKS)
 
 
 class Context:
@@ -31,6 +45,7 @@ class Context:
         self.place = library.place(device)
         self.on_host = device.kind == "cpu"
         self.array_type = library.array_type
+        self.box = library.box
 
         self.natives = library.dtypes(device)
         self.dtypes = {native: dtype for dtype, native in self.natives.items()}
@@ -43,14 +58,17 @@ class Context:
         )
         self.floating = self._natives_of("fc")
         self.numeric = self._natives_of("iufc")
+        self.index_dtypes = frozenset((self.natives[dt.bool], self.natives[self.defaults.integer]))
         self.full_precision = self.floating - {self.natives.get(half) for half in dt.HALVES}
 
-        self.ops: Any = SimpleNamespace()
-        """The library's functions, each running on this device and raising NumPy's exception types."""
-        for name in (*CREATION, *STRUCTURAL, *LINALG, *FFT, *EXTRAS, *_HOOKS):
-            setattr(self.ops, name, _translating(library.guard(getattr(library, name), device), library))
-
-        # By function name and native dtype. One look-up validates the dtype and picks any correction.
+        self.bare: Any = _Functions()
+        """The library's functions, each running on this device. Their callers `reraise`."""
+        self.ops: Any = _Functions()
+        """The same, raising NumPy's exception types by themselves."""
+        for name in _Functions.__slots__:
+            setattr(self.bare, name, library.guard(getattr(library, name), device))
+            setattr(self.ops, name, _translating(getattr(self.bare, name), library))
+        # By function name and native dtype. One look-up picks any correction, or gives None for a cast.
         self.kernels = self._table(ELEMENTWISE, library.kernel)
         self.scalar_kernels = self._table(BINARY, library.scalar_kernel)
         self.inplace_kernels = self._table(IN_PLACE, library.inplace_kernel)
@@ -59,14 +77,12 @@ class Context:
         return frozenset(native for dtype, native in self.natives.items() if dtype.kind in kinds)
 
     def _table(self, names: Any, find: Any) -> _Table:
-        return {
-            name: {
-                native: self.library.guard(kernel, self.device)
-                for dtype, native in self.natives.items()
-                if dtype.kind in ELEMENTWISE[name][0] and (kernel := find(name, dtype)) is not None
-            }
-            for name in names
-        }
+        table: _Table = {name: dict.fromkeys(self.dtypes) for name in names}
+        for name, kernels in table.items():
+            for dtype, native in self.natives.items():
+                if dtype.kind in ELEMENTWISE[name][0] and (kernel := find(name, dtype)) is not None:
+                    kernels[native] = self.library.guard(kernel, self.device)
+        return table
 
     def native_dtype(self, spec: DTypeLike) -> Any:
         """Return the library's own dtype, or raise if this device lacks it."""
@@ -75,6 +91,12 @@ class Context:
             return self.natives[dtype]
         except KeyError:
             raise TypeError(f"{self.device} has no {dtype}. {self.library.dtype_remedy(dtype)}") from None
+
+    def new_dtype(self, spec: DTypeLike) -> Any:
+        """Return the library's own dtype for a `dtype=` argument, where None means the policy."""
+        if spec is None:
+            spec = self.defaults.floating()
+        return self.natives[spec] if type(spec) is DType and spec in self.natives else self.native_dtype(spec)
 
     def cast(self, x: Native, dtype: DType) -> Native:
         """Return a native array in this dtype: itself if it is already."""
@@ -89,14 +111,14 @@ def _translating(function: Kernel, library: Ops) -> Kernel:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            return function(*args, **kwargs)
+            return function(*args, **kwargs) if kwargs else function(*args)
         except Exception as error:
             reraise(error, library)
 
     return call
 
 
-def reraise(error: Exception, library: Ops) -> Any:
+def reraise(error: Exception, library: Ops) -> NoReturn:
     """Raise a library's exception as the type that NumPy would raise."""
     translated = library.translate(error)
     if translated is error:
@@ -134,7 +156,6 @@ def context_of(device: Device) -> Context:
 def context_for(spec: DeviceSpec) -> Context:
     """Return the context for a `device=` argument, where None means the default device."""
     if spec is None:
-        spec = get_default_device()
-    if type(spec) is Device and spec.name in _contexts:
-        return _contexts[spec.name]
-    return context_of(get_device(spec))
+        is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
+        spec = (not is_set and resolved.devices.get("cpu")) or get_default_device()
+    return (type(spec) is Device and _contexts.get(spec.name)) or context_of(get_device(spec))

@@ -18,6 +18,8 @@ from ._promotion import promote
 
 _SCALARS = {bool: False, int: 0, float: 0.0, complex: 0j}  # each with an example
 _SEQUENCES = (list, tuple, range)
+_DATA = (*_SEQUENCES, *_SCALARS, np.generic)
+_NUMBERS = frozenset(_SCALARS)
 _RAGGED = "the nested sequences have different lengths. Pad them to one shape, or convert each by itself."
 _MAX_DEPTH = 64
 
@@ -51,18 +53,21 @@ def from_data(
 
     It goes to `ctx`, else to the device of the arrays inside it, else to `near`, else to the default.
     """
-    if not isinstance(obj, (*_SCALARS, np.generic, *_SEQUENCES)):
+    if not isinstance(obj, _DATA):
         return _moves.convert(_host_array(obj, copy), dtype, ctx or near or context_for(None), copy)
     if copy is False:
         raise ValueError(
             f"a {type(obj).__name__} cannot become an array without a copy. Leave out copy=False."
         )
-    types = leaf_types(obj)
-    if all(cls in _SCALARS for cls in types):
+    types = set(map(type, obj)) if type(obj) is list else {type(obj)}
+    if not types <= _NUMBERS:
+        types = leaf_types(obj)
+    if types <= _NUMBERS:
         ctx = ctx or near or context_for(None)
-        dtype = dtype or promote((), [_SCALARS[cls] for cls in types or (float,)], ctx.defaults)[1]
-        return _from_numbers(obj, dtype, ctx)
-
+        highest = (
+            0j if complex in types else 0.0 if float in types or not types else 0 if int in types else False
+        )
+        return _from_numbers(obj, dtype or ctx.defaults.of_scalar(highest), ctx)
     dtypes, scalars = [], []
     for cls in types:
         if issubclass(cls, np.generic):
@@ -88,6 +93,8 @@ def leaf_types(obj: Any) -> set[type]:
     level: Any = obj
     for _ in range(_MAX_DEPTH):
         types = set(map(type, level))
+        if types <= _NUMBERS:
+            return leaves | types if leaves else types
         nested = {cls for cls in types if issubclass(cls, _SEQUENCES)}
         leaves |= types - nested
         if not nested:
@@ -99,9 +106,10 @@ def leaf_types(obj: Any) -> set[type]:
 
 
 def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
-    ctx.native_dtype(dtype)
+    if dtype not in ctx.natives:
+        ctx.native_dtype(dtype)  # says so
     try:
-        host = np.array(obj, dt.NUMPY.get(dtype, np.float64))
+        host = np.array(obj, dt.NUMPY.get(dtype, float))
     except OverflowError as error:
         raise OverflowError(f"a value does not fit {dtype} ({error}). Pass a dtype that holds it.") from None
     except ValueError as error:
@@ -109,7 +117,7 @@ def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
             raise
         raise ValueError(_RAGGED) from None
     if dtype in dt.NUMPY:
-        return _moves.upload(host, ctx)
+        return wrap(host, ctx) if ctx.device is NUMPY_CPU else _moves.upload(host, ctx)
     return wrap(ctx.cast(_moves.upload(host.astype(np.float32), ctx)._native, dtype), ctx)
 
 

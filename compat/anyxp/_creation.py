@@ -11,11 +11,11 @@ from anyxp_devices import DeviceSpec
 from . import _conversion, _moves
 from . import _dtypes as dt
 from ._array import Array, ArrayLike, wrap
-from ._context import Context, context_for
+from ._context import Context, context_for, reraise
 from ._dispatch import unary
 from ._dtypes import DType, DTypeLike, as_dtype, cast_scalar, check_range
 from ._operands import SCALARS, as_array, finish, gather, on_one_device
-from ._promotion import complex_of, promote
+from ._promotion import complex_of
 from ._shapes import Shape, as_shape
 
 
@@ -26,7 +26,7 @@ def asarray(
 
     Python floats take the default dtype, and Python data goes to the default device.
     """
-    array = obj if type(obj) is Array else _conversion.adopt(obj)
+    array = obj if type(obj) is Array else None if type(obj) is list else _conversion.adopt(obj)
     if array is not None and dtype is None and device is None and not copy:
         return array
     wanted = None if dtype is None else as_dtype(dtype)
@@ -38,8 +38,12 @@ def asarray(
 
 def _new(name: str, shape: Shape, dtype: DTypeLike, device: DeviceSpec) -> Array:
     ctx = context_for(device)
-    native = ctx.native_dtype(ctx.defaults.floating() if dtype is None else dtype)
-    return wrap(getattr(ctx.ops, name)(as_shape(shape), dtype=native, device=ctx.place), ctx)
+    lengths = (shape,) if type(shape) is int and shape >= 0 else as_shape(shape)
+    native = ctx.new_dtype(dtype)
+    try:
+        return wrap(getattr(ctx.bare, name)(lengths, dtype=native, device=ctx.place), ctx)
+    except Exception as error:
+        reraise(error, ctx.library)
 
 
 def _new_like(name: str, x: ArrayLike, dtype: DTypeLike, device: DeviceSpec) -> Array:
@@ -48,6 +52,8 @@ def _new_like(name: str, x: ArrayLike, dtype: DTypeLike, device: DeviceSpec) -> 
     ctx = x._ctx
     if device is not None and context_for(device) is not ctx:
         return _new(name.removesuffix("_like"), x.shape, x.dtype if dtype is None else dtype, device)
+    if dtype is None and ctx.natives.get(ctx.dtypes[x._native.dtype]) is x._native.dtype:
+        return wrap(getattr(ctx.ops, name)(x._native), ctx)
     native = ctx.native_dtype(x.dtype if dtype is None else dtype)
     return wrap(getattr(ctx.ops, name)(x._native, dtype=native), ctx)
 
@@ -89,11 +95,12 @@ def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device
         ctx = value._ctx
         return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
     ctx = context_for(device)
-    wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else as_dtype(dtype)
-    native = ctx.native_dtype(wanted)
-    return wrap(
-        ctx.ops.full(as_shape(shape), cast_scalar(fill_value, wanted), dtype=native, device=ctx.place), ctx
-    )
+    if dtype is None and type(fill_value) is float:
+        native = ctx.new_dtype(None)
+    else:
+        wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else as_dtype(dtype)
+        native, fill_value = ctx.native_dtype(wanted), cast_scalar(fill_value, wanted)
+    return wrap(ctx.ops.full(as_shape(shape), fill_value, dtype=native, device=ctx.place), ctx)
 
 
 def full_like(
@@ -118,14 +125,17 @@ def eye(
 ) -> Array:
     """Return a matrix of zeros with ones on the `k`-th diagonal."""
     ctx = context_for(device)
-    native = ctx.native_dtype(ctx.defaults.floating() if dtype is None else dtype)
+    native = ctx.new_dtype(dtype)
     rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols))
     return wrap(ctx.ops.eye(rows, columns, k=index(k), dtype=native, device=ctx.place), ctx)
 
 
 def _numbers(name: str, values: tuple[Any, ...], device: DeviceSpec) -> tuple[list[Any], Context]:
     """Return the bounds of a range as Python numbers, and its device: theirs, if they are 0-d arrays."""
-    if all(type(value) in SCALARS for value in values):
+    for value in values:
+        if type(value) not in SCALARS:
+            break
+    else:
         return list(values), context_for(device)
     found, ctx = gather(name, values)
     for value in found:
@@ -133,9 +143,8 @@ def _numbers(name: str, values: tuple[Any, ...], device: DeviceSpec) -> tuple[li
             if value.ndim:
                 raise TypeError(f"{name}() takes numbers, not an array of shape {value.shape}.")
             _moves.check_detached(value, f"{name}()")
-    return [v.item() if type(v) is Array else v for v in found], ctx if device is None else context_for(
-        device
-    )
+    numbers = [value.item() if type(value) is Array else value for value in found]
+    return numbers, ctx if device is None else context_for(device)
 
 
 def _counting(count: int, work: DType, ctx: Context) -> Array:
@@ -152,6 +161,15 @@ def arange(
     device: DeviceSpec = None,
 ) -> Array:
     """Return evenly spaced values from `start` up to, but not including, `stop`."""
+    if (
+        stop is None
+        and dtype is None
+        and type(start) is type(step) is int
+        and step == 1
+        and 0 < start < 2**30
+    ):
+        ctx = context_for(device)
+        return _counting(start, ctx.defaults.integer, ctx)
     bounds, ctx = _numbers("arange", (0, start, step) if stop is None else (start, stop, step), device)
     first, end, step = bounds
     if step == 0:
@@ -199,17 +217,24 @@ def linspace(
     """Return `num` evenly spaced values from `start` to `stop`."""
     (first, last), ctx = _numbers("linspace", (start, stop), device)
     (count,) = as_shape(num)
-    wanted = promote((), (first, last, 0.0), ctx.defaults)[1] if dtype is None else as_dtype(dtype)
+    is_complex = type(first) is complex or type(last) is complex
+    wanted = ctx.defaults.of_scalar(0j if is_complex else 0.0) if dtype is None else as_dtype(dtype)
     ctx.native_dtype(wanted)
-    is_complex = isinstance(first, complex) or isinstance(last, complex)
-    work = complex_of(ctx.defaults.widest) if is_complex else ctx.defaults.widest
-    first, last = cast_scalar(first, work), cast_scalar(last, work)
     # NumPy's formula in the widest dtype, so that every backend agrees.
-    values = wrap(ctx.cast(_counting(count, ctx.defaults.widest, ctx)._native, work), ctx)
-    intervals = max(count - 1 if endpoint else count, 1)
-    values *= (last - first) / intervals
-    values += first
-    if endpoint and count > 1:
+    values = _counting(count, ctx.defaults.widest, ctx)
+    if is_complex:
+        values, first, last = values.astype(complex_of(ctx.defaults.widest)), complex(first), complex(last)
+    else:
+        first, last = float(first), float(last)
+    step = (last - first) / max(count - 1 if endpoint else count, 1)
+    values *= step
+    if first != 0 or is_complex or not step > 0:  # the sum also settles the sign of a zero
+        values += first
+    if (
+        endpoint
+        and count > 1
+        and (is_complex or values.dtype is not dt.float64 or (count - 1) * step + first != last)
+    ):
         values[-1] = last
     return _moves.convert(unary("floor", values) if wanted in dt.RANGE else values, wanted, ctx, None)
 

@@ -10,7 +10,7 @@ from anyxp_devices import DeviceSpec, backend_of_type
 
 from . import _conversion, _moves
 from . import _dtypes as dt
-from ._array import Array, ArrayLike
+from ._array import Array, ArrayLike, wrap
 from ._context import context_for
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._operands import SCALARS, as_array
@@ -45,7 +45,16 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
     """Cast to a dtype, and move to a device. With `copy=False` it copies only if it must."""
     if type(x) is not Array:
         x = as_array(x)
-    return _moves.convert(x, as_dtype(dtype), x._ctx if device is None else context_for(device), copy or None)
+    ctx = x._ctx
+    if (
+        device is None
+        and copy
+        and type(dtype) is DType
+        and dtype in ctx.natives
+        and ctx.dtypes[x._native.dtype].kind != "c"
+    ):
+        return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx)
+    return _moves.convert(x, as_dtype(dtype), ctx if device is None else context_for(device), copy or None)
 
 
 def asfloat(x: ArrayLike, /) -> Array:
@@ -80,24 +89,34 @@ def iinfo(type: DTypeLike | ArrayLike, /) -> IntegerInfo[DType]:
 
 def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     """Return whether a dtype is of a kind such as "real floating", is a given dtype, or any of several."""
-    own = as_dtype(dtype)
+    own = dtype if type(dtype) is DType else as_dtype(dtype)
+    if isinstance(kind, str) and kind in dt.KINDS:
+        return own.kind in dt.KINDS[kind]
     if isinstance(kind, tuple):
         return any([isdtype(own, one) for one in kind])  # noqa: C419 (every kind is checked)
     if not isinstance(kind, str):
         return own is as_dtype(kind)
-    if kind not in dt.KINDS:
-        raise ValueError(f"unknown kind of dtype {kind!r}. Use a dtype or one of: {', '.join(dt.KINDS)}.")
-    return own.kind in dt.KINDS[kind]
+    raise ValueError(f"unknown kind of dtype {kind!r}. Use a dtype or one of: {', '.join(dt.KINDS)}.")
 
 
 def result_type(*arrays_and_dtypes: DTypeLike | ArrayLike) -> DType:
     """Return the dtype that promotion gives for these arrays, dtypes and Python scalars."""
-    if not arrays_and_dtypes:
+    common = None
+    for x in arrays_and_dtypes:
+        dtype = x._ctx.dtypes[x._native.dtype] if type(x) is Array else x
+        if type(dtype) is not DType or (dtype is not common and common is not None):
+            return _promoted_type(arrays_and_dtypes)
+        common = dtype
+    if common is None:
         raise ValueError("result_type() needs at least one array or dtype.")
+    return common
+
+
+def _promoted_type(arrays_and_dtypes: tuple[Any, ...]) -> DType:
     ctx = None
     dtypes, scalars, numpy_scalars = [], [], []
     for x in arrays_and_dtypes:
-        if isinstance(x, np.number | np.bool):
+        if isinstance(x, (np.number, np.bool)):
             numpy_scalars.append(x)
         elif isinstance(x, SCALARS):
             scalars.append(x)

@@ -1,7 +1,4 @@
-"""How elementwise functions and operators find their kernel.
-
-Operands of one device and dtype take one table look-up. All else goes through `_plan`.
-"""
+"""Elementwise functions and operators in general: promotion, scalars, and the errors."""
 
 from __future__ import annotations
 
@@ -9,13 +6,14 @@ import math
 from typing import Any
 
 from . import _dtypes as dt
-from ._array import Array, ArrayLike, new, wrap
+from ._array import Array, ArrayLike, wrap
 from ._backends.base import Native
 from ._context import Context, reraise
 from ._dtypes import DType, cast_scalar
 from ._names import COMPARISONS, ELEMENTWISE, TO_BOOL, TO_FLOAT, TO_INT8
 from ._operands import as_array, as_native, floating_dtypes, gather, is_operand, promoted_dtypes
 from ._promotion import complex_of
+from ._quick import fits
 
 _KIND_NAMES = {"b": "bool", "i": "integer", "f": "real floating", "c": "complex"}
 _GIVE_BOOL = (*COMPARISONS, "signbit")
@@ -23,61 +21,25 @@ _GIVE_BOOL = (*COMPARISONS, "signbit")
 
 def unary(name: str, x: ArrayLike) -> Array:
     """Apply an elementwise function of one array."""
-    if type(x) is not Array:
-        x = as_array(x)
-    a = x._native
-    ctx = x._ctx
-    kernel = ctx.kernels[name].get(a.dtype)
-    if kernel is None:
-        return _general(name, [x], ctx)
-    try:
-        result = kernel(a)
-    except Exception as error:
-        reraise(error, ctx.library)
-    out = new(Array)  # `wrap`, inlined
-    out._native = result if type(result) is ctx.array_type else ctx.library.box(result)
-    out._ctx = ctx
-    return out
+    x = as_array(x)
+    return _general(name, [x], x._ctx)
 
 
-def binary(name: str, x1: ArrayLike, x2: ArrayLike, is_operator: bool = False) -> Array:
+def binary(name: str, x1: ArrayLike, x2: ArrayLike) -> Array:
     """Apply an elementwise function of two operands."""
-    kernel = None
-    if type(x1) is Array:
-        ctx = x1._ctx
-        a = x1._native
-        dtype = a.dtype
-        if type(x2) is Array:
-            b = x2._native
-            if x2._ctx is ctx and b.dtype is dtype:
-                kernel = ctx.kernels[name].get(dtype)
-        elif _fits(x2, dtype, ctx):
-            b = x2
-            kernel = ctx.scalar_kernels[name].get(dtype)
-    elif type(x2) is Array:
-        ctx = x2._ctx
-        a, b = x1, x2._native
-        if _fits(a, b.dtype, ctx):
-            kernel = ctx.scalar_kernels[name].get(b.dtype)
-    if kernel is None:
-        if is_operator and not (is_operand(x1) and is_operand(x2)):
-            return NotImplemented  # type: ignore[no-any-return]
-        return _general(name, *gather(name, (x1, x2)))
-    try:
-        result = kernel(a, b)
-    except Exception as error:
-        reraise(error, ctx.library)
-    out = new(Array)  # `wrap`, inlined
-    out._native = result if type(result) is ctx.array_type else ctx.library.box(result)
-    out._ctx = ctx
-    return out
+    if type(x2) is Array and fits(x1, x2._native.dtype, ctx := x2._ctx):
+        kernel = ctx.scalar_kernels[name].get(x2._native.dtype)
+        if kernel is not None:
+            try:
+                return wrap(kernel(x1, x2._native), ctx)
+            except Exception as error:
+                reraise(error, ctx.library)
+    return _general(name, *gather(name, (x1, x2)))
 
 
-def _fits(value: object, dtype: Any, ctx: Context) -> bool:
-    """Return whether this is a Python scalar that needs no promotion and no range check."""
-    if type(value) is float:
-        return dtype in ctx.floating
-    return type(value) is int and 0 <= value < 128 and dtype in ctx.numeric
+def operator(name: str, x1: ArrayLike, x2: ArrayLike) -> Array:
+    """Like `binary`, but an operand of another kind gets its own turn."""
+    return binary(name, x1, x2) if is_operand(x1) and is_operand(x2) else NotImplemented
 
 
 def _plan(name: str, operands: list[Any], ctx: Context) -> tuple[DType, DType]:
@@ -114,7 +76,7 @@ def _general(name: str, operands: list[Any], ctx: Context) -> Array:
         kernel = ctx.kernels[name][native]
         arguments = [as_native(x, work, ctx) for x in operands]
     try:
-        values = ctx.library.box(kernel(*arguments))
+        values = ctx.box(kernel(*arguments))
     except Exception as error:
         reraise(error, ctx.library)
     return wrap(values if work is result or name in _GIVE_BOOL else ctx.cast(values, result), ctx)
@@ -136,24 +98,13 @@ def comparable(operands: list[Any], ctx: Context) -> tuple[list[Any], DType]:
 
 def in_place(name: str, x: Array, other: ArrayLike) -> Array:
     """Apply an in-place operator. The array keeps its dtype and shape."""
-    ctx = x._ctx
-    a = x._native
-    dtype = a.dtype
-    kernel = ctx.inplace_kernels[name].get(dtype)
-    if type(other) is Array and other._ctx is ctx and other._native.dtype is dtype:
-        b = other._native
-    elif _fits(other, dtype, ctx):
-        b = other
-    else:
-        (_, other), _ = gather(name, (x, other))
-        if _plan(name, [x, other], ctx)[0] is x.dtype:
-            b = ctx.cast(other._native, x.dtype) if type(other) is Array else cast_scalar(other, x.dtype)
-        else:
-            kernel = None
-    if kernel is None:
+    (_, other), ctx = gather(name, (x, other))
+    kernel = ctx.inplace_kernels[name].get(x._native.dtype)
+    if kernel is None or _plan(name, [x, other], ctx)[0] is not x.dtype:
         return store(name, x, binary(name, x, other))
+    operand = ctx.cast(other._native, x.dtype) if type(other) is Array else cast_scalar(other, x.dtype)
     try:
-        x._native = kernel(a, b)
+        x._native = kernel(x._native, operand)
     except Exception as error:
         reraise(error, ctx.library)
     return x

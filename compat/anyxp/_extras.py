@@ -45,11 +45,14 @@ def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool
     x = as_array(x)
     if x.dtype.kind in "bc":
         raise TypeError(f"quantile() takes real numbers, not {x.dtype}. Cast with xp.astype.")
+    shape: tuple[int, ...]
     if type(q) in (float, int):
         fractions, shape = [q], ()
+    elif type(q) in (list, tuple) and all(type(fraction) in (float, int) for fraction in q):
+        fractions, shape = list(q), (len(q),)
     else:
         host = (
-            np.asarray(q, float) if isinstance(q, list | tuple | np.generic) else _reading.values(as_array(q))
+            np.asarray(q, float) if isinstance(q, (list, tuple, np.generic)) else _reading.values(as_array(q))
         )
         fractions, shape = host.reshape(-1).tolist(), host.shape
     if not all(0 <= fraction <= 1 for fraction in fractions):

@@ -28,7 +28,7 @@ _MOST_INFLATION = 1032  # no deflate stream grows more than this
 @contextmanager
 def _replacing(file: File, suffix: str) -> Iterator[IO[bytes]]:
     """Write beside the target, and put the new file in its place only once it is whole."""
-    if not isinstance(file, str | os.PathLike):
+    if not isinstance(file, (str, os.PathLike)):
         yield file
         return
     name = os.path.expanduser(file)
@@ -70,7 +70,7 @@ def savez(path: File, /, **arrays: ArrayLike) -> None:
 def load(path: File, device: DeviceSpec = None) -> Any:
     """Read a `.npy` file as an `Array`, or a `.npz` file as a dict of them, onto a device."""
     ctx = context_for(device)
-    if isinstance(path, str | os.PathLike):
+    if isinstance(path, (str, os.PathLike)):
         name = os.path.expanduser(path)
         path = next(filter(os.path.isfile, (name, f"{name}.npy", f"{name}.npz")), name)
     label = path if isinstance(path, str) else getattr(path, "name", "the stream")

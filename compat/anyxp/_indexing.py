@@ -7,12 +7,12 @@ from typing import Any
 from . import _keys
 from ._array import Array, ArrayLike, wrap
 from ._operands import as_array, on_one_device
-from ._shapes import one_axis, only_axis
+from ._shapes import one_axis
 
 
 def _indexed(name: str, x: Any, indices: Any) -> tuple[Array, Array]:
     if type(x) is not Array or type(indices) is not Array or indices._ctx is not x._ctx:
-        is_empty_list = isinstance(indices, list | tuple) and not indices
+        is_empty_list = isinstance(indices, (list, tuple)) and not indices
         (x, indices), ctx = on_one_device(name, (x, indices))
         if is_empty_list:
             indices = wrap(ctx.cast(indices._native, ctx.defaults.integer), ctx)
@@ -25,13 +25,14 @@ def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Arr
     With no `axis` it picks from the flattened array, as NumPy does.
     """
     x, indices = _indexed("take", x, indices)
-    ctx, native = x._ctx, x._native
+    ctx, native, chosen = x._ctx, x._native, indices._native
     if axis is None and native.ndim != 1:
         native = ctx.ops.reshape(native, (-1,))
-    if indices.dtype.kind not in "biu":
-        raise TypeError(f"take() needs integer indices, not {indices.dtype}. Cast them with xp.astype.")
-    chosen = ctx.cast(indices._native, ctx.defaults.integer)
-    return wrap(ctx.ops.take(native, chosen, axis=only_axis(axis, native.ndim, "take")), ctx)
+    if ctx.dtypes[chosen.dtype] is not ctx.defaults.integer:
+        if indices.dtype.kind not in "biu":
+            raise TypeError(f"take() needs integer indices, not {indices.dtype}. Cast them with xp.astype.")
+        chosen = ctx.cast(chosen, ctx.defaults.integer)
+    return wrap(ctx.ops.take(native, chosen, axis=0 if axis is None else one_axis(axis, native.ndim)), ctx)
 
 
 def _along(name: str, x: Array, indices: Array, axis: int) -> tuple[Any, int]:

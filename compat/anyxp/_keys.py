@@ -15,23 +15,28 @@ from ._dtypes import cast_scalar
 from ._operands import SCALARS, gather, mismatch
 from ._transfers import record
 
-_BOUNDS = (int, type(None))
+_BASIC = frozenset((int, slice, type(None)))
 
 
 def prepare(key: Any, x: Array) -> Any:
-    """Return an int, a slice, or a tuple of ints, slices, None, one ellipsis and native index arrays."""
-    if type(key) is slice:
-        if type(key.start) in _BOUNDS and type(key.stop) in _BOUNDS and type(key.step) in _BOUNDS:
+    """Return a tuple of ints, slices, None, one ellipsis and native index arrays."""
+    if type(key) is tuple:
+        for part in key:
+            if type(part) not in _BASIC:
+                break
+        else:
             return key
-        return slice(*[None if bound is None else index(bound) for bound in (key.start, key.stop, key.step)])
+    elif type(key) is Array:
+        ctx = x._ctx
+        if key._ctx is ctx and ctx.on_host and key._native.dtype in ctx.index_dtypes:
+            return (key._native,)
+        return (_index_part(key, x),)
     parts = []
     ellipses = 0
     for part in key if isinstance(key, tuple) else (key,):
-        if type(part) is slice:
-            part = prepare(part, x)
-        elif part is ...:
+        if part is ...:
             ellipses += 1
-        elif type(part) is not int and part is not None:
+        elif type(part) not in _BASIC:
             part = _index_part(part, x)
         parts.append(part)
     if ellipses > 1:
@@ -42,13 +47,13 @@ def prepare(key: Any, x: Array) -> Any:
 def _index_part(part: Any, x: Array) -> Any:
     ctx = x._ctx
     if type(part) is not Array:
-        if isinstance(part, bool | np.bool):
+        if isinstance(part, (bool, np.bool)):
             return ctx.ops.scalar(bool(part), ctx.natives[dt.bool], ctx.place)
-        if isinstance(part, int | np.integer):
+        if isinstance(part, (int, np.integer)):
             return index(part)
         array = _conversion.adopt(part)
         if array is None:
-            if not isinstance(part, list | tuple | range) and not hasattr(part, "__array__"):
+            if not isinstance(part, (list, tuple, range)) and not hasattr(part, "__array__"):
                 if hasattr(part, "__index__"):
                     return index(part)
                 raise IndexError(
@@ -60,8 +65,9 @@ def _index_part(part: Any, x: Array) -> Any:
         part = array
     if part._ctx is not ctx:
         raise mismatch("__getitem__", ctx, part._ctx)
-    if part.dtype is dt.bool:
-        record(ctx, "to_host")  # the host waits for the number of true elements
+    if ctx.dtypes[part._native.dtype] is dt.bool:
+        if not ctx.on_host:
+            record(ctx, "to_host")  # the host waits for the number of true elements
         return part._native
     return positions(part)
 
@@ -82,16 +88,9 @@ def assigned_value(x: Array, value: ArrayLike, name: str) -> Any:
     ctx = x._ctx
     dtype = ctx.dtypes[x._native.dtype]
     if type(value) not in SCALARS and (type(value) is not Array or value._ctx is not ctx):
-        if isinstance(value, list | tuple | range):  # straight to the dtype, not by way of the policy
+        if isinstance(value, (list, tuple, range)):  # straight to the dtype, not by way of the policy
             value = _conversion.from_data(value, dtype, None, near=ctx)
         (_, value), _ = gather(name, (x, value))
     if type(value) is not Array:
         return cast_scalar(value, dtype)
-    return _moves.convert(value, dtype, ctx, None)._native
-
-
-def assign(x: Array, key: Any, value: ArrayLike) -> None:
-    """Implement `x[key] = value`."""
-    if type(key) is not int:
-        key = prepare(key, x)
-    x._native = x._ctx.ops.setitem(x._native, key, assigned_value(x, value, "__setitem__"))
+    return (value if value.dtype is dtype else _moves.convert(value, dtype, ctx, None))._native

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from operator import index
 from typing import Any
 
-from . import _dtypes as dt
 from ._array import Array, ArrayLike, wrap
 from ._operands import as_array, finish, gather, on_one_device, promote_operands
-from ._shapes import Axes, Shape, as_shape, broadcast_shapes, integers, many_axes, one_axis
+from ._shapes import Axes, Shape, as_shape, broadcast_shapes, integers, many_axes, one_axis, reduced_axes
 from ._transfers import record
 
 
@@ -27,30 +26,38 @@ def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
     return wrap(x._ctx.ops.broadcast_to(x._native, as_shape(shape)), x._ctx)
 
 
-def _joined(name: str, arrays: Any) -> tuple[list[Any], Any, dt.DType]:
-    if not isinstance(arrays, list | tuple):
-        arrays = unstack(arrays)
-    if not arrays:
+def _parts(name: str, arrays: Any) -> Sequence[Any]:
+    """Return what is to be joined: the items of a list or tuple, or the rows of an array."""
+    parts = arrays if isinstance(arrays, (list, tuple)) else unstack(arrays)
+    if not parts:
         raise ValueError(f"{name}() needs at least one array.")
-    return promote_operands(name, arrays)
+    return parts
 
 
 def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
-    natives, ctx, dtype = _joined("concat", arrays)
+    if type(arrays) not in (list, tuple) or not arrays:
+        arrays = _parts("concat", arrays)
+    elif len(arrays) == 2 and type(arrays[0]) is type(arrays[1]) is Array and type(axis) is int and axis == 0:
+        x1, x2 = arrays
+        a, b, ctx = x1._native, x2._native, x1._ctx
+        if x2._ctx is ctx and a.dtype is b.dtype and a.ndim == b.ndim > 0:
+            return wrap(ctx.ops.concat((a, b)), ctx)
+    natives, ctx, dtype = promote_operands("concat", arrays)
     if axis is not None:
         ndim = natives[0].ndim
         for native in natives:
             if native.ndim != ndim or not ndim:
                 shapes = ", ".join(str(tuple(x.shape)) for x in natives)
                 raise ValueError(f"concat() needs the same number of axes, one or more, but got {shapes}.")
-        axis = one_axis(axis, ndim)
+        if type(axis) is not int or axis:
+            axis = one_axis(axis, ndim)
     return finish(ctx.ops.concat(natives, axis=axis), ctx, dtype)
 
 
 def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
-    natives, ctx, dtype = _joined("stack", arrays)
+    natives, ctx, dtype = promote_operands("stack", _parts("stack", arrays))
     return finish(ctx.ops.stack(natives, axis=one_axis(axis, natives[0].ndim + 1)), ctx, dtype)
 
 
@@ -67,15 +74,20 @@ def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     if type(x) is not Array:
         x = as_array(x)
     ndim = x._native.ndim
-    axis = many_axes(axis, ndim + len(axis)) if isinstance(axis, tuple | list) else one_axis(axis, ndim + 1)
-    return wrap(x._ctx.ops.expand_dims(x._native, axis=axis), x._ctx)
+    if type(axis) is not int or not 0 <= axis <= ndim:
+        several = isinstance(axis, (tuple, list))
+        axis = many_axes(axis, ndim + len(axis)) if several else one_axis(axis, ndim + 1)  # type: ignore[arg-type]
+    return wrap(x._ctx.ops.expand_dims(x._native, axis), x._ctx)
 
 
 def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Array:
     """Remove these axes, which must have length one."""
     if type(x) is not Array:
         x = as_array(x)
-    return wrap(x._ctx.ops.squeeze(x._native, many_axes(axis, x._native.ndim)), x._ctx)
+    native, ctx = x._native, x._ctx
+    if type(axis) is not int or not 0 <= axis < native.ndim:
+        axis = reduced_axes(axis, native.ndim)
+    return wrap(ctx.ops.squeeze(native, axis), ctx)
 
 
 def flip(x: ArrayLike, /, *, axis: Axes = None) -> Array:
@@ -105,7 +117,7 @@ def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
     if type(x) is not Array:
         x = as_array(x)
     ndim = x._native.ndim
-    if len(integers(axes)) != ndim:
+    if len(axes if type(axes) is tuple else integers(axes)) != ndim:
         raise ValueError(f"permute_dims() needs all {ndim} axes in some order, but got {axes}.")
     return wrap(x._ctx.ops.permute_dims(x._native, many_axes(axes, ndim)), x._ctx)
 
@@ -134,8 +146,9 @@ def reshape(x: ArrayLike, /, shape: Shape, *, copy: bool | None = None) -> Array
     if type(x) is not Array:
         x = as_array(x)
     lengths = integers(shape)
-    if lengths and min(lengths) < -1:  # NumPy takes any negative length for the unknown one
-        lengths = tuple([max(length, -1) for length in lengths])
+    for length in lengths:
+        if length < -1:  # NumPy takes any negative length for the unknown one
+            return reshape(x, [max(length, -1) for length in lengths], copy=copy)
     ctx = x._ctx
     if copy is None:
         return wrap(ctx.ops.reshape(x._native, lengths), ctx)

@@ -39,6 +39,15 @@ IN_PLACE = (
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
 )
 
+OPERATORS = {
+    **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "pow"},
+    **{"floordiv": "floor_divide", "mod": "remainder", "abs": "abs", "neg": "negative", "pos": "positive"},
+    **{"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor", "invert": "bitwise_invert"},
+    **{"lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift"},
+    **dict(zip(("eq", "ne", "gt", "ge", "lt", "le"), COMPARISONS, strict=True)),
+}
+"""The function behind each of Python's operators."""
+
 CREATION = (
     *("arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like"),
     *("linspace", "ones", "ones_like", "zeros", "zeros_like", "astype"),

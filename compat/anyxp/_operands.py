@@ -10,7 +10,7 @@ import numpy as np
 from anyxp_devices import DeviceMismatchError, backend_of_type
 
 from . import _conversion
-from ._array import Array, ArrayLike, wrap
+from ._array import Array, ArrayLike, new
 from ._backends.base import Native
 from ._context import Context, context_for
 from ._dtypes import DType, cast_scalar
@@ -119,7 +119,12 @@ def promote_operands(name: str, operands: Sequence[Any]) -> tuple[list[Native], 
 
 def finish(native: Native, ctx: Context, dtype: DType) -> Array:
     """Wrap a result, casting it if it was computed in a wider dtype."""
-    return wrap(native if ctx.dtypes[native.dtype] is dtype else ctx.cast(native, dtype), ctx)
+    if ctx.dtypes[native.dtype] is not dtype:
+        native = ctx.cast(native, dtype)
+    out = new(Array)  # `wrap`, inlined
+    out._native = native if type(native) is ctx.array_type else ctx.box(native)
+    out._ctx = ctx
+    return out
 
 
 def floating_dtypes(dtypes: Sequence[DType], ctx: Context) -> tuple[DType, DType]:

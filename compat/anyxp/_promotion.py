@@ -33,7 +33,7 @@ class Defaults:
 
     def floating(self) -> DType:
         """Return the policy, as far as the device can follow it."""
-        policy = POLICY.get()
+        policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
         return self.widest if policy is None or policy is dt.float64 else policy
 
     def of_scalar(self, value: Any) -> DType:

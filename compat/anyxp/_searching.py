@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
+from operator import index
 from typing import Any, Literal
 
 from . import _dtypes as dt
 from . import _keys
 from ._array import Array, ArrayLike, wrap
 from ._dispatch import comparable
-from ._operands import as_array, as_native, finish, gather, promote_operands, promoted_dtypes
+from ._operands import as_array, as_native, finish, gather, promoted_dtypes
 from ._shapes import Axes, one_axis
 from ._statistics import reduce
 from ._transfers import record
 
 
-def _position(name: str, x: Any, axis: int | None, keepdims: bool) -> Array:
-    if type(x) is not Array:
-        x = as_array(x)
-    if axis is not None:
-        axis = one_axis(axis, x._native.ndim)
-    return wrap(getattr(x._ctx.ops, name)(x._native, axis=axis, keepdims=keepdims), x._ctx)
-
-
 def argmax(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Return the index of the first maximum along an axis, or in the flattened array."""
-    return _position("argmax", x, axis, keepdims)
+    return reduce("argmax", x, None if axis is None else index(axis), keepdims)
 
 
 def argmin(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Return the index of the first minimum along an axis, or in the flattened array."""
-    return _position("argmin", x, axis, keepdims)
+    return reduce("argmin", x, None if axis is None else index(axis), keepdims)
 
 
 def count_nonzero(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -39,11 +32,15 @@ def count_nonzero(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False)
 
 def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     """Return the indices of the elements that are not zero, as one array per axis."""
-    x = as_array(x)
-    if not x.ndim:
+    if type(x) is not Array:
+        x = as_array(x)
+    ctx, native = x._ctx, x._native
+    if not native.ndim:
         raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
-    record(x._ctx, "to_host")
-    return tuple([wrap(indices, x._ctx) for indices in x._ctx.ops.nonzero(x._native)])
+    if not ctx.on_host:
+        record(ctx, "to_host")
+    found = ctx.ops.nonzero(native)
+    return (wrap(found[0], ctx),) if len(found) == 1 else tuple(map(wrap, found, [ctx] * len(found)))
 
 
 def searchsorted(
@@ -52,6 +49,10 @@ def searchsorted(
     """Return where the values of `x2` would go in the ascending 1-D array `x1`."""
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}.')
+    if type(x1) is type(x2) is Array and sorter is None:
+        a, b, ctx = x1._native, x2._native, x1._ctx
+        if x2._ctx is ctx and a.dtype is b.dtype and a.ndim == 1:
+            return wrap(ctx.ops.searchsorted(a, b, side=side), ctx)
     (x1, x2, sorter), ctx = gather("searchsorted", (x1, x2, sorter), optional=True)
     if type(x1) is not Array or x1.ndim != 1:
         raise ValueError("searchsorted() searches a 1-d array. Flatten it, or search each row.")
@@ -66,12 +67,17 @@ def searchsorted(
 
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Choose from `x1` where `condition` is true, and from `x2` elsewhere."""
-    if type(condition) is type(x1) is type(x2) is Array and condition._ctx is x1._ctx:
-        (a, b), ctx, dtype = promote_operands("where", (x1, x2))
-    else:
-        (condition, x1, x2), ctx = gather("where", (condition, x1, x2))
-        dtype = promoted_dtypes((x1, x2), ctx)[1]
-        a, b = as_native(x1, dtype, ctx), as_native(x2, dtype, ctx)
+    if type(condition) is type(x1) is Array:
+        ctx, mask, a = x1._ctx, condition._native, x1._native
+        dtype = a.dtype
+        if condition._ctx is ctx and ctx.dtypes[mask.dtype] is dt.bool:
+            if type(x2) is Array and x2._ctx is ctx and x2._native.dtype is dtype:
+                return wrap(ctx.ops.where(mask, a, x2._native), ctx)
+            if type(x2) is float and dtype in ctx.floating:
+                return wrap(ctx.ops.where(mask, a, ctx.ops.scalar(x2, dtype, ctx.place)), ctx)
+    (condition, x1, x2), ctx = gather("where", (condition, x1, x2))
+    dtype = promoted_dtypes((x1, x2), ctx)[1]
+    a, b = as_native(x1, dtype, ctx), as_native(x2, dtype, ctx)
     return finish(ctx.ops.where(as_native(condition, dt.bool, ctx), a, b), ctx, dtype)
 
 

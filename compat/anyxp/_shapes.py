@@ -22,9 +22,13 @@ def one_axis(axis: Any, ndim: int) -> int:
 
 def many_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     """Return one or several distinct axes, counted from the front."""
-    if not isinstance(axes, tuple | list | range):
+    if type(axes) is not tuple and not isinstance(axes, (tuple, list, range)):
         return (one_axis(axes, ndim),)
-    result = tuple([one_axis(axis, ndim) for axis in axes])
+    result = tuple(axes)
+    for axis in result:
+        if type(axis) is not int or not 0 <= axis < ndim:
+            result = tuple([one_axis(axis, ndim) for axis in result])
+            break
     if len(set(result)) != len(result):
         raise ValueError(f"axes {tuple(axes)} name one axis twice. Give each axis once.")
     return result
@@ -37,7 +41,7 @@ def reduced_axes(axis: Any, ndim: int) -> int | tuple[int, ...]:
 
 def reduced_size(shape: Sequence[int], axis: Axes) -> int:
     """Return how many elements go into each result of a reduction."""
-    if axis is not None and not isinstance(axis, tuple | list):
+    if axis is not None and not isinstance(axis, (tuple, list)):
         return shape[axis]  # type: ignore[index]
     size = 1
     for length in shape if axis is None else [shape[i] for i in axis]:
@@ -64,13 +68,15 @@ def integers(values: Any) -> tuple[int, ...]:
             return values
     if type(values) is int:
         return (values,)
-    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) > 0:
+    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) > 0:
         return tuple([index(value) for value in values])
     return (index(values),)
 
 
 def as_shape(shape: Any) -> tuple[int, ...]:
     """Return the shape of a new array as a tuple of non-negative Python ints."""
+    if type(shape) is int and shape >= 0:
+        return (shape,)
     lengths = integers(shape)
     for length in lengths:
         if length < 0:

@@ -7,7 +7,8 @@ from typing import Any
 
 from . import _dtypes as dt
 from . import _moves
-from ._array import Array, ArrayLike, wrap
+from ._array import Array, ArrayLike, new, wrap
+from ._context import reraise
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._operands import as_array, as_native, finish, floating_dtypes, gather, promoted_dtypes
 from ._promotion import real_of
@@ -19,9 +20,16 @@ def reduce(name: str, x: Any, axis: Any, keepdims: bool) -> Array:
     if type(x) is not Array:
         x = as_array(x)
     native, ctx = x._native, x._ctx
-    if axis is not None:
+    if axis is not None and not (type(axis) is int and 0 <= axis < native.ndim):
         axis = reduced_axes(axis, native.ndim)
-    return wrap(getattr(ctx.ops, name)(native, axis=axis, keepdims=bool(keepdims)), ctx)
+    try:
+        result = getattr(ctx.bare, name)(native, axis=axis, keepdims=keepdims is not False and bool(keepdims))
+    except Exception as error:
+        reraise(error, ctx.library)
+    out = new(Array)  # `wrap`, inlined
+    out._native = result if type(result) is ctx.array_type else ctx.box(result)
+    out._ctx = ctx
+    return out
 
 
 def widened(x: Array, dtype: DType) -> Array:
@@ -48,23 +56,23 @@ def _accumulate(name: str, x: Array, dtype: DTypeLike, **options: Any) -> Array:
 
 
 def _total(name: str, x: Any, axis: Any, dtype: DTypeLike, keepdims: bool) -> Array:
-    if type(x) is not Array:
-        x = as_array(x)
-    native, ctx = x._native, x._ctx
+    x = as_array(x)
     if axis is not None:
-        axis = reduced_axes(axis, native.ndim)
-    if dtype is None and native.dtype in ctx.full_precision:
-        return wrap(getattr(ctx.ops, name)(native, axis=axis, keepdims=bool(keepdims)), ctx)
+        axis = reduced_axes(axis, x.ndim)
     return _accumulate(name, x, dtype, axis=axis, keepdims=bool(keepdims))
 
 
 def sum(x: ArrayLike, /, *, axis: Axes = None, dtype: DTypeLike = None, keepdims: bool = False) -> Array:
     """Return the sum. Bools and signed integers give int64, and unsigned ones uint64."""
+    if dtype is None and type(x) is Array and x._native.dtype in x._ctx.full_precision:
+        return reduce("sum", x, axis, keepdims)
     return _total("sum", x, axis, dtype, keepdims)
 
 
 def prod(x: ArrayLike, /, *, axis: Axes = None, dtype: DTypeLike = None, keepdims: bool = False) -> Array:
     """Return the product. Bools and signed integers give int64, and unsigned ones uint64."""
+    if dtype is None and type(x) is Array and x._native.dtype in x._ctx.full_precision:
+        return reduce("prod", x, axis, keepdims)
     return _total("prod", x, axis, dtype, keepdims)
 
 
@@ -106,7 +114,10 @@ def min(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
 
 def as_floating(x: Array) -> tuple[Array, DType]:
     """Return the array in float32 or wider, and the dtype that a floating result of it must get."""
-    work, result = floating_dtypes([x.dtype], x._ctx)
+    ctx, own = x._ctx, x._native.dtype
+    if own in ctx.full_precision:
+        return x, ctx.dtypes[own]
+    work, result = floating_dtypes([x.dtype], ctx)
     return widened(x, work), result
 
 
@@ -156,9 +167,10 @@ def diff(
     x, n = as_array(x), index(n)
     if n < 0:
         raise ValueError(f"diff() takes an order of 0 or more, not {n}.")
-    if not x.ndim:
+    ctx, native = x._ctx, x._native
+    if not native.ndim:
         raise ValueError("diff() needs an array with an axis, not a 0-d one.")
-    ctx, native, dtype, axis = x._ctx, x._native, x.dtype, one_axis(axis, x.ndim)
+    dtype, axis = ctx.dtypes[native.dtype], one_axis(axis, native.ndim)
     if n == 0:
         return wrap(ctx.ops.copy(native), ctx)
     if prepend is not None or append is not None:

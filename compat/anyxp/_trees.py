@@ -22,7 +22,7 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
     """Also return whether anything changed: a compiler cannot ask whether two containers are the same."""
     if isinstance(tree, dict):
         keys = list(tree)
-    elif isinstance(tree, list | tuple):
+    elif isinstance(tree, (list, tuple)):
         keys = list(range(len(tree)))
     else:
         leaf = function(tree)

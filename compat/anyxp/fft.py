@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from anyxp_devices import DeviceSpec
 
-from ._array import Array, ArrayLike
+from ._array import Array, ArrayLike, wrap
 from ._context import context_for
 from ._creation import arange, zeros
 from ._dtypes import DTypeLike, as_dtype
@@ -29,6 +29,7 @@ __all__ = [
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 
 _FROM_REAL = ("rfft", "rfftn", "ihfft")
+_DIRECT = {"f": ("rfft",), "c": ("fft", "ifft")}  # the transforms that need no cast, by kind of input
 _TO_REAL = ("irfft", "irfftn", "hfft")
 
 
@@ -36,8 +37,17 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
     """Check the arguments of any transform, and give the backend explicit lengths and axes."""
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'norm must be "backward", "ortho" or "forward", not {norm!r}.')
+    if lengths is None and type(axes) is int and axes == -1 and norm == "backward" and type(x) is Array:
+        ctx, native = x._ctx, x._native
+        if (
+            native.dtype in ctx.full_precision
+            and name in _DIRECT[ctx.dtypes[native.dtype].kind]
+            and native.ndim
+            and 0 not in native.shape
+        ):
+            return wrap(getattr(ctx.ops, name)(native), ctx)
     x, dtype = as_floating(as_array(x))
-    ctx, shape = x._ctx, list(x.shape)
+    ctx, shape = x._ctx, list(x._native.shape)
     if name in _FROM_REAL and dtype.kind == "c":
         raise TypeError(f"{name}() takes real input, not {dtype}. Use the complex transform, or xp.real(x).")
     dtype = real_of(dtype) if name in _TO_REAL else complex_of(real_of(dtype))
@@ -45,13 +55,17 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
     lengths = None if lengths is None else integers(lengths)
     if axes is None:
         axes = range(-(x.ndim if lengths is None else len(lengths)), 0)
-    axes = [one_axis(axis, x.ndim) for axis in integers(axes)]
+    axes = (
+        [one_axis(axes, len(shape))]
+        if type(axes) is int
+        else [one_axis(i, len(shape)) for i in integers(axes)]
+    )
     if not axes:
         if name in _FROM_REAL + _TO_REAL:
             raise IndexError(f"{name}() needs at least one axis.")
         return finish(ctx.ops.copy(x._native), ctx, dtype)
     if lengths is None:
-        lengths = [shape[axis] for axis in axes]
+        lengths = list(map(shape.__getitem__, axes))
         if name in _TO_REAL:
             lengths[-1] = 2 * (lengths[-1] - 1)
     elif len(lengths) != len(axes):
@@ -61,7 +75,7 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
     if min(lengths) < 1:
         raise ValueError(f"{name}() cannot transform {min(lengths)} points. Use a length of 1 or more.")
 
-    if x.size == 0:  # some libraries refuse an empty batch
+    if 0 in shape:  # some libraries refuse an empty batch
         for axis, n in zip(axes, lengths, strict=True):
             shape[axis] = n
         if name in _FROM_REAL:
@@ -69,7 +83,7 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
         return zeros(shape, dtype=dtype, device=ctx.device)
     native = x._native if name in _FROM_REAL else ctx.cast(x._native, complex_of(real_of(x.dtype)))
     function = getattr(ctx.ops, name)
-    if not name.endswith("n"):
+    if name[-1] != "n":
         return finish(function(native, n=lengths[0], axis=axes[0], norm=norm or "backward"), ctx, dtype)
     if len(set(axes)) < len(axes):
         raise ValueError(

@@ -189,6 +189,13 @@ def slogdet(x: ArrayLike, /) -> SlogdetResult[Array]:
 
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
+    if (
+        type(x1) is type(x2) is Array
+        and x1._ctx is x2._ctx
+        and x1._native.dtype is x2._native.dtype in x1._ctx.full_precision
+    ):
+        _check_matrices("solve", x1._native.shape, square=True)
+        return wrap(x1._ctx.ops.solve(x1._native, x2._native), x1._ctx)
     (x1, x2), ctx = on_one_device("solve", (x1, x2))
     _check_matrices("solve", x1.shape, square=True)
     work, dtype = floating_dtypes([x1.dtype, x2.dtype], ctx)
@@ -221,7 +228,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     x, dtype = _statistics.as_floating(as_array(x))
     if axis is not None:
         axis = reduced_axes(axis, x.ndim)
-    if x.size == 0 and reduced_size(x.shape, axis) == 0:
+    if 0 in x._native.shape and reduced_size(x.shape, axis) == 0:
         if ord == -math.inf:
             raise ValueError("the norm of order -inf needs at least one element.")
         total = _statistics.sum(unary("abs", x), axis=axis, keepdims=keepdims)

@@ -182,7 +182,7 @@ class Generator:
         array, count, ctx = self._population("choice", a, axis, p)
         shape = None if size is None else as_shape(size)
         if p is not None:
-            p = np.asarray(p, float) if isinstance(p, list | tuple) else _reading.values(as_array(p))
+            p = np.asarray(p, float) if isinstance(p, (list, tuple)) else _reading.values(as_array(p))
         if (
             self._own is None
             or p is not None

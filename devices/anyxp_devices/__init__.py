@@ -17,7 +17,7 @@ from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, s
 from ._host import cpu_count
 from ._inference import get_device_from_array
 from ._memory import empty_cache, memory_info, synchronize
-from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend
+from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend, resolved
 from ._settings import Setting
 from ._spec import DeviceSpec, get_device
 from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
@@ -55,5 +55,6 @@ __all__ = [
     "backend_of_type",
     "get_backend",
     "read_thread_variable",
+    "resolved",
     "suggestion",
 ]

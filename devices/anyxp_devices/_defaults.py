@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 
 from ._device import Device
-from ._registry import PREFERRED
+from ._registry import PREFERRED, resolved
 from ._settings import Setting
 from ._spec import DeviceSpec, get_device
 
@@ -14,7 +14,7 @@ DEFAULT_DEVICE = Setting("ANYXP_DEVICE", get_device)
 
 def get_default_device() -> Device:
     """Return the device of new arrays that have no `device=` and no input array."""
-    return DEFAULT_DEVICE.get() or get_device("cpu")
+    return DEFAULT_DEVICE.get() or resolved.devices.get("cpu") or get_device("cpu")
 
 
 def set_default_device(spec: DeviceSpec, /) -> None:
@@ -30,4 +30,5 @@ def using_device(spec: DeviceSpec, /) -> AbstractContextManager[Device | None]:
 def set_preferred_backend(name: str | None, /) -> None:
     """Try this backend first for specs that name no library, such as -1 and 0. None undoes it."""
     PREFERRED.set(name)
+    resolved.devices = {}
     DEFAULT_DEVICE.refresh()

@@ -21,8 +21,15 @@ _owners: dict[type, str | None] = {}
 _MOST_TYPES = 256
 _plugins_loaded = False
 
-resolved: dict[Any, Device] = {}
-"""Specs already resolved. Registering a backend empties it."""
+
+class _Memo:
+    """Specs already resolved. The dict is replaced, not emptied, so that a late write is lost."""
+
+    def __init__(self) -> None:
+        self.devices: dict[Any, Device] = {}
+
+
+resolved = _Memo()
 
 
 class _BrokenPlugin(Backend):
@@ -54,7 +61,7 @@ def register_backend(backend: Backend) -> None:
         _backends[name] = backend
     elif type(existing) is not type(backend):
         raise ValueError(f"a backend named {name!r} is already registered. Choose another name.")
-    resolved.clear()
+    resolved.devices = {}
     _owners.clear()
 
 

@@ -52,11 +52,13 @@ class Setting(Generic[T]):
         self._environment_read = False
         self._block: ContextVar[_Block[T] | None] = ContextVar(variable, default=None)
         # The ContextVar is read only while some block is open, which is faster and lets code compile.
-        self._open: list[None] = []
+        self.open_blocks: list[None] = []
+        self.may_be_set = True
+        """While this is false and no block is open, `get` gives None, and a hurried caller may skip it."""
 
     def get(self) -> T | None:
         """Return the value in force, or None if the user has set none."""
-        if self._open:
+        if self.open_blocks:
             for variable, value in _tracing.blocks:
                 if variable == self._variable:
                     return value or self._environment()
@@ -75,6 +77,7 @@ class Setting(Generic[T]):
     def refresh(self) -> None:
         """Read the environment variable again when it is next needed."""
         self._environment_read = False
+        self.may_be_set = True
 
     def using(self, value: Any) -> AbstractContextManager[T | None]:
         """Return a context manager that sets the value for this thread or task."""
@@ -85,14 +88,14 @@ class Setting(Generic[T]):
         if is_tracing():
             outer = _tracing.blocks
             _tracing.blocks = ((self._variable, value), *outer)
-            self._open.append(None)
+            self.open_blocks.append(None)
             try:
                 yield value
             finally:
-                self._open.pop()
+                self.open_blocks.pop()
                 _tracing.blocks = outer
         else:
-            token = self._block.set(_Block(value, self._open))
+            token = self._block.set(_Block(value, self.open_blocks))
             try:
                 yield value
             finally:
@@ -108,4 +111,7 @@ class Setting(Generic[T]):
                     f"{self._variable}={text!r}: {error} Correct or unset the variable."
                 ) from None
             self._environment_read = True
+            self.may_be_set = self._from_environment is not None
+            if self._chosen is not None:  # looked at last, so that a `set` in another thread is never lost
+                self.may_be_set = True
         return self._from_environment

@@ -35,13 +35,13 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
     cls = type(spec)
     if cls is not str and cls is not int and cls is not Device:
         return Device(*_fields(spec, backend))
-    preferred = PREFERRED.get()
-    key = spec.name if cls is Device else spec, backend, None if preferred is None else preferred.name
-    device = resolved.get(key)
+    plain = spec.name if cls is Device else spec
+    key, known = plain if backend is None else (plain, backend), resolved.devices
+    device = known.get(key)
     if device is None:
-        if len(resolved) >= _MOST_CACHED:
-            resolved.clear()
-        device = resolved[key] = Device(*_fields(spec, backend))
+        if len(known) >= _MOST_CACHED:
+            known.clear()
+        device = known[key] = Device(*_fields(spec, backend))
     return device
 
 
@@ -52,6 +52,7 @@ def _fields(spec: DeviceSpec, only: str | None) -> tuple[str, str, int | None]:
 
 
 def _resolve(spec: DeviceSpec, only: str | None) -> Device:
+    first = PREFERRED.get()  # a bad variable is reported whatever the spec
     library, place, index = _parse(spec)
     within = None if only is None else get_backend(only)
     if library is not None and within is not None and library is not within:
@@ -60,7 +61,7 @@ def _resolve(spec: DeviceSpec, only: str | None) -> Device:
             f"Name a place of {within.name}, or use the anyxp namespace to cross libraries."
         )
     library = library or within
-    preferred = None if library else PREFERRED.get()
+    preferred = None if library else first
     candidates = [library] if library else [b for b in backends() if b.automatic or b is preferred]
     if place != "auto":
         return _search(spec, candidates, place, index)

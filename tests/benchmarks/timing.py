@@ -1,13 +1,14 @@
-"""Timing that a noisy machine cannot tilt: rivals take turns, and each keeps its best round."""
+"""Timing that a noisy machine cannot tilt: rivals take short turns, and are compared round by round."""
 
 import importlib
-import math
+import random
+import statistics
 import timeit
 
 import anyxp as xp
 
-ROUNDS = 15
-ROUND_SECONDS = 0.002
+ROUNDS = 61
+ROUND_SECONDS = 0.0005
 
 
 def interleaved(timers, device=None, rounds=ROUNDS):
@@ -24,17 +25,14 @@ def interleaved(timers, device=None, rounds=ROUNDS):
     for timer in timers.values():
         measure(timer, 1)  # the first call may load a kernel
     numbers = {name: max(1, int(ROUND_SECONDS / measure(timer, 3))) for name, timer in timers.items()}
-    best, order = dict.fromkeys(timers, math.inf), list(timers)
+    order, shuffler, results = list(timers), random.Random(0), []
     for _ in range(rounds):
-        order = order[1:] + order[:1]  # nobody always goes first
-        for name in order:
-            best[name] = min(best[name], measure(timers[name], numbers[name]))
-    return best
-
-
-def geometric_mean(ratios):
-    ratios = list(ratios)
-    return math.exp(sum(map(math.log, ratios)) / len(ratios))
+        shuffler.shuffle(order)  # nobody always follows the same rival
+        results.append({name: measure(timers[name], numbers[name]) for name in order})
+    # The machine's pace changes between rounds, so it is divided out before the median is taken.
+    paces = [statistics.geometric_mean(result.values()) for result in results]
+    shares = [{name: t / pace for name, t in r.items()} for r, pace in zip(results, paces, strict=True)]
+    return {name: min(paces) * statistics.median(share[name] for share in shares) for name in timers}
 
 
 def rivals(device, **host_arrays):

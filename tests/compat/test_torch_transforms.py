@@ -34,7 +34,7 @@ WRAPPER_ONLY = """
     x[::-1, 1]; x[0, 0]; x[..., m.argmax(x, axis=0)]; x[m.argmax(x)// 3]; m.median(x)
     m.quantile(x, [0.1, 0.6], axis=0); m.einsum("ij,kj", x, x); m.asarray([x[0], x[1]])
     m.full((2,), x[0, 0]); written(x); x.mean() * x.max(0); -abs(x) ** 2 // 0.03 % 7; 2 / x - (1 + x) ** x
-    x * (~(x > 0.5) | (x <= 0.2) & (x != x.T)); x.reshape(-1).astype(m.complex128)
+    x * ((x > 0.5) | (x <= 0.2) & (x != x.T)); x.reshape(-1).astype(m.complex128)
 """
 
 
@@ -123,9 +123,10 @@ def test_transforms_take_and_return_arrays():
     assert torch.compile(lambda y: y + y, fullgraph=True, backend="eager")(x).tolist() == doubled.tolist()
 
 
-def test_the_matmul_operator_compiles_with_a_graph_break():
-    """Torch's compiler has no rule for `@` on any Python object, so a whole graph needs `xp.matmul`."""
-    function = as_function("wrapper", "m.sum((x + 1) @ x.mT)")
+@pytest.mark.parametrize("text", ["m.sum((x + 1) @ x.mT)", "x * ~(x > 0.5)"])
+def test_two_operators_compile_with_a_graph_break(text):
+    """Torch's compiler has no rule for `@` or `~` on any Python object. A whole graph needs the functions."""
+    function = as_function("wrapper", text)
     torch.testing.assert_close(torch.compile(function, backend="eager")(point()), function(point()))
 
 

@@ -139,7 +139,7 @@ def test_no_cache_grows_with_distinct_specs():
 
     for i in range(1, 2000):
         xp.get_device(" " * i + "cpu")
-    assert len(_registry.resolved) <= 256
+    assert len(_registry.resolved.devices) <= 256
 
 
 def test_the_device_of_arrays_is_the_first_that_is_not_numpys():

@@ -220,6 +220,13 @@ class Ops:
     promotes = True
     """Whether the library's own binary functions follow the standard's promotion rules."""
 
+    may_return_input: tuple[str, ...] = ()
+    """The elementwise functions that are corrected only so as not to return their input. The native
+    namespace leaves that to the library, and so saves a copy."""
+
+    takes_arrays_only = False
+    """Whether the library's functions refuse lists and treat all its array classes alike, as ours do."""
+
     def is_plain(self, x: object) -> bool:
         """Return whether `x` is an array that the corrections can take."""
         return self.array_type is not None and isinstance(x, self.array_type)

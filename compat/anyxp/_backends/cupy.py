@@ -122,7 +122,7 @@ class CupyOps(NumpyLikeOps):
         def call(*args: Any, **kwargs: Any) -> Any:
             place = kwargs.get("device")
             if place is None:
-                operands = (x for arg in args for x in (arg if isinstance(arg, list | tuple) else (arg,)))
+                operands = (x for arg in args for x in (arg if isinstance(arg, (list, tuple)) else (arg,)))
                 place = next((x.device for x in operands if isinstance(x, cupy.ndarray)), None)
             return function(*args, **kwargs) if place is None else _run_on(place.id, function, args, kwargs)
 

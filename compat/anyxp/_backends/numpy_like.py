@@ -70,13 +70,14 @@ class NumpyLikeOps(Ops):
         return self.lib.where(x1 == x2, x2, self.lib.nextafter(x1, x2))
 
     def _pow(self, x1: Native, x2: Native) -> Native:
+        lib = self.lib
         if type(x2) is int:
-            return self.lib.square(x1) if x2 == 2 else self.lib.power(x1, x2)
+            return lib.square(x1) if x2 == 2 else lib.power(x1, x2)
         if type(x2) is float:
-            return special_cases.pow_half(self.lib, x1) if x2 == 0.5 else self.lib.power(x1, x2)
-        result = self.lib.power(x1, x2)
-        if x2.size < result.size or x2.size == 1 or 0 in x2.strides:  # NumPy may have taken its sqrt path
-            result = self.lib.where((x2 == 0.5) & ((x1 == 0) | (x1 == -math.inf)), abs(x1), result)
+            return special_cases.pow_half(lib, x1) if x2 == 0.5 else lib.power(x1, x2)
+        result = lib.power(x1, x2)
+        if not 1 < x2.size == result.size or 0 in x2.strides:  # NumPy may have taken its sqrt path
+            result = lib.where((x2 == 0.5) & ((x1 == 0) | (x1 == -math.inf)), abs(x1), result)
         return result
 
     def dtypes(self, device: object = None) -> dict[DType, Any]:
@@ -91,7 +92,7 @@ class NumpyLikeOps(Ops):
         return lambda x1, x2: ufunc(x1, x2, x1)
 
     def _pow_in_place(self, x1: Native, x2: Native) -> Native:
-        if isinstance(x2, int | float) and x2 != 0.5:
+        if isinstance(x2, (int, float)) and x2 != 0.5:
             return self.lib.power(x1, x2, x1)
         return self.setitem(x1, ..., self._pow(x1, x2))
 
@@ -157,7 +158,7 @@ class NumpyLikeOps(Ops):
         """Insert axes of length one."""
         if type(axis) is not int:
             return self.lib.expand_dims(x, axis)
-        return x[(slice(None),) * one_axis(axis, x.ndim + 1) + (None,)]
+        return x[None] if axis == 0 else x[(slice(None),) * one_axis(axis, x.ndim + 1) + (None,)]
 
     def matrix_transpose(self, x: Native, /) -> Native:
         """Swap the last two axes."""
@@ -209,7 +210,7 @@ class NumpyLikeOps(Ops):
         """Return the indices that sort an axis."""
         kind = "stable" if stable else None
         if not descending:
-            return self.lib.argsort(x, axis, kind)
+            return self._argsort(x, axis, kind)
         flip = self.lib.flip
         return x.shape[axis] - 1 - flip(self.lib.argsort(flip(x, axis), axis, kind), axis)
 
@@ -218,6 +219,9 @@ class NumpyLikeOps(Ops):
         if not descending:
             return self._sort(x, axis, stable)
         return self.lib.flip(self._sort(self.lib.flip(x, axis), axis, stable), axis)
+
+    def _argsort(self, x: Native, axis: int, kind: str | None) -> Native:
+        return self.lib.argsort(x, axis, kind)
 
     def _sort(self, x: Native, axis: int, stable: bool) -> Native:
         return self.lib.sort(x, axis, "stable" if stable else None)

@@ -37,13 +37,21 @@ class Creation:
         self.ops = ops
         self.backend = backend
         self.natives = ops.dtypes()
+        self._places: dict[str, Any] = {}
 
     def place(self, spec: Any) -> Any:
         """Return the library's device for `device=`. None is the default device's place, if it has it."""
         if spec is not None:
             return native_device(self.ops, self.backend, spec)
         default = DEFAULT_DEVICE.get()
-        if default is None or default.kind not in get_backend(self.backend).kinds:
+        if default is None:
+            return None
+        if default.name not in self._places:
+            self._places[default.name] = self._same_place(default)
+        return self._places[default.name]
+
+    def _same_place(self, default: Device) -> Any:
+        if default.kind not in get_backend(self.backend).kinds:
             return None
         device = Device(self.backend, default.kind, default.index)
         return device.native if device in get_backend(self.backend).find(default.kind)[0] else None
@@ -64,18 +72,24 @@ class Creation:
         ours, theirs = self.ops.follow_operands(ours), self.ops.follow_operands(theirs)
         is_fresh = name not in _FOLLOW_THEIR_INPUT
         positional = _POSITIONAL.get(name, 1)
-        chosen_device, chosen_dtype = DEFAULT_DEVICE.get, POLICY.get
+        passes_through = self.ops.array_type if name == "asarray" else None
+        devices, dtypes = DEFAULT_DEVICE, POLICY
 
         def function(*args: Any, **kwargs: Any) -> Any:
-            if kwargs and kwargs.get("device") is not None:
+            if not kwargs:
+                if len(args) == 1 and type(args[0]) is passes_through:
+                    return args[0]
+                if not (devices.may_be_set or devices.open_blocks or dtypes.may_be_set or dtypes.open_blocks):
+                    return ours(args[0]) if len(args) == 1 else ours(*args)
+            if kwargs.get("device") is not None:
                 kwargs["device"] = self.place(kwargs["device"])
             elif (
                 is_fresh
-                and chosen_device() is not None
+                and devices.get() is not None
                 and not (name == "asarray" and hasattr(args[0], "device"))
             ):
                 kwargs["device"] = self.place(None)
-            if is_fresh and (policy := chosen_dtype()) is not None and kwargs.get("dtype") is None:
+            if is_fresh and (policy := dtypes.get()) is not None and kwargs.get("dtype") is None:
                 types = _deciding_types(name, args, kwargs)
                 if len(args) <= positional and types <= _NUMBERS and not types.isdisjoint((float, complex)):
                     kwargs["dtype"] = self.floating(policy, kwargs.get("device"), complex in types)
@@ -85,11 +99,17 @@ class Creation:
                 kwargs["dtype"] = self.native_dtype(kwargs["dtype"])
             return (ours if _KEYWORDS.issuperset(kwargs) else theirs)(*args, **kwargs)
 
-        function.__doc__ = (
+        def of_an_array(x: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if kwargs:
+                return function(x, *args, **kwargs)
+            return ours(x, *args) if args else ours(x)
+
+        bound = function if is_fresh else of_an_array
+        bound.__doc__ = (
             f"The standard's `{name}`, with device specs, the dtype policy and the library's keywords."
         )
-        function.__wrapped__ = theirs  # type: ignore[attr-defined]
-        return function
+        bound.__wrapped__ = theirs  # type: ignore[attr-defined]
+        return bound
 
 
 def _deciding_types(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> set[type]:

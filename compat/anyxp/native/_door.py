@@ -16,7 +16,7 @@ from .._backends.base import Kernel, Ops
 from .._names import CREATION, ELEMENTWISE, FFT, LINALG, LINALG_ALSO_ON_TOP, STRUCTURAL
 from ._creation import Creation
 from ._elementwise import elementwise
-from ._inspection import info_class, limits
+from ._inspection import dtype_test, info_class, limits
 
 _KEPT_DUNDERS = ("__array_api_version__", "__array_namespace_info__")
 
@@ -39,6 +39,7 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
     ours |= {name: creation.bind(name, getattr(ops, name), getattr(start, name)) for name in CREATION}
     ours |= {name: limits(ops, getattr(start, name)) for name in ("finfo", "iinfo")}
     ours |= {name: getattr(ops, name) for name in ("can_cast", "result_type") if hasattr(ops, name)}
+    ours["isdtype"] = dtype_test(ops, start.isdtype)
     ours["__array_namespace_info__"] = info_class(start.__array_namespace_info__, creation)
     _fill(names, start, ours)
 
@@ -75,6 +76,15 @@ def _standard_calls(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, K
     }
 
 
+def _same_parameters(signature: inspect.Signature, theirs: Kernel) -> bool:
+    """Return whether the namespace's function is array-api-compat's, and takes no more than ours."""
+    if not (inspect.isfunction(theirs) and theirs.__module__.startswith("array_api_compat")):
+        return False
+    return [(p.name, p.kind) for p in inspect.signature(theirs).parameters.values()] == [
+        (p.name, p.kind) for p in signature.parameters.values()
+    ]
+
+
 def _either(ops: Ops, ours: Kernel, theirs: Kernel) -> Kernel:
     if ours is theirs or not getattr(ours, "__module__", "").startswith("anyxp"):
         return ours
@@ -82,23 +92,35 @@ def _either(ops: Ops, ours: Kernel, theirs: Kernel) -> Kernel:
     parameters = signature.parameters.values()
     if any(p.kind is p.VAR_KEYWORD for p in parameters):  # it hands the library's keywords on by itself
         return ours
+    if ops.takes_arrays_only and _same_parameters(signature, theirs):
+        return ours
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     most = sys.maxsize if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
     least = sum(p.default is p.empty for p in positional)
     keywords = frozenset(p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
     array_type, is_plain = ops.array_type, ops.is_plain
 
+    joins = most == 1 and "arrays" in signature.parameters
+    takes_one, takes_two = least <= 1 <= most, least <= 2 <= most
+
+    def is_ours(args: tuple[Any, ...]) -> bool:
+        first = args[0]
+        if type(first) in (list, tuple):
+            return joins and bool(first) and is_plain(first[0])
+        return is_plain(first) or (type(first) is int and is_plain(args[-1]))
+
     def function(*args: Any, **kwargs: Any) -> Any:
-        if (
-            0 < len(args) <= most
-            and (
-                type(args[0]) is array_type
-                or is_plain(args[0])
-                or (type(args[0]) is int and is_plain(args[-1]))
-            )
-            and (len(args) >= least if not kwargs else keywords.issuperset(kwargs))
-        ):
-            return ours(*args, **kwargs)
+        count = len(args)
+        if count and (type(args[0]) is array_type or is_ours(args)):
+            if not kwargs:
+                if count == 1 and takes_one:  # these calls are quicker without a star
+                    return ours(args[0])
+                if count == 2 and takes_two:
+                    return ours(args[0], args[1])
+                if least <= count <= most:
+                    return ours(*args)
+            elif count <= most and keywords.issuperset(kwargs):
+                return ours(*args, **kwargs)
         return theirs(*args, **kwargs)
 
     function.__doc__ = ours.__doc__

@@ -17,8 +17,8 @@ def elementwise(ops: Ops, name: str, theirs: Kernel) -> Kernel:
     own: Kernel = getattr(ops.namespace, name)
     if name in BINARY and (corrected or not ops.promotes):
         function = _binary(ops, name, theirs, natives, corrected)
-    elif corrected:
-        function = _unary(ops, own, corrected)
+    elif corrected and name not in ops.may_return_input:
+        function = _unary(ops, own, corrected, {native: ops.kernel(name, d) for d, native in natives.items()})
     else:
         return own
     function.__doc__ = f"The standard's `{name}`. It also takes the library's own keywords."
@@ -28,22 +28,26 @@ def elementwise(ops: Ops, name: str, theirs: Kernel) -> Kernel:
 def _into(out: Any, result: Any) -> Any:
     if out is None:
         return result
+    if isinstance(out, tuple) and len(out) == 1:  # NumPy's other spelling
+        (out,) = out
     if out.dtype != result.dtype or out.shape != result.shape:
         return None  # the library decides about casting and resizing
     out[...] = result
     return out
 
 
-def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel]) -> Kernel:
+def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel], kernels: dict[Any, Kernel]) -> Kernel:
     array_type: Any = ops.array_type
     is_plain = ops.is_plain
 
-    def function(x: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
-        if (type(x) is array_type or is_plain(x)) and x.dtype in corrected and not (args or kwargs):
-            result = _into(out, corrected[x.dtype](x))
+    def function(x: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(x) is array_type and not (args or kwargs):
+            return kernels.get(x.dtype, theirs)(x)
+        if is_plain(x) and x.dtype in corrected and not args and kwargs.keys() <= {"out"}:
+            result = _into(kwargs.get("out"), corrected[x.dtype](x))
             if result is not None:
                 return result
-        return theirs(x, *args, **kwargs) if out is None else theirs(x, *args, out=out, **kwargs)
+        return theirs(x, *args, **kwargs)
 
     return function
 
@@ -77,20 +81,20 @@ def _binary(
             return None
         return _into(out, kernels[a.dtype](a, b))
 
-    def function(x1: Any, x2: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
-        if not (args or kwargs):
-            if type(x1) is array_type and out is None:
-                dtype, cls = x1.dtype, type(x2)
-                if cls is array_type:
-                    if x2.dtype is dtype:
-                        return kernels.get(dtype, theirs)(x1, x2)
-                elif cls is float and dtype in with_float:
-                    return with_float[dtype](x1, x2)
-                elif cls is int and 0 <= x2 < 128 and dtype in with_int:
-                    return with_int[dtype](x1, x2)
-            result = general(x1, x2, out)
+    def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(x1) is array_type and not (args or kwargs):
+            dtype = x1.dtype
+            if type(x2) is array_type:
+                if x2.dtype is dtype:
+                    return kernels.get(dtype, theirs)(x1, x2)
+            elif type(x2) is float and dtype in with_float:
+                return with_float[dtype](x1, x2)
+            elif type(x2) is int and 0 <= x2 < 128 and dtype in with_int:
+                return with_int[dtype](x1, x2)
+        if not args and kwargs.keys() <= {"out"}:
+            result = general(x1, x2, kwargs.get("out"))
             if result is not None:
                 return result
-        return theirs(x1, x2, *args, **kwargs) if out is None else theirs(x1, x2, *args, out=out, **kwargs)
+        return theirs(x1, x2, *args, **kwargs)
 
     return function

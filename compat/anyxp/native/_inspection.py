@@ -1,10 +1,11 @@
-"""`finfo`, `iinfo` and the inspection API of a native namespace."""
+"""`finfo`, `iinfo`, `isdtype` and the inspection API of a native namespace."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .._backends.base import Kernel, Ops
+from .._dtypes import KINDS
 from .._policy import POLICY
 from ._creation import Creation
 
@@ -35,6 +36,24 @@ def limits(ops: Ops, theirs: Kernel) -> Kernel:
         return Limits(theirs(type), dtypes)
 
     return function
+
+
+def dtype_test(ops: Ops, theirs: Kernel) -> Kernel:
+    """Return `isdtype`, which looks the common questions up in a table."""
+    natives = ops.dtypes()
+    classes = {type(native) for native in natives.values()}
+    kinds = {
+        name: {native: d.kind in letters for d, native in natives.items()} for name, letters in KINDS.items()
+    }
+
+    def isdtype(dtype: Any, kind: Any) -> Any:
+        """Return whether a dtype is of a kind such as "integral", is a given dtype, or any of several."""
+        answer = (
+            kinds[kind].get(dtype) if type(kind) is str and kind in kinds and type(dtype) in classes else None
+        )
+        return theirs(dtype, kind) if answer is None else answer
+
+    return isdtype
 
 
 def info_class(theirs: Any, creation: Creation) -> type:

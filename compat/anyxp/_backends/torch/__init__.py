@@ -53,11 +53,12 @@ def _in_place_on_tensor(cls: type, function: Any, types: Any, args: Any = (), kw
 class TorchOps(Ops):
     array_type = torch.Tensor
     promotes = False
+    takes_arrays_only = True
+    may_return_input = ("conj", "positive")
 
     unique_all = generic.unique_all
     unique_counts = generic.unique_counts
     unique_inverse = generic.unique_inverse
-    unique_values = generic.unique_values
 
     def __init__(self) -> None:
         for module in (
@@ -77,6 +78,10 @@ class TorchOps(Ops):
 
     moveaxis = staticmethod(torch.movedim)  # its alias lacks a rule for `vmap`
 
+    def unique_values(self, x: Tensor, /) -> Tensor:
+        """Return the distinct elements in ascending order."""
+        return torch.unique(x) if x.dtype in (torch.int64, torch.int32) else generic.unique_values(self, x)
+
     def ihfft(self, x: Tensor, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
         """Return the inverse of `hfft`. Torch's own result is a lazy conjugate, which cannot be exported."""
         return torch.fft.ihfft(x, n, axis, norm).resolve_conj()
@@ -90,7 +95,7 @@ class TorchOps(Ops):
 
     def knows_device(self, spec: Any) -> bool:
         try:
-            return isinstance(spec, str | torch.device) and bool(torch.device(spec))
+            return isinstance(spec, (str, torch.device)) and bool(torch.device(spec))
         except RuntimeError:
             return False
 

@@ -9,13 +9,15 @@ import torch
 
 from .. import special_cases
 from ..base import Kernel
-from .tensors import Tensor
+from .tensors import Tensor, resolved
 
 
 def _by_parts(function: Kernel) -> Kernel:
     """Torch scales the second operand by a complex 1, so an infinite part makes the other one NaN."""
 
     def kernel(*operands: Tensor) -> Tensor:
+        if all(z.numel() > 1 and z.is_contiguous() for z in operands):  # one pass instead of three
+            return torch.view_as_complex(function(*[torch.view_as_real(resolved(z)) for z in operands]))
         real = function(*[z.real for z in operands])
         return torch.complex(real, function(*[z.imag for z in operands]))
 

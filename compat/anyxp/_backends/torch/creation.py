@@ -8,10 +8,39 @@ import array_api_compat.torch as compat
 import numpy as np
 import torch
 
+from ..base import Kernel
 from .tensors import DTYPES, Tensor, checked
 from .unsigned import SIGNED
 
-__all__ = ["arange", "asarray", "can_share", "eye", "from_dlpack", "from_numpy", "full", "full_like"]
+__all__ = [
+    "arange", "asarray", "astype", "can_share", "empty", "eye", "from_dlpack", "from_numpy", "full",
+    "full_like", "ones", "zeros",
+]  # fmt: skip
+
+
+_COUNTING = (None, torch.int64, torch.float64, torch.float32)  # exact up to 2**24
+
+
+def _blank(function: Kernel, doc: str) -> Kernel:
+    def create(shape: Any, **kwargs: Any) -> Tensor:
+        if type(shape) is tuple and shape:
+            return function(*shape, **kwargs)  # which Torch parses sooner than a tuple
+        return function(shape, **kwargs) if kwargs else function(shape)
+
+    create.__doc__ = doc
+    return create
+
+
+empty = _blank(torch.empty, "Return an array whose values are not set.")
+ones = _blank(torch.ones, "Return an array of ones.")
+zeros = _blank(torch.zeros, "Return an array of zeros.")
+
+
+def astype(x: Tensor, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Tensor:
+    """Cast to a dtype, and move to a device."""
+    if device is None and dtype is not x.dtype and type(dtype) is torch.dtype:
+        return x.type(dtype)
+    return compat.astype(x, dtype, copy=copy, device=device)
 
 
 def can_share(x: np.ndarray[Any, Any]) -> bool:
@@ -20,7 +49,10 @@ def can_share(x: np.ndarray[Any, Any]) -> bool:
     if not (flags.writeable and flags.aligned and x.dtype.isnative):
         return False
     size = x.itemsize
-    return all(step >= 0 and step % size == 0 for step in x.strides)
+    for step in x.strides:  # noqa: SIM110 (a generator takes longer than the sharing)
+        if step < 0 or step % size:
+            return False
+    return True
 
 
 def from_numpy(x: np.ndarray[Any, Any], place: Any) -> Tensor:
@@ -37,16 +69,25 @@ def asarray(
 ) -> Tensor:
     """Convert to a tensor. Torch reads any buffer as raw float32, so buffers go through NumPy."""
     if isinstance(obj, torch.Tensor):
-        if not (copy or kwargs) and dtype in (None, obj.dtype) and device in (None, obj.device):
+        if (
+            not (copy or kwargs)
+            and (dtype is None or dtype is obj.dtype)
+            and (device is None or device == obj.device)
+        ):
             return obj
         kwargs.setdefault(
             "requires_grad", obj.requires_grad and (dtype is None or DTYPES[dtype].kind in "fc")
         )
         device = obj.device if device is None else device
-    elif isinstance(obj, list | tuple):
-        if obj and all(isinstance(item, torch.Tensor) for item in obj) and copy is not False:
+    elif isinstance(obj, (list, tuple)):
+        if (
+            obj
+            and type(obj[0]) is not float
+            and all(isinstance(x, torch.Tensor) for x in obj)
+            and copy is not False
+        ):
             return asarray(torch.stack(list(obj)), dtype=dtype, device=device, **kwargs)
-    elif not isinstance(obj, int | float | complex | range | np.generic):
+    elif not isinstance(obj, (int, float, complex, range, np.generic)):
         host = _host_memory(obj)
         if host is not None:
             if copy is False and not can_share(host):
@@ -78,6 +119,8 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> T
 def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None, **kwargs: Any) -> Tensor:
     """Return an array filled with one value."""
     shape = (shape,) if isinstance(shape, int) else shape
+    if dtype is device is None and not kwargs:
+        return torch.full(shape, fill_value)
     return torch.full(shape, checked(fill_value, dtype), dtype=dtype, device=device, **kwargs)
 
 
@@ -100,6 +143,8 @@ def eye(
 ) -> Tensor:
     """Return a matrix with ones on one diagonal."""
     if k == 0 and dtype not in SIGNED:
+        if n_cols is dtype is device is None and not kwargs:
+            return torch.eye(n_rows)
         return torch.eye(n_rows, n_rows if n_cols is None else n_cols, dtype=dtype, device=device, **kwargs)
     requires_grad = kwargs.pop("requires_grad", False)
     return compat.eye(n_rows, n_cols, k=k, dtype=dtype, device=device, **kwargs).requires_grad_(requires_grad)
@@ -113,6 +158,10 @@ def arange(
         start, stop = 0, start
     if not (type(start) is type(stop) is type(step) is int) or kwargs or step == 0:
         return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+    if start == 0 and step == 1 and 0 <= stop <= 2**24 and dtype in _COUNTING:
+        return (
+            torch.arange(stop) if dtype is device is None else torch.arange(stop, dtype=dtype, device=device)
+        )
     count = len(range(start, stop, step))
     if max(abs(start), abs(stop), abs(step)) < 2**53:
         values = torch.arange(start, start + count * step, step, device=device)

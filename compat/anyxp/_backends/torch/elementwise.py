@@ -20,7 +20,11 @@ from .unsigned import through_order, through_signed
 
 __all__ = ["clip"]
 
-_RENAMED = {"bitwise_invert": "bitwise_not", "conj": "conj_physical", "equal": "eq"}
+_RENAMED = {
+    "subtract": "sub", "multiply": "mul", "divide": "div", "negative": "neg", "not_equal": "ne",
+    "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge",
+    "bitwise_invert": "bitwise_not", "conj": "conj_physical", "equal": "eq",
+}  # fmt: skip
 
 _BOOL = (dt.bool,)
 _WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
@@ -31,8 +35,9 @@ _REALS = (dt.bool, *dt.INTEGERS, *_FLOATS)
 
 
 def plain(name: str) -> Kernel:
-    """Return Torch's own function, without array-api-compat's promotion layer."""
-    function: Kernel = getattr(torch, _RENAMED.get(name, name))
+    """Return Torch's own function, without array-api-compat's promotion layer. Its methods are quickest."""
+    name = _RENAMED.get(name, name)
+    function: Kernel = getattr(torch if name in ("real", "imag") else torch.Tensor, name)
     return function
 
 
@@ -141,6 +146,7 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
         yield name, dt.COMPLEX, kernel
 
 
+_SCALARS = frozenset((float, int, bool, complex))
 _TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
 
 
@@ -173,7 +179,7 @@ def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
         on_the_right = _scalar_pow
 
     def scalar_kernel(x1: Any, x2: Any, /) -> Tensor:
-        if type(x2) in (float, int, bool, complex):
+        if type(x2) in _SCALARS:
             return on_the_right(x1, x2) if on_the_right else kernel(x1, like(x2, x1))
         return kernel(like(x1, x2), x2)
 
@@ -210,6 +216,8 @@ def clip(x: Tensor, /, min: Any = None, max: Any = None, **kwargs: Any) -> Tenso
     dtype = x.dtype
     if dtype.is_floating_point:
         if type(min) in (float, int) and type(max) in (float, int) and min <= max:
+            if not kwargs and -65504 <= min <= max <= 65504:
+                return x.clamp(min, max)
             return torch.clamp(x, fit(min, dtype), fit(max, dtype), **kwargs)
     elif not dtype.is_complex and dtype is not torch.bool:  # a bound beyond the range has no effect
         min = None if type(min) is int and min <= torch.iinfo(dtype).min else min

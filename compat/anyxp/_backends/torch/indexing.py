@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import array_api_compat.torch as compat
 import torch
 
 from ..._shapes import one_axis, only_axis
-from .tensors import Tensor, apart_from, check_writable, fit, is_concrete, is_same_view, like
+from .tensors import Tensor, apart_from, check_writable, fit, is_compiling, is_concrete, is_same_view, like
 from .unsigned import SIGNED, signed
 
 __all__ = ["getitem", "setitem", "take", "take_along_axis"]
@@ -32,9 +33,11 @@ class _Plan(NamedTuple):
 
 def _is_plain(key: Any) -> bool:
     """Return whether Torch reads this key as NumPy does, as a view."""
+    if type(key) is slice and key.step is None:
+        return True
     for part in key if type(key) is tuple else (key,):
         if type(part) is slice:
-            if part.step is not None and not 0 < part.step < 2**31:
+            if part.step is not None and not (type(part.step) is int and 0 < part.step < 2**31):
                 return False
         elif type(part) is not int and part is not None and part is not ...:
             return False
@@ -191,8 +194,23 @@ def _as_positions(indices: Tensor) -> Tensor:
     return indices.long()
 
 
-def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None) -> Tensor:
+def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None, **kwargs: Any) -> Tensor:
     """Pick elements along an axis."""
+    if kwargs:
+        return compat.take(x, indices, axis=axis, **kwargs)
+    if (
+        axis in (None, 0)
+        and x.ndim == 1
+        and indices.dtype is torch.int64
+        and indices.ndim
+        and x.dtype not in SIGNED
+    ):
+        if indices.ndim == 1 and x.is_cpu and not is_compiling():
+            try:
+                return x.index_select(0, indices)  # much the quicker, but it refuses negative indices
+            except (IndexError, RuntimeError):
+                pass
+        return x[indices]
     return getitem(x, (*[_ALL] * only_axis(axis, x.ndim, "take"), _as_positions(indices)))
 
 

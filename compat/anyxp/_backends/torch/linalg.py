@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ..._results import EigResult
@@ -17,10 +18,11 @@ from .tensors import Tensor, is_concrete
 from .unsigned import SIGNED, signed, through_signed
 
 __all__ = [
-    "cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer", "tensordot",
-    "trace", "vecdot", "vector_norm",
+    "cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer", "solve",
+    "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
 
+_FULL_FLOATS = (torch.float32, torch.float64)
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 
 
@@ -48,8 +50,11 @@ def matmul_by_sums(x1: Tensor, x2: Tensor) -> Tensor:
 
 def matmul(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
     """Return the matrix product."""
-    if x1.dtype is not x2.dtype:
+    dtype = x1.dtype
+    if dtype is not x2.dtype:
         x1, x2 = promoted((x1, x2))
+    elif dtype.is_floating_point and not kwargs:
+        return x1.matmul(x2)
     if _has_kernel(x1) or kwargs or not (x1.ndim and x2.ndim):
         return torch.matmul(x1, x2, **kwargs)
     if x1.dtype is torch.bool:
@@ -73,6 +78,8 @@ def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Sequence[int]] 
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     """Return the dot product of vectors, conjugating the first."""
+    if x1.dtype is x2.dtype in _FULL_FLOATS and x1.ndim == 1 and x1.shape == x2.shape and axis in (0, -1):
+        return x1.dot(x2)
     x1, x2 = promoted((x1, x2))
     if axis != -1:
         x1, x2 = x1.movedim(axis, -1), x2.movedim(axis, -1)
@@ -158,6 +165,13 @@ def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
     return through_signed(torch.outer)(*promoted((x1, x2)))
 
 
+def solve(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
+    """Solve linear systems. With fewer axes than `x1`, Torch may take `x2` for a stack of vectors."""
+    if x1.dtype is x2.dtype and x2.ndim in (1, x1.ndim):
+        return torch.linalg.solve(x1, x2, **kwargs)
+    return compat.linalg.solve(x1, x2, **kwargs)
+
+
 def trace(x: Tensor, /, *, offset: int = 0, dtype: Any = None) -> Tensor:
     """Return the sum of a diagonal of each matrix."""
     return reductions.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
@@ -169,4 +183,6 @@ def vector_norm(x: Tensor, /, *, axis: Any = None, keepdims: bool = False, ord: 
         x, axis, keepdims = x.unsqueeze(-1), -1, False
     if ord == 0 and x.is_complex():  # or Torch drops the imaginary parts
         x = x.abs()
+    if axis is None and ord == 2 and not keepdims:
+        return torch.linalg.vector_norm(x)
     return torch.linalg.vector_norm(x, ord, axis, keepdims)

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ..._shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
+from ..base import Kernel
 from .promotion import promoted
 from .tensors import Tensor
 from .unsigned import SIGNED, signed, through_signed
 
 __all__ = [
-    "broadcast_arrays", "concat", "diff", "flip", "matrix_transpose", "meshgrid", "nonzero", "repeat",
-    "roll", "squeeze", "stack", "tril", "triu", "unstack", "where",
+    "broadcast_arrays", "concat", "diff", "expand_dims", "flip", "matrix_transpose", "meshgrid", "nonzero",
+    "repeat", "roll", "squeeze", "stack", "tril", "triu", "unstack", "where",
 ]  # fmt: skip
 
 _flip = through_signed(torch.flip)
@@ -34,12 +36,21 @@ def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0, **kwargs: Any) 
     """Join arrays along an existing axis."""
     if axis is None:
         arrays, axis = [x.reshape(-1) for x in arrays], 0
-    return torch.cat(promoted(arrays), kwargs.pop("dim", axis), **kwargs)
+    return _join(torch.cat, arrays, axis, kwargs)
 
 
 def stack(arrays: Sequence[Tensor], /, axis: int = 0, **kwargs: Any) -> Tensor:
     """Join arrays along a new axis."""
-    return torch.stack(promoted(arrays), kwargs.pop("dim", axis), **kwargs)
+    return _join(torch.stack, arrays, axis, kwargs)
+
+
+def _join(function: Kernel, arrays: Sequence[Tensor], axis: int, kwargs: dict[str, Any]) -> Tensor:
+    if not kwargs:
+        try:
+            return function(arrays, axis)
+        except RuntimeError:  # Torch promotes these as the standard does, or refuses to
+            pass
+    return function(promoted(arrays), kwargs.pop("dim", axis), **kwargs)
 
 
 def diff(
@@ -48,13 +59,17 @@ def diff(
     """Return the n-th differences along an axis."""
     if n and (prepend is not None or append is not None):
         x = concat([part for part in (prepend, x, append) if part is not None], axis=axis)
-    if x.is_complex():
+    if x.dtype.is_complex:
         return torch.complex(torch.diff(x.real, n, axis), torch.diff(x.imag, n, axis))
-    return torch.diff(signed(x), n, axis).view(x.dtype) if x.dtype in SIGNED else torch.diff(x, n, axis)
+    return torch.diff(signed(x), n, axis).view(x.dtype) if x.dtype in SIGNED else x.diff(n, axis)
 
 
-def flip(x: Tensor, /, *, axis: Axes = None) -> Tensor:
+def flip(x: Tensor, /, *, axis: Axes = None, **kwargs: Any) -> Tensor:
     """Reverse the order of elements along axes."""
+    if kwargs:
+        return compat.flip(x, axis=axis, **kwargs)
+    if axis is None and x.ndim == 1 and x.dtype not in SIGNED:
+        return x.flip(0)
     return _flip(x, tuple(range(x.ndim)) if axis is None else integers(axis))
 
 
@@ -83,7 +98,7 @@ def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
     """Return the indices of the elements that are not zero."""
     if x.ndim == 0:
         raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
-    return tuple(torch.nonzero(signed(x), as_tuple=True))
+    return (signed(x) if x.dtype in SIGNED else x).nonzero(as_tuple=True)  # type: ignore[no-any-return]
 
 
 def repeat(x: Tensor, repeats: Any, /, *, axis: int | None = None) -> Tensor:
@@ -93,6 +108,8 @@ def repeat(x: Tensor, repeats: Any, /, *, axis: int | None = None) -> Tensor:
 
 def roll(x: Tensor, /, shift: int | Sequence[int], *, axis: Axes = None) -> Tensor:
     """Shift elements along axes, cyclically. One shift serves several axes, and the reverse."""
+    if axis is None and type(shift) is int and abs(shift) < 2**31 and x.dtype not in SIGNED:
+        return x.roll(shift)
     shifts = integers(shift)
     if axis is None:
         return _roll(x, sum(shifts) % max(x.numel(), 1))
@@ -105,7 +122,10 @@ def roll(x: Tensor, /, shift: int | Sequence[int], *, axis: Axes = None) -> Tens
 
 def squeeze(x: Tensor, /, axis: int | Sequence[int]) -> Tensor:
     """Remove axes of length one."""
-    axes, shape = many_axes(axis, x.ndim), x.shape
+    shape = x.shape
+    if type(axis) is int and 0 <= axis < len(shape) and shape[axis] == 1:
+        return x.squeeze(axis)
+    axes = many_axes(axis, len(shape))
     for i in axes:
         if shape[i] != 1:
             raise ValueError(f"cannot squeeze axis {i} of shape {tuple(shape)}: its length is not one.")
@@ -131,7 +151,19 @@ def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
 
 def where(condition: Tensor, x1: Any, x2: Any, /) -> Tensor:
     """Choose from `x1` where `condition` holds, and else from `x2`."""
+    if type(x1) is torch.Tensor and (dtype := x1.dtype) not in SIGNED:
+        if type(x2) is torch.Tensor and x2.dtype is dtype:
+            return x1.where(condition, x2)
+        if type(x2) is float and dtype.is_floating_point and -65504 <= x2 <= 65504:
+            return x1.where(condition, x2)
     x1, x2 = promoted((x1, x2))
     if isinstance(x1, torch.Tensor) and x1.dtype in SIGNED:
         return torch.where(condition, signed(x1), signed(x2)).view(x1.dtype)
     return torch.where(condition, x1, x2)
+
+
+def expand_dims(x: Tensor, /, axis: int | tuple[int, ...] = 0) -> Tensor:
+    """Insert axes of length one."""
+    if type(axis) is not int:
+        return compat.expand_dims(x, axis)
+    return x.unsqueeze(axis) if axis else x[None]

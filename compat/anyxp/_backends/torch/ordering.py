@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ..._shapes import Axes
@@ -16,6 +17,7 @@ from .unsigned import SIGNED, from_ordered, signed, to_ordered
 
 __all__ = ["argmax", "argmin", "argsort", "isin", "max", "min", "searchsorted", "sort"]
 
+_FEW = 4096  # `max` starts sooner than `amax`, but runs slower
 _NEED_KEY = {*SIGNED, torch.bool, torch.complex64, torch.complex128}
 
 
@@ -46,16 +48,24 @@ def _common_keys(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     return ranks[: x1.numel()].reshape(x1.shape), ranks[x1.numel() :].reshape(x2.shape)
 
 
-def argsort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+def argsort(
+    x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
+) -> Tensor:
     """Return the indices that sort an axis."""
-    return torch.argsort(_key(x), dim=axis, descending=descending, stable=stable)
+    if kwargs:
+        return compat.argsort(x, axis=axis, descending=descending, stable=stable, **kwargs)
+    return (_key(x) if x.dtype in _NEED_KEY else x).argsort(dim=axis, descending=descending, stable=stable)
 
 
-def sort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+def sort(
+    x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
+) -> Tensor:
     """Sort an axis."""
+    if kwargs:
+        return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
     if x.dtype in _NEED_KEY and x.ndim:
         return take_along_axis(x, argsort(x, axis=axis, descending=descending), axis=axis)
-    return torch.sort(x, dim=axis, descending=descending, stable=stable)[0]
+    return x.sort(dim=axis, descending=descending, stable=stable)[0]
 
 
 def _position(function: Any, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
@@ -65,13 +75,23 @@ def _position(function: Any, x: Tensor, axis: int | None, keepdims: bool) -> Ten
     return function(key, axis, keepdims)
 
 
-def argmax(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmax(x: Tensor, /, axis: int | None = None, keepdims: bool = False, **kwargs: Any) -> Tensor:
     """Return the positions of the maxima."""
+    if kwargs:
+        axis, keepdims = kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims)
+        return torch.argmax(_key(x), axis, keepdims, **kwargs)
+    if x.dtype not in _NEED_KEY:
+        return x.argmax() if axis is None and not keepdims else x.argmax(axis, keepdims)
     return _position(torch.argmax, x, axis, keepdims)
 
 
-def argmin(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmin(x: Tensor, /, axis: int | None = None, keepdims: bool = False, **kwargs: Any) -> Tensor:
     """Return the positions of the minima."""
+    if kwargs:
+        axis, keepdims = kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims)
+        return torch.argmin(_key(x), axis, keepdims, **kwargs)
+    if x.dtype not in _NEED_KEY:
+        return x.argmin() if axis is None and not keepdims else x.argmin(axis, keepdims)
     return _position(torch.argmin, x, axis, keepdims)
 
 
@@ -86,22 +106,40 @@ def _extreme(function: Any, position: Any, x: Tensor, axis: Axes, keepdims: bool
 
 def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Return the maximum."""
+    if x.dtype not in _NEED_KEY and axis != ():
+        if axis is None and not keepdims and x.numel() < _FEW:
+            return x.max()
+        return x.amax(() if axis is None else axis, keepdims)
     return _extreme(torch.amax, torch.argmax, x, axis, keepdims)
 
 
 def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Return the minimum."""
+    if x.dtype not in _NEED_KEY and axis != ():
+        if axis is None and not keepdims and x.numel() < _FEW:
+            return x.min()
+        return x.amin(() if axis is None else axis, keepdims)
     return _extreme(torch.amin, torch.argmin, x, axis, keepdims)
+
+
+def _may_end_in_nan(x: Tensor) -> bool:
+    count = x.numel()
+    if not count or not can_read(x):
+        return bool(count)
+    return math.isnan(x.tolist()[-1] if count <= 64 else x[-1].item())  # indexing has a high fixed cost
 
 
 def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor = None) -> Tensor:
     """Return where values would go in a sorted array."""
-    x1, x2 = _common_keys(*promoted((x1, x2)))
+    x1, x2 = promoted((x1, x2))
+    dtype = x1.dtype
+    if dtype in _NEED_KEY:
+        x1, x2 = _common_keys(x1, x2)
     if sorter is not None:
         x1 = x1.gather(-1, sorter.long())
     x1, x2 = x1.contiguous(), x2.contiguous()  # or Torch warns
-    if not x1.is_floating_point() or x1.ndim != 1 or not len(x1) or (can_read(x1) and x1[-1] == x1[-1]):
-        return torch.searchsorted(x1, x2, side=side)
+    if not dtype.is_floating_point or x1.ndim != 1 or not _may_end_in_nan(x1):
+        return torch.searchsorted(x1, x2) if side == "left" else torch.searchsorted(x1, x2, side=side)
     # Torch's bisection goes the wrong way at a NaN, so the NaNs at the end are counted apart.
     is_nan = x1.isnan()
     numbers = (~is_nan).sum()

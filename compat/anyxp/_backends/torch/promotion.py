@@ -14,6 +14,7 @@ from .tensors import DTYPES, NATIVE, checked, like
 
 __all__ = ["can_cast", "promoted", "result_type"]
 
+_TENSOR = torch.Tensor
 _SCALARS = (bool, int, float, complex)
 
 
@@ -37,6 +38,12 @@ def _promote_pair(a: Any, b: Any) -> Any:
 
 def result_type(*arrays_and_dtypes: Any) -> Any:
     """Return the dtype that promotion gives for tensors, dtypes and Python scalars."""
+    if len(arrays_and_dtypes) == 2:
+        a, b = arrays_and_dtypes
+        if type(a) is type(b) is _TENSOR:
+            a, b = a.dtype, b.dtype
+        if a is b and type(a) is torch.dtype:
+            return a
     dtypes = [getattr(x, "dtype", x) for x in arrays_and_dtypes if not isinstance(x, _SCALARS)]
     if not dtypes:
         raise ValueError("result_type() needs at least one array or dtype.")
@@ -63,9 +70,12 @@ def promoted(operands: Sequence[Any]) -> Sequence[Any]:
     """Return tensors and Python scalars as tensors of one dtype, if there is a tensor among them."""
     dtype = None
     for x in operands:
-        if not isinstance(x, torch.Tensor) or (dtype is not None and x.dtype is not dtype):
+        if not isinstance(x, _TENSOR):
             break
-        dtype = x.dtype
+        if dtype is None:
+            dtype = x.dtype
+        elif x.dtype is not dtype:
+            break
     else:
         return operands
     tensors = [x for x in operands if isinstance(x, torch.Tensor)]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ..._shapes import Axes, many_axes, only_axis, reduced_size
@@ -20,6 +21,7 @@ __all__ = [
     "sum", "var",
 ]  # fmt: skip
 
+_all, _any = torch.Tensor.all, torch.Tensor.any
 _UNSIGNED = {torch.uint8, *SIGNED}
 
 
@@ -47,7 +49,7 @@ def sum(
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
     if dtype is None and not (keepdims or kwargs or x.dtype in _UNSIGNED):
-        return torch.sum(x) if axis is None else torch.sum(x, axis)
+        return x.sum() if axis is None else x.sum(axis)
     return _accumulate(
         torch.sum, x, dtype, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs
     )
@@ -55,6 +57,8 @@ def sum(
 
 def prod(x: Tensor, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Tensor:
     """Return the product."""
+    if axis is dtype is None and not keepdims and x.dtype not in _UNSIGNED:
+        return x.prod()
     if type(axis) is int:
         return _accumulate(torch.prod, x, dtype, axis, keepdims)
     if axis is None and not keepdims:
@@ -75,6 +79,8 @@ def cumulative_sum(
     x: Tensor, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
 ) -> Tensor:
     """Return the running sum."""
+    if dtype is None and not include_initial and x.ndim == 1 and axis is None and x.dtype not in _UNSIGNED:
+        return x.cumsum(0)
     return _running(
         torch.cumsum, 0, x, only_axis(axis, x.ndim or 1, "cumulative_sum"), dtype, include_initial
     )
@@ -93,29 +99,43 @@ def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: A
     """Return the mean, or NaN for no elements."""
     if axis == ():
         return x.clone()
-    if x.is_complex() and not kwargs:
+    if x.dtype.is_complex and not kwargs:
         return torch.complex(torch.mean(x.real, axis, keepdims), torch.mean(x.imag, axis, keepdims))
     if axis is None and not (keepdims or kwargs):
-        return torch.mean(x)
+        return x.mean()
     return torch.mean(x, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs)
 
 
 def _spread(function: Kernel, x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tensor:
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
-    if x.numel() == 0 or (reduced_size(x.shape, axis) if x.ndim else 1) <= correction:
+    if not x.numel() or (correction and (reduced_size(x.shape, axis) if x.ndim else 1) <= correction):
         return torch.sum(x.real, axis, keepdims) * math.nan  # Torch warns, and may give infinity
+    if correction in (0, 1):  # the older form, which Torch parses sooner
+        return (
+            function(x, bool(correction))
+            if axis is None and not keepdims
+            else function(x, axis, bool(correction), keepdims)
+        )
     return function(x, axis, correction=correction, keepdim=keepdims)
 
 
-def var(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
+def var(
+    x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False, **kwargs: Any
+) -> Tensor:
     """Return the variance, or NaN where no degree of freedom is left."""
-    return _spread(torch.var, x, axis, correction, keepdims)
+    if kwargs:
+        return compat.var(x, axis=axis, correction=correction, keepdims=keepdims, **kwargs)
+    return _spread(torch.Tensor.var, x, axis, correction, keepdims)
 
 
-def std(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
+def std(
+    x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False, **kwargs: Any
+) -> Tensor:
     """Return the standard deviation, or NaN where no degree of freedom is left."""
-    return _spread(torch.std, x, axis, correction, keepdims)
+    if kwargs:
+        return compat.std(x, axis=axis, correction=correction, keepdims=keepdims, **kwargs)
+    return _spread(torch.Tensor.std, x, axis, correction, keepdims)
 
 
 def _truth(function: Kernel, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
@@ -126,20 +146,24 @@ def _truth(function: Kernel, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
     return x.clone() if axis == () else function(x, axis, keepdims)
 
 
-def all(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+def all(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: Any) -> Tensor:
     """Return whether all elements are true."""
-    return _truth(torch.all, x, axis, keepdims)
+    if kwargs:
+        return compat.all(x, axis=axis, keepdims=keepdims, **kwargs)
+    return _truth(_all, x, axis, keepdims)
 
 
-def any(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+def any(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: Any) -> Tensor:
     """Return whether some element is true."""
-    return _truth(torch.any, x, axis, keepdims)
+    if kwargs:
+        return compat.any(x, axis=axis, keepdims=keepdims, **kwargs)
+    return _truth(_any, x, axis, keepdims)
 
 
 def count_nonzero(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Count the elements that are not zero."""
     if axis is None and not keepdims and not x.is_cuda:  # on CUDA this form waits for the GPU
-        return torch.count_nonzero(signed(x))
+        return (signed(x) if x.dtype in SIGNED else x).count_nonzero()
     return sum(x.to(torch.bool), axis=axis, keepdims=keepdims)
 
 

@@ -15,7 +15,8 @@ Tensor: TypeAlias = Any
 NATIVE = {dtype: getattr(torch, dtype.name) for dtype in dt.ALL}
 DTYPES = {native: dtype for dtype, native in NATIVE.items()}
 
-is_compiling = torch.compiler.is_compiling
+is_compiling = torch.compiler.is_dynamo_compiling
+_CONCRETE = (torch.Tensor, torch.nn.Parameter)
 # Torch has no public test for a tensor inside `vmap` or `grad`.
 _is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
 
@@ -43,7 +44,7 @@ def fit(value: Any, dtype: Any) -> Any:
 
 def checked(value: Any, dtype: Any) -> Any:
     """Like `fit`, and refuse a Python integer that Torch would wrap. Anything else passes through."""
-    if dtype not in DTYPES or not isinstance(value, int | float | complex):
+    if dtype not in DTYPES or not isinstance(value, (int, float, complex)):
         return value
     if type(value) is int and DTYPES[dtype] in dt.RANGE:
         return dt.check_range(value, DTYPES[dtype])
@@ -57,7 +58,7 @@ def like(value: Any, x: Tensor) -> Tensor:
 
 def is_concrete(x: Tensor) -> bool:
     """Return whether `x` has memory of its own, unlike a tensor that is being traced or transformed."""
-    return not is_compiling() and type(x) in (torch.Tensor, torch.nn.Parameter) and not _is_transformed(x)
+    return not is_compiling() and type(x) in _CONCRETE and not _is_transformed(x)
 
 
 def can_read(x: Tensor) -> bool:

@@ -1,0 +1,62 @@
+"""Run the benchmarks and print their tables in Markdown. Exit with 1 if a target is missed on a CPU."""
+
+import argparse
+import platform
+import sys
+
+import corrections
+import fixed_costs
+import programs
+import sizes
+import small_calls
+from timing import table
+
+import anyxp as xp
+
+LIBRARIES = ("numpy", "torch", "cupy")  # those with an array-api-compat namespace to compare with
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plot", metavar="F", help="draw overhead against size into this file")
+    parser.add_argument("--targets-only", action="store_true", help="leave out what has no target")
+    args = parser.parse_args()
+    devices = [
+        device for device in xp.available_devices() if device.backend in LIBRARIES and device.kind != "mps"
+    ]
+    cpus = [device for device in devices if device.kind == "cpu"]
+    versions = ", ".join(
+        f"{b.name} {b.version}" for b in xp.backends() if b.name in LIBRARIES and b.available
+    )
+    print(f"Python {platform.python_version()}, {versions}; {xp.cpu_count()} cores, {platform.machine()}")
+
+    by_size, targets = {}, []
+    for device in devices:
+        native, wrapper = small_calls.run(device)
+        by_size[device] = sizes.run(device)
+        if not args.targets_only:
+            programs.run(device)
+            corrections.run(device)
+        if device in cpus:
+            targets += [
+                (f"`array_namespace(a, b)` on {device}", fixed_costs.namespace(device), 0.2),
+                (f"small calls, native door, on {device}", native, 0.75),
+                (f"small calls and operators, wrapper, on {device}", wrapper, 1.25),
+                (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
+                (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
+            ]
+    bare, with_a_call = fixed_costs.imports()
+    targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]
+    if not args.targets_only:
+        fixed_costs.moves([*devices, xp.get_device("sim:0")])
+        peak = fixed_costs.loading(cpus)
+        targets += [("loading 1 GB, in GB", peak, 1.2)] * (peak is not None)
+    if args.plot:
+        sizes.plot(by_size, args.plot)
+    rows = [[name, found, most, "" if found <= most else "MISSED"] for name, found, most in targets]
+    table("Targets", ["Measure", "Found", "At most", ""], rows)
+    return int(any(row[-1] for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
