@@ -100,9 +100,15 @@ def in_place(name: str, x: Array, other: ArrayLike) -> Array:
     """Apply an in-place operator. The array keeps its dtype and shape."""
     (_, other), ctx = gather(name, (x, other))
     kernel = ctx.inplace_kernels[name].get(x._native.dtype)
-    if kernel is None or _plan(name, [x, other], ctx)[0] is not x.dtype:
+    work, result = _plan(name, [x, other], ctx)
+    if kernel is None:
         return store(name, x, binary(name, x, other))
-    operand = ctx.cast(other._native, x.dtype) if type(other) is Array else cast_scalar(other, x.dtype)
+    if type(other) is Array and name in ctx.library.casts_in_place and work is result and _holds(x, result):
+        operand = other._native
+    elif work is x.dtype:
+        operand = ctx.cast(other._native, work) if type(other) is Array else cast_scalar(other, work)
+    else:
+        return store(name, x, binary(name, x, other))
     try:
         x._native = kernel(x._native, operand)
     except Exception as error:
@@ -110,9 +116,14 @@ def in_place(name: str, x: Array, other: ArrayLike) -> Array:
     return x
 
 
+def _holds(x: Array, dtype: DType) -> bool:
+    """NumPy's "same kind" rule."""
+    return not (dt.lowers_kind(dtype, x.dtype) or (dtype.kind, x.dtype.kind) == ("i", "u"))
+
+
 def store(name: str, x: Array, result: Array) -> Array:
-    """Write the result of an in-place operator into its left operand, under NumPy's "same kind" rule."""
-    if dt.lowers_kind(result.dtype, x.dtype) or (result.dtype.kind, x.dtype.kind) == ("i", "u"):
+    """Write the result of an in-place operator into its left operand."""
+    if not _holds(x, result.dtype):
         raise TypeError(
             f"in-place {name} gives {result.dtype}, which an array of {x.dtype} cannot hold. "
             "Use the plain operator, or cast the array first."

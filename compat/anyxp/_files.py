@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from ._operands import as_array
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 _CHUNK = 2**24
+_MOST_HEADER = 2**14  # NumPy refuses headers of more than 10,000 bytes
 _MOST_INFLATION = 1032  # no deflate stream grows more than this
 
 
@@ -108,11 +110,12 @@ def _read_archive(stream: IO[bytes], size: int, label: str, ctx: Context) -> dic
 def _read_array(stream: Any, end: int, label: str, ctx: Context) -> Array:
     from tokenize import TokenError
 
+    start = stream.tell()
+    head = io.BytesIO(stream.read(_MOST_HEADER))  # NumPy would read whatever length a header claims
     try:
-        major, _ = npy.read_magic(stream)
-        shape, by_columns, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(
-            stream
-        )
+        major, _ = npy.read_magic(head)
+        read_header = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
+        shape, by_columns, dtype = read_header(head)
     except (ValueError, SyntaxError, TokenError) as error:
         raise ValueError(
             f"{label} is not a NumPy file, or is truncated ({error}). Pass a .npy or .npz file."
@@ -125,7 +128,7 @@ def _read_array(stream: Any, end: int, label: str, ctx: Context) -> Array:
         ctx.native_dtype(as_dtype(dtype))
     except TypeError as error:
         raise TypeError(f"{label}: {error}") from None
-    needed, present = math.prod(shape) * dtype.itemsize, end - stream.tell()
+    needed, present = math.prod(shape) * dtype.itemsize, end - stream.seek(start + head.tell())
     truncated = ValueError(
         f"{label} is truncated: its header claims shape {shape}, or {needed} bytes, which it does not hold. "
         "Restore it or save it again."

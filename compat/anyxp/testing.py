@@ -17,6 +17,19 @@ from ._transfers import Transfers, count_transfers, uncounted
 __all__ = ["Transfers", "assert_close", "assert_equal", "count_transfers"]
 
 
+def _dtype_for(numbers: Any, actual: dt.DType) -> dt.DType:
+    """Return the dtype in which Python numbers are compared with an array."""
+    try:
+        own = _conversion.from_data(numbers, None, context_for("numpy")).dtype
+    except OverflowError:
+        return actual if actual is dt.uint64 else dt.float64
+    if own.kind not in "fc":
+        return own
+    if actual.kind in (own.kind, "c"):
+        return actual
+    return dt.complex128 if own.kind == "c" else dt.float64
+
+
 def _read(actual: ArrayLike, expected: ArrayLike, check_dtype: bool) -> tuple[Any, Any, dt.DType]:
     """Compare dtypes and shapes, and return both arrays' values and the dtype."""
     __tracebackhide__ = True
@@ -24,15 +37,7 @@ def _read(actual: ArrayLike, expected: ArrayLike, check_dtype: bool) -> tuple[An
         got = as_array(actual)
         wanted = expected if type(expected) is Array else _conversion.adopt(expected)
         if wanted is None:  # Python numbers have no dtype of their own, but must not be truncated
-            own = _conversion.from_data(expected, None, context_for("numpy")).dtype
-            if own.kind in "fc":
-                own = (
-                    got.dtype
-                    if got.dtype.kind in (own.kind, "c")
-                    else dt.complex128
-                    if own.kind == "c"
-                    else dt.float64
-                )
+            own = _dtype_for(expected, got.dtype)
             wanted = _conversion.from_data(
                 expected, own, got._ctx if own is got.dtype else context_for("numpy")
             )

@@ -91,6 +91,9 @@ class Ops:
         """Return the function for an array and, on either side, a Python scalar that its dtype holds."""
         return self.kernel(name, dtype)
 
+    casts_in_place: tuple[str, ...] = ()
+    """The in-place kernels that take an array of another dtype, and promote as NumPy does without a copy."""
+
     def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
         """Return a function that computes into its first operand, or None to compute and then assign."""
         return None

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import _dtypes as dt
 from .._dtypes import DType
+from .._names import IN_PLACE
 from .._results import EigResult
 from .._shapes import Axes, one_axis, only_axis, reduced_size
 from . import generic, special_cases
@@ -82,6 +83,8 @@ class NumpyLikeOps(Ops):
 
     def dtypes(self, device: object = None) -> dict[DType, Any]:
         return dict(dt.NUMPY)
+
+    casts_in_place = tuple(name for name in IN_PLACE if name != "pow")
 
     def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
         if name == "pow" and dtype in _FLOATS:

@@ -32,6 +32,11 @@ _SIGNED = (dt.int8, dt.int16, dt.int32, dt.int64)
 _FULL_FLOATS = (dt.float32, dt.float64)
 _FLOATS = (*dt.HALVES, *_FULL_FLOATS)
 _REALS = (dt.bool, *dt.INTEGERS, *_FLOATS)
+# Torch has no uint16/32/64 kernels for these, but the signed ones produce the same bits.
+_SAME_BITS = (
+    *("add", "subtract", "multiply", "negative", "square"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift"),
+)
 
 
 def plain(name: str) -> Kernel:
@@ -110,11 +115,7 @@ def _is_positive(x: Tensor, /) -> Tensor:
 
 def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     """Yield each function's name, the dtypes for which it needs mending, and the replacement."""
-    # Torch has no uint16/32/64 kernels for these, but the signed ones produce the same bits.
-    for name in (
-        *("add", "subtract", "multiply", "negative", "square"),
-        *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift"),
-    ):
+    for name in _SAME_BITS:
         yield name, _WIDE_UNSIGNED, through_signed(plain(name))
     for name in (*COMPARISONS[2:], "maximum", "minimum"):
         yield name, _WIDE_UNSIGNED, through_order(plain(name))
@@ -190,7 +191,8 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
     """Return Torch's in-place method behind the checks that it lacks, where that method is right."""
     float_pow = name == "pow" and dtype in _FULL_FLOATS
     by_parts = name in ("add", "subtract") and dtype in dt.COMPLEX
-    if corrected and not by_parts:
+    same_bits = name in _SAME_BITS and dtype in _WIDE_UNSIGNED
+    if corrected and not (by_parts or same_bits):
         return None
     method = getattr(torch.Tensor, f"{name}_")
     takes_scalars = dtype in _FULL_FLOATS and not float_pow
@@ -204,6 +206,8 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
         if by_parts:
             method(x1.real, x2.real)
             method(x1.imag, x2.imag)
+        elif same_bits:
+            method(unsigned.signed(x1), unsigned.signed(x2))
         else:
             method(x1, x2)
         return x1
