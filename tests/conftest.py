@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 for variable in [name for name in os.environ if name.startswith("ANYXP_")]:
     del os.environ[variable]
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # read when SciPy is imported
+
 import anyxp as xp  # noqa: E402
 
 settings.register_profile(

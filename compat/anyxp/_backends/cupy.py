@@ -215,6 +215,12 @@ class CupyOps(NumpyLikeOps):
 
     # Linear algebra
 
+    def vecdot(self, x1: Native, x2: Native, /, *, axis: int = -1) -> Native:
+        """Return dot products of vectors. The conjugate would turn bools into int8."""
+        if x1.dtype.kind == x2.dtype.kind == "b":
+            return compat.vecdot(x1.astype("float32"), x2.astype("float32"), axis=axis) != 0
+        return compat.vecdot(x1, x2, axis=axis)
+
     def cholesky(self, x: Native, /, *, upper: bool = False) -> Native:
         """Return a Cholesky factor, reading the same triangle as NumPy does."""
         if not upper:

@@ -82,11 +82,15 @@ class ndarray:
 
     device = property(lambda self: _Device(self._id))
     data = property(lambda self: types.SimpleNamespace(ptr=self._values.__array_interface__["data"][0]))
-    base = property(
-        lambda self: ndarray(self._values.base) if isinstance(self._values.base, np.ndarray) else None
-    )
     T = property(lambda self: ndarray(self._values.T, self._id))
     real = property(lambda self: ndarray(self._values.real, self._id))
+
+    @property
+    def base(self):
+        owner = base = self._values
+        while (base := getattr(base, "base", None)) is not None:
+            owner = base if isinstance(base, np.ndarray) else owner
+        return None if owner is self._values else ndarray(owner, self._id)
 
     @property
     def imag(self):

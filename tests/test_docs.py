@@ -1,0 +1,68 @@
+"""Every example in the manual runs, and shows what it really prints."""
+
+import doctest
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+import anyxp as xp
+from anyxp_conformance import cli
+from support import ROOT, run_python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda page: page.name)
+def test_sessions_print_what_they_show(page, tmp_path):
+    """A page's sessions share one fresh process, as they would for a reader."""
+    (tmp_path / "page.txt").write_text("\n".join(blocks(page, "pycon")), encoding="utf-8")
+    options = ["-o", "ELLIPSIS", "-o", "NORMALIZE_WHITESPACE"]
+    command = [sys.executable, "-m", "doctest", *options, "page.txt"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name)
+def test_programs_and_the_tests_in_them_run(page, tmp_path):
+    code = "\n".join(blocks(page, "python"))
+    (tmp_path / "test_page.py").write_text(code, encoding="utf-8")
+    runner = ["-m", "pytest", "-q"] if "def test_" in code else []
+    done = subprocess.run(
+        [sys.executable, *runner, "test_page.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@each_page
+def test_commands_and_links_exist(page):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        words = [word for word in shlex.split(line, comments=True) if not re.match("[A-Z_]+=", word)]
+        if words[0] == "anyxp":
+            cli._parser().parse_args(words[1:])
+        elif words[0] == "make":
+            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("program", sorted((ROOT / "docs/examples").glob("*.py")), ids=lambda p: p.name)
+def test_example_programs_check_themselves(program):
+    assert run_python(f"import runpy; runpy.run_path({str(program)!r}, run_name='__main__')").stdout
+
+
+def test_the_reference_lists_every_public_name():
+    words = set(re.findall(r"\w+", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    names = {*xp.__all__, *xp.linalg.__all__, *xp.fft.__all__, *xp.random.__all__, *xp.testing.__all__}
+    assert names - words == set()
+
+
+def test_docstring_examples():
+    assert doctest.testmod(sys.modules[xp.get_device.__module__]) == (0, 1)
