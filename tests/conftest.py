@@ -23,11 +23,12 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the per-device tests on every real GPU instead")
+    parser.addoption("--device", action="append", metavar="SPEC", help="run them on this device instead")
 
 
 def _devices(config):
     if not config.getoption("--gpu"):
-        return ["numpy:cpu", "torch:cpu", "sim:0"]
+        return config.getoption("--device") or ["numpy:cpu", "torch:cpu", "sim:0"]
     gpus = [str(device) for device in xp.available_devices() if device.kind != "cpu"]
     if not gpus:
         reasons = "; ".join(
@@ -47,7 +48,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--gpu"):
+    if config.getoption("--gpu") or config.getoption("--device"):
         items[:] = [item for item in items if "device" in item.fixturenames]
 
 

@@ -84,10 +84,11 @@ def assert_same(actual, expected, device=None, ulps=0, zeros=False, scale=0.0):
         return
     expected = np.asarray(expected)
     assert type(actual) is xp.Array
-    assert (actual.dtype.name, actual.shape) == (expected.dtype.name, expected.shape)
+    assert (actual.dtype.name, actual.ndim) == (expected.dtype.name, expected.ndim)
+    assert all(a == b or (a is None and xp.is_lazy_array(actual)) for a, b in zip(actual.shape, expected.shape, strict=True))
     assert device is None or actual.device is xp.get_device(device)
     values = xp.to_numpy(actual)
-    assert type(values) is np.ndarray
+    assert (type(values), values.dtype.name, values.shape) == (np.ndarray, expected.dtype.name, expected.shape)
     wrong = differences(values, expected, ulps, zeros, scale)
     assert not wrong.any(), (
         f"at {np.argwhere(wrong)[:3].tolist()}: {values[wrong][:3]} is not {expected[wrong][:3]}"
@@ -120,6 +121,11 @@ def outcome(function, *args):
         return next(cls for cls in type(error).__mro__ if not cls.__name__.startswith(("_", "UFunc")))
 
 
+def computed(result):
+    """On a lazy device, a mistake in the values shows only when they are read."""
+    return result.tolist() if type(result) is xp.Array else result
+
+
 def assert_like_numpy(function, *arrays, device, reference=None, **tolerance):
     """Assert that `function(xp, *arrays)` gives what NumPy gives, or raises the same type."""
     with warnings.catch_warnings():
@@ -127,7 +133,7 @@ def assert_like_numpy(function, *arrays, device, reference=None, **tolerance):
         expected = outcome(reference or function, np, *[a.copy() for a in arrays])
     inputs = [xp.asarray(a, device=device, copy=True) for a in arrays]
     if isinstance(expected, type):
-        actual = outcome(function, xp, *inputs)
+        actual = outcome(lambda: computed(function(xp, *inputs)))
         assert actual is expected, f"{actual!r} where NumPy raises {expected.__name__}"
     else:
         assert_same(function(xp, *inputs), expected, device, **tolerance)

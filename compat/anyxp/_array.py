@@ -14,7 +14,7 @@ from . import _hints, _quick
 from ._backends.base import Native
 from ._context import Context, reraise
 from ._dtypes import DType, DTypeLike
-from ._shapes import Axes
+from ._shapes import Axes, integers
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -69,7 +69,9 @@ class Array:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
+        """The length of each axis. On a lazy device, one that depends on the data is None."""
+        if self._ctx.is_lazy:
+            return tuple([length if length == length else None for length in self._native.shape])  # type: ignore[misc]
         return tuple(self._native.shape)
 
     @property
@@ -79,13 +81,14 @@ class Array:
 
     @property
     def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self._native.shape)
+        """The number of elements, or None if a length is unknown."""
+        count: int = math.prod(self._native.shape)
+        return count if count == count else None  # type: ignore[return-value]
 
     @property
     def nbytes(self) -> int:
-        """The number of bytes that the elements take."""
-        return self.size * self.dtype.itemsize
+        """The number of bytes that the elements take, or None if a length is unknown."""
+        return self.size and self.size * self.dtype.itemsize
 
     @property
     def T(self) -> Array:
@@ -161,7 +164,7 @@ class Array:
         """Return the length of the first axis."""
         if not self._native.ndim:
             raise TypeError("a 0-d array has no len() and cannot be iterated. Use x.item() for its value.")
-        return self._native.shape[0]  # type: ignore[no-any-return]
+        return integers(self.shape[:1])[0] if self._ctx.is_lazy else self._native.shape[0]  # type: ignore[no-any-return]
 
     def __iter__(self) -> Iterator[Array]:
         """Iterate over the first axis."""
@@ -175,7 +178,7 @@ class Array:
 
     def __bool__(self, /) -> bool:
         """Return the truth of an array of one element."""
-        if self.size != 1:
+        if self.size not in (1, None):
             raise ValueError(
                 f"the truth of an array of shape {self.shape} is ambiguous. Use xp.any or xp.all."
             )
@@ -199,7 +202,7 @@ class Array:
 
     def item(self) -> Any:
         """Return the value of an array of one element as a Python scalar."""
-        if self.size != 1:
+        if self.size not in (1, None):
             raise ValueError(
                 f"item() needs an array of one element, not of shape {self.shape}. Use tolist()."
             )
@@ -223,7 +226,7 @@ class Array:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """Let NumPy read an array on a CPU."""
-        return np.asarray(_numpy_protocols.readable(self), dtype=dtype, copy=copy)
+        return np.asarray(_numpy_protocols.readable(self, copy), dtype=dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         return _numpy_protocols.call_ufunc(ufunc, method, inputs, kwargs)

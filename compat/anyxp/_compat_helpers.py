@@ -65,7 +65,7 @@ def to_device(x: Any, device: DeviceSpec, /, *, stream: Any = None) -> Any:
 def is_lazy_array(x: object) -> bool:
     """Return whether reading the values of an array may fail, or start a computation."""
     if type(x) is Array:
-        return x._ctx.library.is_lazy
+        return x._ctx.is_lazy
     return bool(compat.is_lazy_array(x))
 
 

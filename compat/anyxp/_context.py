@@ -35,6 +35,14 @@ class _Functions:
     __slots__ = (*CREATION, *STRUCTURAL, *LINALG, *FFT, *EXTRAS, *_HOOKS)
 
 
+def _present(natives: dict[DType, Any]) -> tuple[dict[DType, Any], Defaults, frozenset[Any]]:
+    """Return a device's dtypes, its defaults, and the native dtypes that index without a cast."""
+    defaults = Defaults(
+        dt.float64 if dt.float64 in natives else dt.float32, dt.int64 if dt.int64 in natives else dt.int32
+    )
+    return natives, defaults, frozenset((natives[dt.bool], natives[defaults.integer]))
+
+
 class Context:
     """One device's dtypes and functions. There is one per device, so `is` compares devices."""
 
@@ -47,19 +55,17 @@ class Context:
         self.array_type = library.array_type
         self.box = library.box
 
-        self.natives = library.dtypes(device)
-        self.dtypes = {native: dtype for dtype, native in self.natives.items()}
+        self.is_lazy = library.is_lazy
+        self._possible = library.dtypes(None if library.dtypes_vary else device)
+        if not library.dtypes_vary:
+            self.natives, self.defaults, self.index_dtypes = _present(self._possible)
+        self.dtypes = {native: dtype for dtype, native in self._possible.items()}
         for native, dtype in list(self.dtypes.items()):
             if isinstance(native, np.dtype):
                 self.dtypes[native.newbyteorder()] = dtype
-        self.defaults = Defaults(
-            dt.float64 if dt.float64 in self.natives else dt.float32,
-            dt.int64 if dt.int64 in self.natives else dt.int32,
-        )
         self.floating = self._natives_of("fc")
         self.numeric = self._natives_of("iufc")
-        self.index_dtypes = frozenset((self.natives[dt.bool], self.natives[self.defaults.integer]))
-        self.full_precision = self.floating - {self.natives.get(half) for half in dt.HALVES}
+        self.full_precision = self.floating - {self._possible.get(half) for half in dt.HALVES}
 
         self.bare: Any = _Functions()
         """The library's functions, each running on this device. Their callers `reraise`."""
@@ -74,12 +80,12 @@ class Context:
         self.inplace_kernels = self._table(IN_PLACE, library.inplace_kernel)
 
     def _natives_of(self, kinds: str) -> frozenset[Any]:
-        return frozenset(native for dtype, native in self.natives.items() if dtype.kind in kinds)
+        return frozenset(native for dtype, native in self._possible.items() if dtype.kind in kinds)
 
     def _table(self, names: Any, find: Any) -> _Table:
         table: _Table = {name: dict.fromkeys(self.dtypes) for name in names}
         for name, kernels in table.items():
-            for dtype, native in self.natives.items():
+            for dtype, native in self._possible.items():
                 if dtype.kind in ELEMENTWISE[name][0] and (kernel := find(name, dtype)) is not None:
                     kernels[native] = self.library.guard(kernel, self.device)
         return table
@@ -103,6 +109,22 @@ class Context:
         if self.dtypes[x.dtype] is dtype:
             return x
         return self.ops.cast(x, self.native_dtype(dtype))
+
+
+class _VaryingContext(Context):
+    """For a library whose dtypes depend on a setting, which may change at any time and per thread."""
+
+    @property
+    def natives(self) -> dict[DType, Any]:  # type: ignore[override]
+        return self.library.dtypes(self.device)
+
+    @property
+    def defaults(self) -> Defaults:  # type: ignore[override]
+        return _present(self.natives)[1]
+
+    @property
+    def index_dtypes(self) -> frozenset[Any]:  # type: ignore[override]
+        return _present(self.natives)[2]
 
 
 def _translating(function: Kernel, library: Ops) -> Kernel:
@@ -130,7 +152,9 @@ def _build(name: str) -> Context:
     from ._trees import register_array
 
     read_thread_variable()
-    ctx = Context(get_device(name))  # outside the lock, because it imports
+    device = get_device(name)
+    kind = _VaryingContext if ops_for(device.backend).dtypes_vary else Context
+    ctx = kind(device)  # outside the lock, because it imports
     with _lock:
         if ctx.device.backend not in _registered:
             register_array(ctx.library)

@@ -17,7 +17,7 @@ from anyxp_devices import (
     using_device,
 )
 
-from . import _conversion, _moves
+from . import _conversion, _keys, _moves
 from ._array import Array, ArrayLike, wrap
 from ._context import context_of
 from ._dtypes import lowers_kind
@@ -84,7 +84,9 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
         raise ValueError(
             f"copyto() cannot broadcast shape {source.shape} to {target.shape}. Reshape the source."
         )
+    before = target._native
     target[...] = _moves.convert(source, target.dtype, target._ctx, None)
+    _keys.check_written(dst, target, before, "copyto")
 
 
 def stop_gradient(x: ArrayLike, /) -> Array:

@@ -52,13 +52,14 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int = -1) -> A
 
 def put_along_axis(x: ArrayLike, indices: ArrayLike, values: ArrayLike, /, axis: int | None) -> None:
     """Write `values` in place at the positions that `take_along_axis` reads."""
-    x, indices = _indexed("put_along_axis", as_array(x), indices)
+    target, indices = _indexed("put_along_axis", as_array(x), indices)
+    before = target._native
     if axis is None:
-        flat = x.reshape(-1, copy=True)
+        flat = target.reshape(-1, copy=True)
         put_along_axis(flat, indices, values, 0)
-        x[...] = flat.reshape(x.shape)
-        return
-    chosen, axis = _along("put_along_axis", x, indices, axis)
-    x._native = x._ctx.ops.put_along_axis(
-        x._native, chosen, _keys.assigned_value(x, values, "put_along_axis"), axis
-    )
+        target[...] = flat.reshape(target.shape)
+    else:
+        chosen, axis = _along("put_along_axis", target, indices, axis)
+        values = _keys.assigned_value(target, values, "put_along_axis")
+        target._native = target._ctx.ops.put_along_axis(before, chosen, values, axis)
+    _keys.check_written(x, target, before, "put_along_axis")

@@ -83,6 +83,15 @@ def positions(indices: Array) -> Native:
     return ctx.cast(indices._native, ctx.defaults.integer)
 
 
+def check_written(given: object, wrapper: Array, before: Native, name: str) -> None:
+    """Raise if a write rebound a wrapper that the caller does not hold, and so was lost."""
+    if given is not wrapper and wrapper._native is not before:
+        raise TypeError(
+            f"{name}() cannot write to a native array of {wrapper.device.backend}. "
+            "Wrap it with xp.asarray, pass that, and read its .native afterwards."
+        )
+
+
 def assigned_value(x: Array, value: ArrayLike, name: str) -> Any:
     """Return a Python scalar or a native array in the dtype of `x`, ready to be written to it."""
     ctx = x._ctx

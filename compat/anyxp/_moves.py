@@ -71,7 +71,8 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         return wrap(source.ops.copy(x._native), source) if copy else x
     if own not in target.natives:
         raise TypeError(
-            f"{target.device} has no {own}. Cast as you move: xp.asarray(x, dtype=..., device=...)."
+            f"{target.device} has no {own}. {target.library.dtype_remedy(own)} "
+            "To cast as you move: xp.asarray(x, dtype=..., device=...)."
         )
     return wrap(_cross(x, target, copy), target)
 

@@ -22,10 +22,12 @@ _OPERATORS = {
 _NEED_NO_VALUES = (np.shape, np.ndim, np.size)
 
 
-def readable(x: Array) -> np.ndarray[Any, Any]:
+def readable(x: Array, copy: bool | None = None) -> np.ndarray[Any, Any]:
     """Return the NumPy view of an array on a CPU. From anywhere else it would be a hidden transfer."""
     if not x._ctx.on_host:
         raise TypeError(f"NumPy cannot read an array on {x.device}. Fetch it with xp.to_numpy(x).")
+    if copy is False and not x._ctx.library.can_share_with_numpy(x._native):
+        raise ValueError(f"NumPy cannot read this array on {x.device} without a copy. Leave out copy=False.")
     _moves.check_detached(x, "NumPy")
     return _moves.download(x)
 

@@ -69,6 +69,11 @@ def integers(values: Any) -> tuple[int, ...]:
     if type(values) is int:
         return (values,)
     if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) > 0:
+        if any(value is None for value in values):
+            raise TypeError(
+                f"{tuple(values)} has None for an integer. If it is the shape of a lazy array, "
+                "that length is not known yet: compute the array first."
+            )
         return tuple([index(value) for value in values])
     return (index(values),)
 

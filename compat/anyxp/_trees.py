@@ -42,15 +42,18 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
 
 
 def _unwrap(x: Array) -> tuple[list[Any], str]:
-    return [x._native], str(x._ctx.device)
+    return [x.native], str(x._ctx.device)
 
 
 def _rewrap(leaves: Any, device: str) -> Array:
     """A transform may have moved the leaf, or put a placeholder where it was."""
     (leaf,) = leaves
     ctx, backend = context_for(device), backend_of_type(type(leaf))
-    if backend is not None and backend.name == ctx.device.backend:
-        ctx = context_of(backend.device_of(leaf))
+    if backend is not None:
+        # What a lazy library traces has no place of its own.
+        if backend.name != ctx.device.backend or not ctx.is_lazy or ctx.library.has_values(leaf):
+            ctx = context_of(backend.device_of(leaf))
+        leaf = ctx.library.adopt(leaf)
     out = new(Array)
     out._native, out._ctx = leaf, ctx
     return out

@@ -84,7 +84,7 @@ class Backend:
                 self.load()
                 count = self.count(kind)
             except Exception as error:  # a broken library must not take the others down
-                if isinstance(error, ModuleNotFoundError) and error.name == self.library:
+                if isinstance(error, ModuleNotFoundError) and error.name == self.library.partition(".")[0]:
                     reason = f"not installed; {self.remedy}"
                 else:
                     reason = " ".join(str(error).split()) or type(error).__name__
@@ -111,7 +111,8 @@ class Backend:
     def version(self) -> str | None:
         """The library's version, or None if it cannot be imported."""
         try:
-            return str(self.load().__version__)
+            self.load()
+            return str(importlib.import_module(self.library.partition(".")[0]).__version__)
         except Exception:  # `reason` reports it
             return None
 

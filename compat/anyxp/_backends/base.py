@@ -32,7 +32,10 @@ class Ops:
     """The usual type of results. Those of another type go through `box`."""
 
     is_lazy = False
-    """Whether reading values may fail, or start a computation."""
+    """Whether reading values may fail, or start a computation. A length may then be NaN, for unknown."""
+
+    dtypes_vary = False
+    """Whether a setting of the library can change the answer of `dtypes` for a device."""
 
     def __init__(self, namespace: Any) -> None:
         self.namespace = namespace
@@ -62,7 +65,7 @@ class Ops:
         return device.native
 
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
-        """Return the library's own object for each dtype that `device` has."""
+        """Return the library's own object for each dtype that `device` has, or that any device may have."""
         return {d: getattr(self.namespace, d.name) for d in dt.ALL if hasattr(self.namespace, d.name)}
 
     def dtype_remedy(self, dtype: DType) -> str:

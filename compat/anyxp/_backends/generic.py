@@ -58,9 +58,9 @@ def unique_all(ops: Ops, x: Native, /) -> UniqueAllResult[Native]:
 
 def put_along_axis(ops: Ops, x: Native, indices: Native, values: Any, axis: int) -> Native:
     """Assign at the positions that `take_along_axis` reads, and return the array with the outcome."""
-    key = []
+    key, place = [], getattr(x, "device", None)  # a lazy array may have none
     for i, length in enumerate(x.shape):
-        positions = ops.cumulative_sum(ops.full((length,), 1, dtype=indices.dtype, device=x.device)) - 1
+        positions = ops.arange(0, length, 1, dtype=indices.dtype, device=place)
         key.append(indices if i == axis else ops.reshape(positions, (length,) + (1,) * (x.ndim - i - 1)))
     return ops.setitem(x, tuple(key), values)
 

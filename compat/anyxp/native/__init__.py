@@ -1,18 +1,18 @@
 """The second door: one namespace per library, which takes and returns that library's own arrays.
 
-`anyxp.native.numpy`, `.torch` and `.cupy` are imported when first used.
+Each, such as `anyxp.native.torch`, is imported when first used.
 """
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 from types import ModuleType
 
 from anyxp_devices import Once, backends
 
 
 def _load(name: str) -> ModuleType:
-    if name in ("numpy", "torch", "cupy"):
+    if importlib.util.find_spec(f"anyxp.native.{name}"):
         return importlib.import_module(f"anyxp.native.{name}")
     from ._door import plugin_namespace
 
@@ -30,6 +30,6 @@ def load(name: str) -> ModuleType:
 def __getattr__(name: str) -> ModuleType:
     if name == "sim" or name not in [backend.name for backend in backends()]:
         raise AttributeError(
-            f"anyxp.native has no namespace {name!r}. Use numpy, torch, cupy or a plug-in's name."
+            f"anyxp.native has no namespace {name!r}. Use a backend's name, such as torch."
         )
     return load(name)

@@ -37,6 +37,7 @@ class Creation:
         self.ops = ops
         self.backend = backend
         self.natives = ops.dtypes()
+        self._first = Device(backend, get_backend(backend).kinds[0])
         self._places: dict[str, Any] = {}
 
     def place(self, spec: Any) -> Any:
@@ -63,7 +64,7 @@ class Creation:
         return self.native_dtype(complex_of(policy) if is_complex else policy)
 
     def native_dtype(self, dtype: dt.DType) -> Any:
-        if dtype not in self.natives:
+        if dtype not in (self.ops.dtypes(self._first) if self.ops.dtypes_vary else self.natives):
             raise TypeError(f"{self.backend} has no {dtype}. {self.ops.dtype_remedy(dtype)}")
         return self.natives[dtype]
 

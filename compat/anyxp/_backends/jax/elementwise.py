@@ -1,0 +1,94 @@
+"""The elementwise functions in which JAX departs from the standard or from NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ... import _dtypes as dt
+from ..._dtypes import DType
+from .. import special_cases
+from ..base import Kernel, Native
+from .indexing import can_read
+
+_FLOATS = (*dt.HALVES, dt.float32, dt.float64)
+_SIGNED = (dt.int8, dt.int16, dt.int32, dt.int64)
+join = jax.lax.complex
+
+
+def _zero_for_zero_divisor(function: Kernel) -> Kernel:
+    """XLA's integer division by zero gives -1, where NumPy's gives 0."""
+    return lambda x1, x2: jnp.where(x2 == 0, 0, function(x1, x2))
+
+
+def _remainder(x1: Native, x2: Native) -> Native:
+    """A zero must have the divisor's sign. Subtracting keeps the gradient there."""
+    result = jnp.remainder(x1, x2)
+    zero = jax.lax.stop_gradient(result) - result
+    return jnp.where(result == 0, jnp.where(x2 < 0, -zero, result + zero), result)
+
+
+def _floor_divide(x1: Native, x2: Native) -> Native:
+    result = special_cases.floor_divide(jnp, jnp.floor_divide, x1, x2)
+    return jnp.copysign(result, jnp.copysign(1, x1) * jnp.copysign(1, x2))
+
+
+def _in_float32(function: Kernel) -> Kernel:
+    """Half-precision kernels of several steps round after each."""
+    return lambda *xs: function(*[x.astype("float32") for x in xs]).astype(xs[0].dtype)
+
+
+@jax.jit
+def _power_by_squaring(x1: Native, x2: Native) -> Native:
+    """JAX's own looks at the lowest six bits of the exponent alone."""
+
+    def step(bit: Any, state: Any) -> Any:
+        result, base = state
+        return jnp.where((x2 >> bit.astype(x2.dtype)) & 1, result * base, result), base * base
+
+    x1, x2 = jnp.broadcast_arrays(x1, x2)
+    return jax.lax.fori_loop(np.uint8(0), np.uint8(8 * x2.dtype.itemsize), step, (jnp.ones_like(x1), x1))[0]
+
+
+def _integer_pow(x1: Native, x2: Native) -> Native:
+    if can_read(x2) and x1.size and x2.size and np.asarray(x2).min() < 0:
+        raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
+    return _power_by_squaring(x1, x2)
+
+
+def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
+    for name in ("floor_divide", "remainder"):
+        yield name, dt.INTEGERS, _zero_for_zero_divisor(getattr(jnp, name))
+    for name, kernel in (("floor_divide", _floor_divide), ("remainder", _remainder)):
+        yield name, _FLOATS, kernel
+        yield name, dt.HALVES, _in_float32(kernel)
+    for name in ("hypot", "logaddexp", "log2", "log10"):
+        yield name, dt.HALVES, _in_float32(getattr(jnp, name))
+    yield "round", (dt.bool,), jnp.copy
+    for name in ("expm1", "log1p", "tanh", "sign"):
+        yield name, dt.COMPLEX, partial(getattr(special_cases, f"complex_{name}"), jnp, join)
+
+
+def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
+    """Yield each function's name, the dtypes for which it needs mending, and the replacement."""
+    for name, dtypes, kernel in _corrections():
+        yield name, dtypes, jax.jit(kernel)
+    yield "pow", dt.INTEGERS, _integer_pow
+
+
+def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
+    """Give a Python scalar the array's dtype. JAX would first squeeze it into a signed integer."""
+
+    def scalar_kernel(x1: Any, x2: Any, /) -> Native:
+        if not isinstance(x1, jax.Array):
+            return kernel(np.asarray(x1, x2.dtype), x2)
+        if name == "pow" and x2 in (2, 3):  # exact products, with a gradient at negative bases
+            return jax.lax.integer_pow(x1, int(x2.real))
+        return kernel(x1, np.asarray(x2, x1.dtype))
+
+    return scalar_kernel

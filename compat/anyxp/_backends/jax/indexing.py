@@ -1,0 +1,80 @@
+"""Indexing. JAX clamps an index that is out of bounds and drops such a write, where NumPy raises."""
+
+from __future__ import annotations
+
+from operator import index
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..base import Native
+
+
+def is_concrete(x: Native) -> bool:
+    """Return whether `x` has values, unlike an array that is being traced."""
+    return not isinstance(x, jax.core.Tracer)
+
+
+def can_read(x: Native) -> bool:
+    """Return whether Python may look at the values without waiting for a GPU or breaking a trace."""
+    if not isinstance(x, jax.Array):
+        return True
+    return is_concrete(x) and all(place.platform == "cpu" for place in x.devices())
+
+
+def _for_numpy(part: Any, masks: Any) -> Any:
+    if not isinstance(part, jax.Array):
+        return part
+    if part.dtype == bool:
+        return np.asarray(part) if masks is None else masks(part.shape)
+    return np.asarray(part) if can_read(part) else np.zeros((1,) * part.ndim if part.size else part.shape, int)
+
+
+def _checked(x: Native, key: Any) -> tuple[Any, ...]:
+    """Let NumPy judge the key, on an array of the same shape whose elements take no memory."""
+    parts = [
+        slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])
+        if type(part) is slice
+        else part
+        for part in (key if type(key) is tuple else (key,))
+    ]
+    masks = [part for part in parts if isinstance(part, jax.Array) and part.dtype == bool]
+    is_alone = len(masks) == 1 == sum(isinstance(part, jax.Array) for part in parts)
+    blank = (lambda shape: np.broadcast_to(False, shape)) if is_alone else None
+    np.empty(x.shape, [])[tuple(_for_numpy(part, blank) for part in parts)]
+    return tuple(parts)
+
+
+def getitem(x: Native, key: Any) -> Native:
+    return x[_checked(x, key)]
+
+
+def setitem(x: Native, key: Any, value: Any) -> Native:
+    key = _checked(x, key)
+    if not isinstance(value, jax.Array):
+        value = np.asarray(value, x.dtype)
+    if len(key) == 1 and getattr(key[0], "dtype", None) == bool and value.ndim <= x.ndim - key[0].ndim:
+        mask = key[0].reshape(key[0].shape + (1,) * (x.ndim - key[0].ndim))
+        return jnp.where(mask, jnp.broadcast_to(value, x.shape), x)  # needs no values, so it traces
+    while value.ndim and value.shape[0] == 1:  # NumPy drops these
+        value = value[0]
+    return x.at[key].set(value)
+
+
+def _check_bounds(indices: Native, length: int) -> None:
+    if indices.size and (not length or can_read(indices)):
+        np.empty(length, [])[np.asarray(indices) if length else 0]
+
+
+def take(x: Native, indices: Native, /, *, axis: int | None = None) -> Native:
+    """Pick elements along an axis."""
+    _check_bounds(indices, x.size if axis is None else x.shape[axis])
+    return jnp.take(x, indices, axis)
+
+
+def take_along_axis(x: Native, indices: Native, /, *, axis: int = -1) -> Native:
+    """Pick elements from each 1-D slice along an axis."""
+    _check_bounds(indices, x.shape[axis])
+    return jnp.take_along_axis(x, indices, axis)

@@ -1,0 +1,215 @@
+"""JAX follows the standard closely. This is where it does not, or leaves a choice other than NumPy's."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from anyxp_devices import Device
+
+from ... import _dtypes as dt
+from ..._dtypes import DType
+from ..._shapes import Axes, reduced_size
+from .. import generic
+from ..base import Kernel, Native, Ops
+from ..numpy_like import HostSeededGenerator
+from . import elementwise, indexing
+from .indexing import can_read, is_concrete
+
+_ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
+_NARROW = {d: native for d, native in _ALL.items() if d not in (dt.int64, dt.uint64, dt.float64, dt.complex128)}
+_ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
+
+
+def _raising(function: Kernel, problem: str) -> Kernel:
+    """A solver that fails gives NaN or infinity. That can be seen only outside a trace."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Native:
+        result = function(*args, **kwargs)
+        failed = is_concrete(result) and not np.isfinite(result).all()
+        if failed and all(np.isfinite(x).all() for x in args):
+            raise np.linalg.LinAlgError(problem)
+        return result
+
+    return call
+
+
+class _Draws:
+    """NumPy's generator methods, from one key."""
+
+    def __init__(self, host: Any, place: Any) -> None:
+        words = jnp.asarray(host.integers(2**32, size=2, dtype="uint32"), device=place)
+        self._key = jax.random.wrap_key_data(words, impl="threefry2x32")
+
+    def random(self, size: tuple[int, ...], dtype: Any) -> Native:
+        return jax.random.uniform(self._key, size, dtype)
+
+    def standard_normal(self, size: tuple[int, ...], dtype: Any) -> Native:
+        return jax.random.normal(self._key, size, dtype)
+
+    def integers(self, low: int, high: int, size: tuple[int, ...]) -> Native:
+        widest = jax.dtypes.canonicalize_dtype("int64" if low < 0 else "uint64")
+        high = min(high, np.iinfo(widest).max)
+        values = jax.random.randint(self._key, size, widest.type(low), widest.type(high), widest)
+        return values.astype(int) if high <= np.iinfo(jax.dtypes.canonicalize_dtype(int)).max else values
+
+
+class JaxOps(Ops):
+    is_lazy = dtypes_vary = True
+
+    getitem: Any = staticmethod(indexing.getitem)
+    setitem: Any = staticmethod(indexing.setitem)
+    take = staticmethod(indexing.take)
+    take_along_axis = staticmethod(indexing.take_along_axis)
+    has_values: Any = staticmethod(is_concrete)
+    stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
+
+    unique_all = generic.unique_all
+    unique_counts = generic.unique_counts
+    unique_inverse = generic.unique_inverse
+    unique_values = generic.unique_values
+
+    def __init__(self) -> None:
+        super().__init__(jnp)
+        for name, dtypes, kernel in elementwise.corrections():
+            self.correct(name, dtypes, kernel)
+        self.inv = _raising(jnp.linalg.inv, "Singular matrix")
+        self.solve = _raising(jnp.linalg.solve, "Singular matrix")
+
+    def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
+        return _ALL if device is None or jax.config.jax_enable_x64 else _NARROW
+
+    def dtype_remedy(self, dtype: DType) -> str:
+        return (
+            "Use a 32-bit dtype, or switch on JAX's 64-bit mode with JAX_ENABLE_X64=1 "
+            'or jax.config.update("jax_enable_x64", True).'
+        )
+
+    def lacks_float64(self, place: Any) -> bool:
+        return not jax.config.jax_enable_x64
+
+    def translate(self, error: Exception) -> Exception:
+        return ValueError(*error.args) if type(error) is TypeError and _ABOUT_SHAPES.search(str(error)) else error
+
+    def capabilities(self) -> dict[str, Any]:
+        """Both work, but not under `jit`, so portable code cannot count on them. JAX says the same."""
+        return super().capabilities() | {"boolean indexing": False, "data-dependent shapes": False}
+
+    def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
+        return elementwise.with_scalars(name, dtype, self.kernel(name, dtype))
+
+    def is_plain(self, x: object) -> bool:
+        return isinstance(x, jax.Array)
+
+    def promoted(self, operands: Sequence[Any]) -> Sequence[Native]:
+        dtype = jnp.result_type(*operands)
+        return [jnp.asarray(x, dtype) for x in operands]
+
+    def knows_device(self, spec: object) -> bool:
+        return isinstance(spec, (jax.Device, jax.sharding.Sharding))
+
+    def copy(self, x: Native) -> Native:
+        return x.copy()
+
+    def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
+        return jnp.asarray(np.asarray(value, dtype))
+
+    def item(self, x: Native) -> Any:
+        return x.item()
+
+    # Nothing may write to JAX's memory, so it is not shared with a library that could.
+
+    def to_numpy(self, x: Native) -> Any:
+        return np.array(x)
+
+    def from_numpy(self, x: Any, place: Any) -> Native:
+        return jax.device_put(np.array(x, x.dtype.newbyteorder("=")), place)
+
+    def can_share(self, x: Any) -> bool:
+        return False
+
+    can_share_with_numpy = can_share
+
+    def move(self, x: Native, place: Any) -> Native:
+        return jax.device_put(x, place)
+
+    def generator(self, host: Any, place: Any) -> Any:
+        return HostSeededGenerator(lambda: _Draws(host, place))
+
+    def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
+        jax.tree_util.register_pytree_node(cls, unwrap, lambda device, leaves: rewrap(leaves, device))
+
+    # Functions
+
+    def clip(self, x: Native, /, min: Any = None, max: Any = None) -> Native:
+        """Limit values to a range, keeping the dtype of `x`."""
+        result = x if min is None else jnp.maximum(x, min)
+        return (result if max is None else jnp.minimum(result, max)).astype(x.dtype)
+
+    def reshape(self, x: Native, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Native:
+        """Give the elements another shape."""
+        return jnp.reshape(x, np.empty(x.shape, []).reshape(shape).shape)
+
+    def repeat(self, x: Native, repeats: Any, /, *, axis: int | None = None) -> Native:
+        """Repeat each element."""
+        if can_read(repeats) and np.any(np.asarray(repeats) < 0):
+            raise ValueError("repeat() got a negative count. Use counts of 0 or more.")
+        return jnp.repeat(x, repeats, axis)
+
+    def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
+        """Return where values would go in a sorted array. JAX's own answer is always int32."""
+        return jnp.searchsorted(x1, x2, side, sorter).astype(int)
+
+    def mean(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the mean, of each part by itself for complex numbers."""
+        if x.dtype.kind == "c":
+            return jax.lax.complex(*[jnp.mean(part, axis, keepdims=keepdims) for part in (x.real, x.imag)])
+        return jnp.mean(x, axis, keepdims=keepdims)
+
+    def var(
+        self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+    ) -> Native:
+        """Return the variance, or NaN where no degree of freedom is left."""
+        count, spread = reduced_size(x.shape, axis), jnp.var(x, axis, keepdims=keepdims)
+        return spread * (count / (count - correction) if count > correction else math.nan) if correction else spread
+
+    def std(
+        self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+    ) -> Native:
+        """Return the standard deviation, or NaN where no degree of freedom is left."""
+        return jnp.sqrt(self.var(x, axis=axis, correction=correction, keepdims=keepdims))
+
+    def bincount(self, x: Native, weights: Native = None, minlength: int = 0) -> Native:
+        if x.size and can_read(x) and np.asarray(x).min() < 0:
+            raise ValueError("bincount() counts integers from 0 up, but got a negative one.")
+        return jnp.bincount(x, weights, minlength)
+
+    def einsum(self, subscripts: str, *operands: Native, optimize: Any) -> Native:
+        return jnp.einsum(subscripts, *operands)
+
+    # NumPy reads one triangle of a Hermitian matrix, and JAX the mean of both.
+
+    def cholesky(self, x: Native, /, *, upper: bool = False) -> Native:
+        """Return a Cholesky factor."""
+        factor = _raising(jax.lax.linalg.cholesky, "Matrix is not positive definite")
+        return factor(x.mT, symmetrize_input=False).mT if upper else factor(x, symmetrize_input=False)
+
+    def eigh(self, x: Native, /) -> Any:
+        """Return the eigenvalues and eigenvectors of Hermitian matrices."""
+        return jnp.linalg.eigh(x, symmetrize_input=False)
+
+    def eigvalsh(self, x: Native, /) -> Native:
+        """Return the eigenvalues of Hermitian matrices."""
+        return self.eigh(x)[0]
+
+    def pinv(self, x: Native, /, *, rtol: Any = None) -> Native:
+        """Return the pseudo-inverse, by default with the standard's tolerance."""
+        return jnp.linalg.pinv(x, max(x.shape[-2:]) * jnp.finfo(x.dtype).eps if rtol is None else rtol)
