@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-gpu lint bench conformance clean
+.PHONY: demo test test-gpu lint bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	$(BIN)/python docs/examples/digits.py
@@ -21,6 +21,9 @@ lint: $(READY)-dev
 
 bench: $(READY)-dev
 	$(BIN)/python tests/benchmarks/run.py
+
+bench-cluster: $(READY)-dev
+	$(BIN)/python tests/benchmarks/cluster.py
 
 conformance: $(READY)-dev
 	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0

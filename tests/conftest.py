@@ -24,6 +24,7 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the per-device tests on every real GPU instead")
     parser.addoption("--device", action="append", metavar="SPEC", help="run them on this device instead")
+    parser.addoption("--few-dtypes", action="store_true", help="try one dtype of each kind, for slow devices")
 
 
 def _devices(config):
@@ -40,6 +41,10 @@ def _devices(config):
 
 def pytest_configure(config):
     _devices(config)
+    if config.getoption("--few-dtypes"):
+        import support
+
+        support.DTYPES[:] = ["bool", "int8", "uint32", "float32", "complex64"]
 
 
 def pytest_generate_tests(metafunc):

@@ -85,10 +85,17 @@ def assert_same(actual, expected, device=None, ulps=0, zeros=False, scale=0.0):
     expected = np.asarray(expected)
     assert type(actual) is xp.Array
     assert (actual.dtype.name, actual.ndim) == (expected.dtype.name, expected.ndim)
-    assert all(a == b or (a is None and xp.is_lazy_array(actual)) for a, b in zip(actual.shape, expected.shape, strict=True))
+    assert all(
+        a == b or (a is None and xp.is_lazy_array(actual))
+        for a, b in zip(actual.shape, expected.shape, strict=True)
+    )
     assert device is None or actual.device is xp.get_device(device)
     values = xp.to_numpy(actual)
-    assert (type(values), values.dtype.name, values.shape) == (np.ndarray, expected.dtype.name, expected.shape)
+    assert (type(values), values.dtype.name, values.shape) == (
+        np.ndarray,
+        expected.dtype.name,
+        expected.shape,
+    )
     wrong = differences(values, expected, ulps, zeros, scale)
     assert not wrong.any(), (
         f"at {np.argwhere(wrong)[:3].tolist()}: {values[wrong][:3]} is not {expected[wrong][:3]}"

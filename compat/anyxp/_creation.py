@@ -110,6 +110,10 @@ def full_like(
     x = as_array(x)
     if device is None and type(fill_value) not in SCALARS:
         (_, fill_value), _ = gather("full_like", (x, fill_value))
+    if x.size is None and device is None:
+        result = empty_like(x, dtype=dtype)
+        result[...] = fill_value
+        return result
     device = x.device if device is None else device
     return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device)
 

@@ -13,9 +13,9 @@ from . import _dtypes as dt
 from . import _reading
 from ._array import Array, ArrayLike, wrap
 from ._creation import full
-from ._manipulation import moveaxis
+from ._manipulation import expand_dims, moveaxis
 from ._operands import as_array, finish, on_one_device, promote_operands
-from ._shapes import Axes, many_axes, reduced_size
+from ._shapes import Axes, as_shape, many_axes, reduced_size
 from ._statistics import as_floating
 from ._transfers import record
 
@@ -25,14 +25,19 @@ def _quantiles(x: Any, fractions: Any, axis: Axes, keepdims: bool) -> Array:
     ctx = x._ctx
     axes = tuple(range(x.ndim)) if axis is None else many_axes(axis, x.ndim)
     kept = [length for i, length in enumerate(x.shape) if i not in axes]
-    shape = [1 if i in axes else length for i, length in enumerate(x.shape)] if keepdims else kept
     points = fractions if type(fractions) is list else [fractions]
-    count = reduced_size(x.shape, axes)
-    shape = [len(points), *shape] if type(fractions) is list else shape
-    if not count or not points:
-        return full(shape, math.nan, dtype=dtype, device=ctx.device)
-    rows = moveaxis(x, axes, range(-len(axes), 0)).reshape([*kept, count])
-    return finish(ctx.ops.quantile(rows._native, points), ctx, dtype).reshape(shape)
+    if len(axes) == x.ndim:
+        rows = x.reshape(-1)
+    elif len(axes) == 1:  # neither of these needs the lengths, which a lazy array may not know
+        rows = moveaxis(x, axes, -1)
+    else:
+        rows = moveaxis(x, axes, range(-len(axes), 0)).reshape([*kept, reduced_size(as_shape(x.shape), axes)])
+    if rows.shape[-1] == 0 or not points:
+        result = full((len(points), *kept), math.nan, dtype=dtype, device=ctx.device)
+    else:
+        result = finish(ctx.ops.quantile(rows._native, points), ctx, dtype)
+    result = expand_dims(result, [i + 1 for i in axes]) if keepdims and axes else result
+    return result if type(fractions) is list else result[0, ...]
 
 
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -57,8 +62,8 @@ def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool
         fractions, shape = host.reshape(-1).tolist(), host.shape
     if not all(0 <= fraction <= 1 for fraction in fractions):
         raise ValueError(f"quantiles must be from 0 to 1, not {q}. Divide a percentile by 100.")
-    result = _quantiles(x, fractions, axis, keepdims)
-    return result.reshape((*shape, *result.shape[1:]))
+    result = _quantiles(x, fractions if shape else fractions[0], axis, keepdims)
+    return result if len(shape) < 2 else result.reshape((*shape, *result.shape[1:]))
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Array:

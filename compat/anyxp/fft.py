@@ -47,7 +47,7 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
         ):
             return wrap(getattr(ctx.ops, name)(native), ctx)
     x, dtype = as_floating(as_array(x))
-    ctx, shape = x._ctx, list(x._native.shape)
+    ctx, shape = x._ctx, list(integers(x.shape))
     if name in _FROM_REAL and dtype.kind == "c":
         raise TypeError(f"{name}() takes real input, not {dtype}. Use the complex transform, or xp.real(x).")
     dtype = real_of(dtype) if name in _TO_REAL else complex_of(real_of(dtype))

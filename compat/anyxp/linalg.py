@@ -228,7 +228,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     x, dtype = _statistics.as_floating(as_array(x))
     if axis is not None:
         axis = reduced_axes(axis, x.ndim)
-    if 0 in x._native.shape and reduced_size(x.shape, axis) == 0:
+    if 0 in x._native.shape and reduced_size(x._native.shape, axis) == 0:
         if ord == -math.inf:
             raise ValueError("the norm of order -inf needs at least one element.")
         total = _statistics.sum(unary("abs", x), axis=axis, keepdims=keepdims)

@@ -41,6 +41,8 @@ class Ops:
         self.namespace = namespace
         self.corrections: dict[str, dict[DType, Kernel]] = {}
         """The elementwise functions that are wrong or missing, by name and dtype."""
+        self.lacking: set[str] = set()
+        """The other functions that neither this class nor the namespace has."""
         for module, names in (
             (namespace, (*CREATION, *STRUCTURAL, *EXTRAS)),
             (getattr(namespace, "linalg", None), LINALG),
@@ -48,7 +50,9 @@ class Ops:
         ):
             for name in names:
                 if not hasattr(self, name):
-                    setattr(self, name, getattr(module, name, None) or _missing(namespace, name))
+                    function = getattr(module, name, None)
+                    setattr(self, name, function or _missing(namespace, name))
+                    self.lacking.update([name] * (function is None))
 
     if TYPE_CHECKING:
 

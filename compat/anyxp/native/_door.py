@@ -36,7 +36,7 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
         name: ops.follow_operands(elementwise(ops, name, getattr(start, name))) for name in ELEMENTWISE
     }
     ours |= _standard_calls(ops, STRUCTURAL, start)
-    ours |= {name: creation.bind(name, getattr(ops, name), getattr(start, name)) for name in CREATION}
+    ours |= {name: creation.bind(name, *pair) for name, pair in _pairs(ops, CREATION, start).items()}
     ours |= {name: limits(ops, getattr(start, name)) for name in ("finfo", "iinfo")}
     ours |= {name: getattr(ops, name) for name in ("can_cast", "result_type") if hasattr(ops, name)}
     ours["isdtype"] = dtype_test(ops, start.isdtype)
@@ -68,11 +68,15 @@ def _fill(names: dict[str, Any], start: Any, ours: dict[str, Any]) -> None:
             function.__module__, function.__name__, function.__qualname__ = names["__name__"], name, name
 
 
+def _pairs(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, tuple[Kernel, Kernel]]:
+    """Return the backend's function and the namespace's, which may lack it."""
+    ours = {name: getattr(ops, name) for name in names if name not in ops.lacking}
+    return {name: (function, getattr(start, name, function)) for name, function in ours.items()}
+
+
 def _standard_calls(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, Kernel]:
     return {
-        name: ops.follow_operands(_either(ops, getattr(ops, name), getattr(start, name)))
-        for name in names
-        if hasattr(start, name)
+        name: ops.follow_operands(_either(ops, *pair)) for name, pair in _pairs(ops, names, start).items()
     }
 
 

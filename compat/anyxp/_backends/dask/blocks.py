@@ -72,7 +72,9 @@ def blockwise(
     """
     numbers = defaultdict[Any, int](lambda: len(numbers))  # Dask sorts labels
     labels, arrays = tuple(numbers[label] for label in labels), [x for x, _ in operands]
-    operands = tuple((x, None if own is None else tuple(numbers[label] for label in own)) for x, own in operands)
+    operands = tuple(
+        (x, None if own is None else tuple(numbers[label] for label in own)) for x, own in operands
+    )
     uses = defaultdict(list)
     for i, (x, own) in enumerate(operands):
         for axis, label in enumerate(own or ()):
@@ -92,7 +94,9 @@ def blockwise(
             chunks[label] = (sum(all_chunks[unknown.index(False)]) if False in unknown else np.nan,)
         for i, axis in group:
             x = arrays[i]
-            arrays[i] = whole(x, [axis], "pairing them") if any(unknown) else rechunked(x, {axis: chunks[label]})
+            arrays[i] = (
+                whole(x, [axis], "pairing them") if any(unknown) else rechunked(x, {axis: chunks[label]})
+            )
     for i, (x, own) in enumerate(operands):  # a broadcast axis may have empty blocks besides its one element
         if own:
             arrays[i] = rechunked(arrays[i], {axis: (1,) for axis in range(x.ndim) if x.shape[axis] == 1})

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base import Native
 from .blocks import blockwise, elementwise, from_numpy, known_shape, solid, starts, whole
-from .creation import positions, zeros
+from .creation import positions
 from .manipulation import broadcast_to, flip, reshape, sliced
 
 __all__ = ["getitem", "nonzero", "setitem", "take", "take_along_axis"]
@@ -49,7 +49,9 @@ def _parse(x: Native, key: Any) -> _Key:
         if part is ...:
             basic, count = basic + [_ALL] * spare, spare
         elif type(part) is slice:
-            basic.append(slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)]))
+            basic.append(
+                slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])
+            )
         elif part is None:
             basic.append(None)
         else:
@@ -58,7 +60,9 @@ def _parse(x: Native, key: Any) -> _Key:
                 if part >= lengths[0] or part < -lengths[0]:
                     raise IndexError(f"index {part} is out of bounds for axis {axis} of length {lengths[0]}.")
                 basic.append(part)
-            elif part.dtype == bool and any(abs(a - b) > 0 for a, b in zip(part.shape, lengths, strict=True) if a):
+            elif part.dtype == bool and any(
+                abs(a - b) > 0 for a, b in zip(part.shape, lengths, strict=True) if a
+            ):
                 raise IndexError(f"a mask of shape {part.shape} does not fit axes of lengths {lengths}.")
             else:
                 basic += [_ALL] * count or [None]

@@ -18,7 +18,7 @@ from ..._results import QRResult, SVDResult
 from ..._shapes import Axes, integers, many_axes
 from ..base import Kernel, Native
 from . import reductions
-from .blocks import blockwise, elementwise, known_shape, limit, over_cores, solid
+from .blocks import blockwise, elementwise, known_shape, limit, over_cores
 from .creation import zeros
 from .manipulation import roll
 
@@ -30,7 +30,9 @@ __all__ = [
 
 def _check_lengths(name: str, first: Any, second: Any) -> None:
     if len(first) != len(second) or any(abs(a - b) > 0 for a, b in zip(first, second, strict=True)):
-        raise ValueError(f"{name}() cannot sum over axes of lengths {first} and {second}. They must be equal.")
+        raise ValueError(
+            f"{name}() cannot sum over axes of lengths {first} and {second}. They must be equal."
+        )
 
 
 def _with_axes(function: Kernel, count: int, *blocks: Any) -> Any:
@@ -211,7 +213,9 @@ def _transform(name: str, x: Native, /, *, n: Any = None, axis: int = -1, norm: 
     return da.moveaxis(over_cores(name, (da.moveaxis(x, axis, -1), 1), n=n, norm=norm), -1, axis)
 
 
-def _transform_axes(name: str, x: Native, /, *, s: Any = None, axes: Any = None, norm: str = "backward") -> Native:
+def _transform_axes(
+    name: str, x: Native, /, *, s: Any = None, axes: Any = None, norm: str = "backward"
+) -> Native:
     """One axis at a time, so that no more than one needs to be whole. The last is the real one."""
     axes = range(-len(x.shape if s is None else s), 0) if axes is None else axes
     inverse = "i" * name.startswith("i")
@@ -238,6 +242,13 @@ def ifftshift(x: Native, /, *, axes: Axes = None) -> Native:
 
 
 BY_NAME: dict[str, Kernel] = {
-    **{name: partial(_of_matrices, name) for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "slogdet")},
-    **{name: partial(_transform_axes if name[-1] == "n" else _transform, name) for name in FFT if "shift" not in name},
+    **{
+        name: partial(_of_matrices, name)
+        for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "slogdet")
+    },
+    **{
+        name: partial(_transform_axes if name[-1] == "n" else _transform, name)
+        for name in FFT
+        if "shift" not in name
+    },
 }

@@ -39,7 +39,9 @@ def sliced(x: Native, axis: int, part: int | slice) -> Native:
         return picked if one is part else picked[(*before, 0)]
     if type(part) is slice:  # Dask misreads bounds beyond the axis when the step is negative
         steps = range(length)[part]
-        part = slice(steps.start, steps.stop if steps.stop >= 0 else None, steps.step) if steps else slice(0, 0)
+        part = (
+            slice(steps.start, steps.stop if steps.stop >= 0 else None, steps.step) if steps else slice(0, 0)
+        )
     return solid(x, axis, "slicing")[(*before, part)]
 
 
@@ -96,7 +98,11 @@ def meshgrid(*arrays: Native, indexing: str = "xy") -> tuple[Native, ...]:
     grid = zeros([math.prod(known_shape(arrays[i])) for i in axes], dtype=float)
     return tuple(
         blockwise(
-            partial(_spread, axis), x.dtype, range(grid.ndim), (reshape(x, (-1,)), [axis]), (grid, range(grid.ndim))
+            partial(_spread, axis),
+            x.dtype,
+            range(grid.ndim),
+            (reshape(x, (-1,)), [axis]),
+            (grid, range(grid.ndim)),
         )
         for x, axis in zip(arrays, axes, strict=True)
     )
@@ -114,7 +120,9 @@ def repeat(x: Native, repeats: Any, /, *, axis: int | None = None) -> Native:
         counts = (repeats, (axis,) * repeats.ndim)
         return blockwise(function, x.dtype, labels, (x, labels), counts, lengths={axis: np.nan})
     if repeats and x.size > 0:
-        return da.repeat(solid(x, axis, "repeat()"), repeats, axis)  # which keeps blocks as small as they were
+        return da.repeat(
+            solid(x, axis, "repeat()"), repeats, axis
+        )  # which keeps blocks as small as they were
     return per_block(partial(np.repeat, repeats=repeats, axis=axis), x, lengths={axis: lambda n: n * repeats})
 
 

@@ -91,6 +91,14 @@ class DaskOps(Ops):
             raise BufferError("a Dask array has no memory to share until it is computed. Allow a copy.")
         return self.to_numpy(x).__dlpack__(**options)
 
+    def from_dlpack(self, x: Any, /, *, device: Any = None, copy: bool | None = None) -> Native:
+        """Take a copy of an array through DLPack."""
+        if isinstance(x, da.Array):
+            return x.copy()
+        if copy is False:
+            raise ValueError("Dask keeps its own copy of an array. Leave out copy=False.")
+        return blocks.from_numpy(np.from_dlpack(x, device="cpu"))
+
     def dlpack_device(self, x: Native) -> tuple[int, int]:
         return 1, 0
 

@@ -67,7 +67,9 @@ def searchsorted(x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = No
 
 def isin(x1: Any, x2: Any, /, *, invert: bool = False) -> Native:
     """Return whether each element of `x1` equals some element of `x2`."""
-    found = reductions.any(_against_blocks("isin", reshape(da.asarray(x2), (-1,)), da.asarray(x1), bool), axis=0)
+    found = reductions.any(
+        _against_blocks("isin", reshape(da.asarray(x2), (-1,)), da.asarray(x1), bool), axis=0
+    )
     return ~found if invert else found
 
 
@@ -102,7 +104,8 @@ def unique_all(x: Native, /) -> UniqueAllResult[Native]:
     flat = whole(reshape(x, (-1,)), [0], "unique_all() or unique_inverse()")
     held = per_block(partial(on_numpy, "unique_all"), flat, object)
     values, first, inverse, counts = (
-        per_block(itemgetter(i), held, "int64" if i else x.dtype, {} if i == 2 else {0: np.nan}) for i in range(4)
+        per_block(itemgetter(i), held, "int64" if i else x.dtype, {} if i == 2 else {0: np.nan})
+        for i in range(4)
     )
     return UniqueAllResult(values, first, inverse if x.ndim == 1 else reshape(inverse, x.shape), counts)
 

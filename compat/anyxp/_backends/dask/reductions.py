@@ -25,7 +25,9 @@ def _axes(x: Native, axis: Axes) -> tuple[int, ...]:
     return tuple(range(x.ndim)) if axis is None else many_axes(axis, x.ndim)
 
 
-def _reduce(x: Native, axis: Axes, keepdims: bool, dtype: Any, first: Kernel, merge: Kernel, last: Kernel) -> Native:
+def _reduce(
+    x: Native, axis: Axes, keepdims: bool, dtype: Any, first: Kernel, merge: Kernel, last: Kernel
+) -> Native:
     """Apply `first` to each block, `merge` to groups of its results, and `last` to the final group."""
     axes = _axes(x, axis)
     if not axes:
@@ -101,9 +103,12 @@ def _position(name: str, x: Native, axis: int | None, keepdims: bool) -> Native:
     if axis is None:  # over several axes, Dask's own breaks ties by block and not by position
         return _position(name, reshape(x, (-1,)), 0, False)[(None,) * (x.ndim * keepdims)]
     axis = one_axis(axis, x.ndim)
-    if x.size == 0:
-        return sum(x.astype(bool), axis=axis, keepdims=keepdims)
-    return getattr(da, name)(solid(x, axis, f"{name}()"), axis, keepdims)
+    x = solid(x, axis, f"{name}()")
+    if x.size > 0 and x.numblocks[axis] > 1:
+        return getattr(da, name)(x, axis, keepdims)
+    function = partial(on_numpy, name, axis=axis, keepdims=True)
+    found = per_block(function, whole(x, [axis], f"{name}()"), "int64", {axis: 1})
+    return found if keepdims else found[(*[slice(None)] * axis, 0)]
 
 
 def argmax(x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
@@ -118,7 +123,9 @@ def argmin(x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> 
 
 def _summary(count: Any, total: Any, squares: Any) -> Any:
     """Pack a count, a sum and a sum of squared deviations, so that Dask can join them as one array."""
-    packed = np.empty(total.shape, [("count", "int64"), ("total", total.dtype), ("squares", total.real.dtype)])
+    packed = np.empty(
+        total.shape, [("count", "int64"), ("total", total.dtype), ("squares", total.real.dtype)]
+    )
     packed["count"], packed["total"], packed["squares"] = count, total, squares
     return packed
 
@@ -130,7 +137,9 @@ def _squares(deviations: Any) -> Any:
 
 def _summarize(spread: bool, block: Any, axis: Any, keepdims: bool) -> Any:
     count, total = math.prod(block.shape[i] for i in axis), block.sum(axis, keepdims=True)
-    return _summary(count, total, _squares(block - total / count).sum(axis, keepdims=True) if spread and count else 0)
+    return _summary(
+        count, total, _squares(block - total / count).sum(axis, keepdims=True) if spread and count else 0
+    )
 
 
 def _merge_summaries(spread: bool, parts: Any, axis: Any, keepdims: bool) -> Any:

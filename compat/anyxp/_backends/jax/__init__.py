@@ -25,7 +25,9 @@ class JaxBackend(Backend):
         jax = self.load()
         if isinstance(array, jax.core.Tracer):  # it runs where JAX puts what has no device
             place = jax.config.jax_default_device
-            return self._convert(place if isinstance(place, jax.Device) else jax.local_devices(backend=place)[0])
+            return self._convert(
+                place if isinstance(place, jax.Device) else jax.local_devices(backend=place)[0]
+            )
         return self._convert(min(array.devices(), key=lambda place: place.id))
 
     def native_device(self, device: Device) -> Any:

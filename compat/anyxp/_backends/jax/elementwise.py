@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import jax
@@ -14,11 +13,11 @@ from ... import _dtypes as dt
 from ..._dtypes import DType
 from .. import special_cases
 from ..base import Kernel, Native
+from . import complex_math
 from .indexing import can_read
 
 _FLOATS = (*dt.HALVES, dt.float32, dt.float64)
 _SIGNED = (dt.int8, dt.int16, dt.int32, dt.int64)
-join = jax.lax.complex
 
 
 def _zero_for_zero_divisor(function: Kernel) -> Kernel:
@@ -70,8 +69,8 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     for name in ("hypot", "logaddexp", "log2", "log10"):
         yield name, dt.HALVES, _in_float32(getattr(jnp, name))
     yield "round", (dt.bool,), jnp.copy
-    for name in ("expm1", "log1p", "tanh", "sign"):
-        yield name, dt.COMPLEX, partial(getattr(special_cases, f"complex_{name}"), jnp, join)
+    for name, kernel in complex_math.KERNELS.items():
+        yield name, dt.COMPLEX, kernel
 
 
 def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:

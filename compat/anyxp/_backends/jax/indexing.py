@@ -29,7 +29,9 @@ def _for_numpy(part: Any, masks: Any) -> Any:
         return part
     if part.dtype == bool:
         return np.asarray(part) if masks is None else masks(part.shape)
-    return np.asarray(part) if can_read(part) else np.zeros((1,) * part.ndim if part.size else part.shape, int)
+    return (
+        np.asarray(part) if can_read(part) else np.zeros((1,) * part.ndim if part.size else part.shape, int)
+    )
 
 
 def _checked(x: Native, key: Any) -> tuple[Any, ...]:

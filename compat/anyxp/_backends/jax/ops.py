@@ -24,7 +24,9 @@ from . import elementwise, indexing
 from .indexing import can_read, is_concrete
 
 _ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
-_NARROW = {d: native for d, native in _ALL.items() if d not in (dt.int64, dt.uint64, dt.float64, dt.complex128)}
+_NARROW = {
+    d: native for d, native in _ALL.items() if d not in (dt.int64, dt.uint64, dt.float64, dt.complex128)
+}
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -40,6 +42,12 @@ def _raising(function: Kernel, problem: str) -> Kernel:
         return result
 
     return call
+
+
+def _is_extreme(function: Kernel, z: Native, axis: int | None) -> Native:
+    """Mark the greatest or least complex numbers, or the NaNs if there are any."""
+    is_nan = jnp.isnan(z)
+    return jnp.where(is_nan.any(axis, keepdims=True), is_nan, z == function(z, axis, keepdims=True))
 
 
 class _Draws:
@@ -97,7 +105,11 @@ class JaxOps(Ops):
         return not jax.config.jax_enable_x64
 
     def translate(self, error: Exception) -> Exception:
-        return ValueError(*error.args) if type(error) is TypeError and _ABOUT_SHAPES.search(str(error)) else error
+        return (
+            ValueError(*error.args)
+            if type(error) is TypeError and _ABOUT_SHAPES.search(str(error))
+            else error
+        )
 
     def capabilities(self) -> dict[str, Any]:
         """Both work, but not under `jit`, so portable code cannot count on them. JAX says the same."""
@@ -168,6 +180,30 @@ class JaxOps(Ops):
         """Return where values would go in a sorted array. JAX's own answer is always int32."""
         return jnp.searchsorted(x1, x2, side, sorter).astype(int)
 
+    def meshgrid(self, *arrays: Native, indexing: str = "xy") -> tuple[Native, ...]:
+        """Return coordinate grids."""
+        return tuple(jnp.meshgrid(*[x.ravel() for x in arrays], indexing=indexing))
+
+    def all(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return whether all elements are true. JAX's own ignores an imaginary part."""
+        return jnp.all(x != 0 if x.dtype.kind == "c" else x, axis, keepdims=keepdims)
+
+    def any(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return whether some element is true."""
+        return jnp.any(x != 0 if x.dtype.kind == "c" else x, axis, keepdims=keepdims)
+
+    def argmax(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
+        """Return the positions of the first maxima."""
+        return jnp.argmax(
+            _is_extreme(jnp.max, x, axis) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
+        )
+
+    def argmin(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
+        """Return the positions of the first minima."""
+        return jnp.argmin(
+            ~_is_extreme(jnp.min, x, axis) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
+        )
+
     def mean(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
         """Return the mean, of each part by itself for complex numbers."""
         if x.dtype.kind == "c":
@@ -179,7 +215,11 @@ class JaxOps(Ops):
     ) -> Native:
         """Return the variance, or NaN where no degree of freedom is left."""
         count, spread = reduced_size(x.shape, axis), jnp.var(x, axis, keepdims=keepdims)
-        return spread * (count / (count - correction) if count > correction else math.nan) if correction else spread
+        return (
+            spread * (count / (count - correction) if count > correction else math.nan)
+            if correction
+            else spread
+        )
 
     def std(
         self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
