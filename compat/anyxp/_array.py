@@ -164,7 +164,7 @@ class Array:
         """Return the length of the first axis."""
         if not self._native.ndim:
             raise TypeError("a 0-d array has no len() and cannot be iterated. Use x.item() for its value.")
-        return integers(self.shape[:1])[0] if self._ctx.is_lazy else self._native.shape[0]  # type: ignore[no-any-return]
+        return integers(self.shape[:1])[0] if self._ctx.is_lazy else self._native.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         """Iterate over the first axis."""

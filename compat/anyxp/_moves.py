@@ -97,7 +97,7 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Native:
 
     if x.dtype not in dt.NUMPY:
         _check_copy_allowed(copy, source, target)
-        return convert(convert(x, dt.float32, target, None), x.dtype, target, None)._native
+        return target.cast(_cross(convert(x, dt.float32, source, None), target, None), x.dtype)
     shares = source.on_host and target.on_host and source.library.can_share_with_numpy(native)
     if not shares:
         _check_copy_allowed(copy, source, target)

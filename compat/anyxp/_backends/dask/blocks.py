@@ -70,7 +70,7 @@ def blockwise(
 
     Where lengths are unknown, Dask pairs blocks blindly, and a block of length one would broadcast.
     """
-    numbers = defaultdict[Any, int](lambda: len(numbers))  # Dask sorts labels
+    numbers: dict[Any, int] = defaultdict(lambda: len(numbers))  # Dask sorts labels
     labels, arrays = tuple(numbers[label] for label in labels), [x for x, _ in operands]
     operands = tuple(
         (x, None if own is None else tuple(numbers[label] for label in own)) for x, own in operands

@@ -42,7 +42,8 @@ def _parse(x: Native, key: Any) -> _Key:
     if spare < 0:
         raise IndexError(f"too many indices for a {x.ndim}-d array.")
     basic: list[Any] = []
-    arrays, advanced, position, axis = {}, [], 0, 0
+    advanced: list[int] = []
+    arrays, position, axis = {}, 0, 0
     for i, part in enumerate(parts if any(part is ... for part in parts) else [*parts, ...]):
         count, kept = _axes_taken(part), sum(type(done) is not int for done in basic)
         lengths = x.shape[axis : axis + count]
@@ -102,7 +103,7 @@ def nonzero(x: Native, /) -> tuple[Native, ...]:
 
 def _by_integers(x: Native, arrays: dict[int, Native]) -> tuple[list[int], list[Native], tuple[Any, ...]]:
     """Return the indexed axes, an integer array for each, and the shape that those broadcast to."""
-    found = {}
+    found: dict[int, Native] = {}
     for first, array in arrays.items():
         found |= dict(enumerate(nonzero(array) if array.dtype == bool else [array], first))
     try:

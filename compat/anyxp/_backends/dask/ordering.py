@@ -130,5 +130,5 @@ def bincount(x: Native, weights: Native = None, minlength: int = 0) -> Native:
     return da.reduction(counts, _add_counts, _add_counts, dtype=dtype, **options)
 
 
-def _count_block(minlength: int, dtype: str, *blocks: Any) -> Any:
-    return np.bincount(*blocks, minlength=minlength).astype(dtype, copy=False)
+def _count_block(minlength: int, dtype: str, block: Any, weights: Any = None) -> Any:
+    return np.bincount(block, weights, minlength).astype(dtype, copy=False)

@@ -71,7 +71,7 @@ def _extreme(function: Kernel, x1: Native, x2: Native) -> Native:
     return jnp.where(jnp.isnan(x1), x1, jnp.where(jnp.isnan(x2), x2, function(x1, x2)))
 
 
-_ACCURATE = {
+_ACCURATE: dict[str, Kernel] = {
     "sinh": _sinh,
     "expm1": partial(special_cases.complex_expm1, jnp, join),
     "log1p": partial(special_cases.complex_log1p, jnp, join),

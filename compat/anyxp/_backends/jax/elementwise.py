@@ -32,8 +32,13 @@ def _remainder(x1: Native, x2: Native) -> Native:
     return jnp.where(result == 0, jnp.where(x2 < 0, -zero, result + zero), result)
 
 
+def _divisor(x1: Native, x2: Native) -> Native:
+    """XLA multiplies by the reciprocal of a broadcast divisor, so `3 / 10` is not 0.3. This hides that it is one."""
+    return jnp.where(x1 != x1, x1, x2)
+
+
 def _floor_divide(x1: Native, x2: Native) -> Native:
-    result = special_cases.floor_divide(jnp, jnp.floor_divide, x1, x2)
+    result = special_cases.floor_divide(jnp, jnp.floor_divide, x1, _divisor(x1, x2))
     return jnp.copysign(result, jnp.copysign(1, x1) * jnp.copysign(1, x2))
 
 
@@ -42,7 +47,6 @@ def _in_float32(function: Kernel) -> Kernel:
     return lambda *xs: function(*[x.astype("float32") for x in xs]).astype(xs[0].dtype)
 
 
-@jax.jit
 def _power_by_squaring(x1: Native, x2: Native) -> Native:
     """JAX's own looks at the lowest six bits of the exponent alone."""
 
@@ -54,10 +58,13 @@ def _power_by_squaring(x1: Native, x2: Native) -> Native:
     return jax.lax.fori_loop(np.uint8(0), np.uint8(8 * x2.dtype.itemsize), step, (jnp.ones_like(x1), x1))[0]
 
 
+_compiled_power = jax.jit(_power_by_squaring)
+
+
 def _integer_pow(x1: Native, x2: Native) -> Native:
     if can_read(x2) and x1.size and x2.size and np.asarray(x2).min() < 0:
         raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
-    return _power_by_squaring(x1, x2)
+    return _compiled_power(x1, x2)
 
 
 def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
@@ -66,6 +73,7 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     for name, kernel in (("floor_divide", _floor_divide), ("remainder", _remainder)):
         yield name, _FLOATS, kernel
         yield name, dt.HALVES, _in_float32(kernel)
+    yield "divide", _FLOATS, lambda x1, x2: x1 / _divisor(x1, x2)
     for name in ("hypot", "logaddexp", "log2", "log10"):
         yield name, dt.HALVES, _in_float32(getattr(jnp, name))
     yield "round", (dt.bool,), jnp.copy
@@ -80,7 +88,7 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     yield "pow", dt.INTEGERS, _integer_pow
 
 
-def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
+def with_scalars(name: str, kernel: Kernel) -> Kernel:
     """Give a Python scalar the array's dtype. JAX would first squeeze it into a signed integer."""
 
     def scalar_kernel(x1: Any, x2: Any, /) -> Native:

@@ -24,6 +24,10 @@ def can_read(x: Native) -> bool:
     return is_concrete(x) and all(place.platform == "cpu" for place in x.devices())
 
 
+def _is_mask(part: Any) -> bool:
+    return isinstance(part, jax.Array) and part.dtype == bool
+
+
 def _for_numpy(part: Any, masks: Any) -> Any:
     if not isinstance(part, jax.Array):
         return part
@@ -36,13 +40,19 @@ def _for_numpy(part: Any, masks: Any) -> Any:
 
 def _checked(x: Native, key: Any) -> tuple[Any, ...]:
     """Let NumPy judge the key, on an array of the same shape whose elements take no memory."""
+    most = max(x.shape, default=0) + 1  # JAX overflows on a slice with vast numbers
     parts = [
-        slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])
+        slice(
+            *[
+                None if n is None else max(-most, min(index(n), most))
+                for n in (part.start, part.stop, part.step)
+            ]
+        )
         if type(part) is slice
         else part
         for part in (key if type(key) is tuple else (key,))
     ]
-    masks = [part for part in parts if isinstance(part, jax.Array) and part.dtype == bool]
+    masks = [part for part in parts if _is_mask(part)]
     is_alone = len(masks) == 1 == sum(isinstance(part, jax.Array) for part in parts)
     blank = (lambda shape: np.broadcast_to(False, shape)) if is_alone else None
     np.empty(x.shape, [])[tuple(_for_numpy(part, blank) for part in parts)]
@@ -57,7 +67,7 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
     key = _checked(x, key)
     if not isinstance(value, jax.Array):
         value = np.asarray(value, x.dtype)
-    if len(key) == 1 and getattr(key[0], "dtype", None) == bool and value.ndim <= x.ndim - key[0].ndim:
+    if len(key) == 1 and _is_mask(key[0]) and value.ndim <= x.ndim - key[0].ndim:
         mask = key[0].reshape(key[0].shape + (1,) * (x.ndim - key[0].ndim))
         return jnp.where(mask, jnp.broadcast_to(value, x.shape), x)  # needs no values, so it traces
     while value.ndim and value.shape[0] == 1:  # NumPy drops these

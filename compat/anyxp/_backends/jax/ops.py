@@ -116,7 +116,7 @@ class JaxOps(Ops):
         return super().capabilities() | {"boolean indexing": False, "data-dependent shapes": False}
 
     def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
-        return elementwise.with_scalars(name, dtype, self.kernel(name, dtype))
+        return elementwise.with_scalars(name, self.kernel(name, dtype))
 
     def is_plain(self, x: object) -> bool:
         return isinstance(x, jax.Array)
@@ -175,6 +175,10 @@ class JaxOps(Ops):
         if can_read(repeats) and np.any(np.asarray(repeats) < 0):
             raise ValueError("repeat() got a negative count. Use counts of 0 or more.")
         return jnp.repeat(x, repeats, axis)
+
+    def sort(self, x: Native, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Native:
+        """Sort an axis. Descending, JAX's own reverses the order of -0 and +0."""
+        return jnp.flip(jnp.sort(jnp.flip(x, axis), axis), axis) if descending else jnp.sort(x, axis)
 
     def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
         """Return where values would go in a sorted array. JAX's own answer is always int32."""

@@ -1,0 +1,170 @@
+"""JAX: transforms, writes, the 64-bit switch, and the corrections. It compiles for each new shape."""
+
+import pickle
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import anyxp as xp
+from anyxp._backends import ops_for
+from anyxp._names import UNARY
+from support import assert_like_numpy, assert_same, extremes, sample
+
+
+@pytest.fixture
+def x64():
+    with jax.enable_x64(True):
+        yield
+
+
+def test_it_is_used_only_when_asked_for():
+    assert [str(xp.get_device(s)) for s in (-1, "JAX", jax.devices("cpu")[0])] == [
+        "numpy:cpu",
+        *["jax:cpu"] * 2,
+    ]
+    assert xp.get_device("auto").backend != "jax" and xp.asarray(jnp.ones(1)).device.backend == "jax"
+    with pytest.raises(xp.DeviceUnavailableError, match="jax"):
+        xp.get_device("jax:cuda:99")
+
+
+def test_without_64_bit_mode_the_device_lacks_those_dtypes():
+    info = xp.__array_namespace_info__()
+    x = xp.arange(3, device="jax")
+    assert not jax.config.jax_enable_x64 and not {"float64", "int64"} & info.dtypes(device="jax").keys()
+    assert [y.dtype.name for y in (x, x / 2, xp.sum(x), xp.argmax(x), x * 1j)] == [
+        *("int32", "float32", "int32", "int32", "complex64")
+    ]
+    assert info.default_dtypes(device="jax")["indexing"] is xp.int32
+    for request in (
+        lambda: xp.zeros(1, dtype=xp.float64, device="jax"),
+        lambda: xp.astype(x, xp.int64),
+        lambda: xp.asarray(np.ones(1), device="jax"),
+        lambda: x + xp.astype(x, xp.uint32),
+        lambda: xp.native.jax.zeros(1, dtype=xp.float64),
+    ):
+        with pytest.raises(TypeError, match="jax_enable_x64"):
+            request()
+    with pytest.raises(OverflowError):
+        xp.asarray([2**31], device="jax")
+    with jax.enable_x64(True):
+        assert (x / 2).dtype is xp.float64 and "int64" in info.dtypes(device="jax")
+    assert (x / 2).dtype is xp.float32
+
+
+def program(x):
+    y = xp.where(x > 0, x % 2, xp.clip(x, -1, 1) ** 2) + xp.arange(4, device=x.device)
+    y[1] = xp.sum(xp.sort(x)[::-1] * x)
+    y[x < 0] = 0.5
+    y[xp.argsort(x)[:1]] += xp.median(x) + xp.abs(xp.sqrt(x + 1j))[0]
+    y *= xp.linalg.solve(xp.eye(4, device=x.device) * 3 + 1, xp.cumulative_sum(x))
+    return xp.std(y, correction=1) + xp.real(xp.fft.fft(y)[1]) + y @ xp.Constant([1, 2, 3, 4]).like(y)
+
+
+def test_jit_grad_and_vmap_take_arrays(x64):
+    host = np.array([[0.5, -0.25, 3.5, 1.25], [-2.0, 0.75, 0.25, 5.0]])
+    x, expected = xp.asarray(host, device="jax"), [program(xp.asarray(row)).item() for row in host]
+    assert_same(jax.jit(program)(x[0]), expected[0], "jax", ulps=64)
+    assert_same(jax.vmap(program)(x), np.array(expected), "jax", ulps=64)
+
+    on_torch = xp.asarray(host[0], device="torch", copy=True).native.requires_grad_()
+    program(xp.asarray(on_torch)).native.backward()
+    slope = on_torch.grad.numpy()
+    assert_same(jax.jit(jax.grad(lambda y: program(y).native))(x[0]), slope, "jax", ulps=1000)
+    np.testing.assert_allclose(jax.grad(xp.device_agnostic(program))(x[0].native), slope)
+
+
+def test_an_array_is_a_pytree():
+    x = xp.arange(3.0, device="jax")
+    total, sums = jax.lax.scan(lambda carry, y: (carry + y, carry), xp.zeros_like(x[0]), x)
+    assert (total.item(), sums.tolist()) == (3, [0, 0, 1])
+    assert str(jax.device_get({"x": x})["x"].device) == "numpy:cpu"
+    assert jax.grad(lambda y: xp.sum(y * xp.stop_gradient(y)).native)(x).tolist() == [0, 1, 2]
+    jax.jit(lambda y: pytest.fail("values shown") if "..." not in repr(y) else y)(x)
+
+
+def test_a_write_rebinds_the_wrapper_alone():
+    x = xp.arange(4.0, device="jax")
+    alias, part, native = x, x[:2], x.native
+    x[0] = 7
+    x += 1
+    xp.put_along_axis(x, [3], 0.0, 0)
+    assert alias.tolist() == [8, 2, 3, 0] and part.tolist() == [0, 1] and native.tolist() == [0, 1, 2, 3]
+    for write in (lambda: xp.copyto(native, 1.0), lambda: xp.put_along_axis(native, [0], 1.0, 0)):
+        with pytest.raises(TypeError, match=r"xp\.asarray"):
+            write()
+
+
+def test_no_other_library_can_write_to_its_memory():
+    host = np.zeros(64, "float32")
+    x = xp.asarray(host, device="jax")
+    host[0] = 1
+    for spec in ("numpy", "torch"):
+        x.to_device(spec)[1] = 1
+    assert not xp.any(x) and pickle.loads(pickle.dumps(x)).device is x.device
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(x, copy=False)
+    assert xp.ones(1, dtype=xp.bfloat16, device="torch").to_device("jax").dtype is xp.bfloat16
+
+
+def is_subnormal(a):
+    if a.dtype.kind not in "fc":
+        return np.zeros(a.shape, bool)
+    return np.any([(part != 0) & (abs(part) <= np.finfo(a.dtype).tiny) for part in (a.real, a.imag)], axis=0)
+
+
+@pytest.mark.parametrize("name", ops_for("jax").corrections)
+def test_corrected_functions_agree_with_the_numpy_backend(name, x64):
+    for dtype in ("int8", "uint64", "float16", "float32", "complex64"):
+        if getattr(xp, dtype) in ops_for("jax").corrections[name]:
+            values = extremes(dtype)
+            values = values[~is_subnormal(values)]  # XLA flushes these to zero
+            arrays = (
+                [values]
+                if name in UNARY
+                else [values[:, None], abs(values // 2) if name == "pow" else values]
+            )
+            expected, actual = (xp.to_numpy(getattr(xp, name)(*xp.send(arrays, s))) for s in ("numpy", "jax"))
+            kept = ~is_subnormal(expected)
+            assert_same(xp.asarray(actual[kept]), expected[kept], ulps=16, zeros=dtype[0] == "f")
+
+
+CALLS = """
+    x[5]; x[0, -4]; x[[0, 2]]; x[0, 0, 0]; x[x[0] > 0]; x[::-1, [2, 0]]; x[:: 2**62, [0]]
+    m.take(x, m.asarray([6], device=x.device)); m.take_along_axis(x, m.argsort(x) + 1, axis=1)
+    x + x[:, :2]; x @ x; m.concat([x, x.T]); m.reshape(x, (4,)); m.searchsorted(m.sort(x[0]), x)
+    m.repeat(x, m.asarray([1, -1], device=x.device), axis=0); m.unique_counts(x); m.max(x[:0])
+    m.linalg.inv(x[:, :2] * 0); m.linalg.solve(x[:, :2] * 0, x); m.linalg.cholesky(-abs(x[:, :2]))
+    m.linalg.eigvalsh(x[:, :2]); m.all(x * 1j + 2j); m.argmax(x * 1j); m.argmin(x + 1j, axis=1)
+    m.var(x, correction=1.5); m.mean(x * (1 + 2j)); m.clip(x, 0.5, 0.25); m.astype(x, m.int64) ** -1
+    m.bincount(m.astype(x[0] - 2, m.int64)); m.astype(abs(x), m.uint64) + 2**63
+"""
+
+
+@pytest.mark.parametrize("call", [c.strip() for line in CALLS.strip().splitlines() for c in line.split(";")])
+def test_numpys_answer_or_exception(call, x64):
+    function = eval(f"lambda m, x: {call}")
+    assert_like_numpy(function, sample((2, 3), "float64"), device="jax", ulps=16)
+
+
+def test_division_by_a_scalar_is_exact(x64):
+    x = xp.arange(100, device="jax")
+    assert (x / 10).tolist() == jax.jit(lambda y: y / 10)(x).tolist() == [i / 10 for i in range(100)]
+
+
+def test_native_random_numbers_are_reproducible():
+    first, second = (xp.random.default_rng(1, "jax", native=True) for _ in range(2))
+    assert first.normal(size=3).tolist() == second.normal(size=3).tolist() != first.normal(size=3).tolist()
+    assert sorted(first.permutation(5).tolist()) == [0, 1, 2, 3, 4]
+    assert set(first.integers(-2, 1, 100).tolist()) == {-2, -1, 0}
+
+
+def test_the_native_door():
+    x = jnp.array([7, -7])
+    native = xp.array_namespace(x)
+    assert native is xp.native.jax and xp.is_jax_namespace(native) and native.histogram is jnp.histogram
+    assert jax.jit(lambda y: xp.array_namespace(y).floor_divide(y, y * 0))(x).tolist() == [0, 0]
+    with xp.using_dtype("float16"):
+        assert native.zeros(2, device=-1).dtype == jnp.float16
+    assert type(x + xp.asarray(x)) is xp.Array
