@@ -54,7 +54,7 @@ def size(x: Any) -> int | None:
 def to_device(x: Any, device: DeviceSpec, /, *, stream: Any = None) -> Any:
     """Move an array. A native array stays in its library, except that CuPy's goes to NumPy for the CPU."""
     backend = backend_of_type(type(x))
-    if backend is None:
+    if backend is None or device is None:  # None is the device of an array that is being traced
         return compat.to_device(x, device, stream=stream)
     library = ops_for(backend.name)
     if "cpu" not in backend.kinds and get_device(device).kind == "cpu":

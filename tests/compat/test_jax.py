@@ -165,6 +165,8 @@ def test_the_native_door():
     native = xp.array_namespace(x)
     assert native is xp.native.jax and xp.is_jax_namespace(native) and native.histogram is jnp.histogram
     assert jax.jit(lambda y: xp.array_namespace(y).floor_divide(y, y * 0))(x).tolist() == [0, 0]
+    assert xp.array_namespace(x, jax.grad(lambda y: 1.0, allow_int=True)(x)) is native
+    assert jax.jit(lambda y: xp.to_device(y, xp.device(y)))(x).tolist() == [7, -7]
     with xp.using_dtype("float16"):
         assert native.zeros(2, device=-1).dtype == jnp.float16
     assert type(x + xp.asarray(x)) is xp.Array

@@ -33,7 +33,7 @@ def _remainder(x1: Native, x2: Native) -> Native:
 
 
 def _divisor(x1: Native, x2: Native) -> Native:
-    """XLA multiplies by the reciprocal of a broadcast divisor, so `3 / 10` is not 0.3. This hides that it is one."""
+    """Disguise a broadcast divisor. XLA would multiply by its reciprocal, so that `3 / 10` is not 0.3."""
     return jnp.where(x1 != x1, x1, x2)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ... import _dtypes as dt
@@ -46,7 +47,9 @@ def result_type(*arrays_and_dtypes: Any) -> Any:
             return a
     dtypes = [getattr(x, "dtype", x) for x in arrays_and_dtypes if not isinstance(x, _SCALARS)]
     if not dtypes:
-        raise ValueError("result_type() needs at least one array or dtype.")
+        return compat.result_type(*arrays_and_dtypes)  # which raises for fewer than two numbers
+    if len(arrays_and_dtypes) == 1 and type(dtypes[0]) is not torch.dtype:
+        raise ValueError(f"result_type() takes tensors, dtypes and numbers, not {dtypes[0]!r}.")
     result = reduce(_promote_pair, dtypes)
     for x in arrays_and_dtypes:
         if isinstance(x, complex) or (
