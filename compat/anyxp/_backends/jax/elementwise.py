@@ -76,6 +76,7 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     yield "divide", _FLOATS, lambda x1, x2: x1 / _divisor(x1, x2)
     for name in ("hypot", "logaddexp", "log2", "log10"):
         yield name, dt.HALVES, _in_float32(getattr(jnp, name))
+    yield "sign", _FLOATS, lambda x: jnp.where(x == 0, 0, jnp.sign(x))  # +0 for either zero
     yield "round", (dt.bool,), jnp.copy
     for name, kernel in complex_math.KERNELS.items():
         yield name, dt.COMPLEX, kernel

@@ -153,6 +153,10 @@ class JaxOps(Ops):
     def move(self, x: Native, place: Any) -> Native:
         return jax.device_put(x, place)
 
+    def export(self, x: Native, **options: Any) -> Any:
+        options.pop("max_version", None)  # JAX has one kind of capsule, and the consumer must check it
+        return x.__dlpack__(**options)
+
     def generator(self, host: Any, place: Any) -> Any:
         return HostSeededGenerator(lambda: _Draws(host, place))
 

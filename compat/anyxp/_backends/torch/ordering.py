@@ -131,8 +131,10 @@ def _may_end_in_nan(x: Tensor) -> bool:
 
 def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor = None) -> Tensor:
     """Return where values would go in a sorted array."""
-    x1, x2 = promoted((x1, x2))
     dtype = x1.dtype
+    if type(x2) is not torch.Tensor or x2.dtype is not dtype:
+        x1, x2 = promoted((x1, x2))
+        dtype = x1.dtype
     if dtype in _NEED_KEY:
         x1, x2 = _common_keys(x1, x2)
     if sorter is not None:
