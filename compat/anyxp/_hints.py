@@ -92,8 +92,12 @@ METHODS = {
 
 def missing(owner: str, name: str, spellings: dict[str, str] = _RENAMED) -> NoReturn:
     """Raise the `AttributeError` for a name, with the standard's spelling if it has one."""
-    hint = f". The standard spells it {spellings[name]}." if name in spellings else ""
-    raise AttributeError(f"{owner} has no attribute {name!r}{hint}")
+    if name not in spellings:
+        raise AttributeError(f"{owner} has no attribute {name!r}")
+    # With no object to search, Python adds no guess of its own, such as "stack" for "hstack".
+    raise AttributeError(
+        f"{owner} has no attribute {name!r}. The standard spells it {spellings[name]}.", obj=None
+    )
 
 
 class Misspelt:

@@ -58,6 +58,10 @@ def _compare(got: Any, wanted: Any, rtol: float, atol: float, equal_nan: bool) -
     differs = np.asarray(got != wanted)
     a, b = got[differs].astype(wide), wanted[differs].astype(wide)
     with np.errstate(all="ignore"):
+        if wide is complex:  # a part that is the same infinity in both says nothing about the other part
+            for ours, theirs in ((a.real, b.real), (a.imag, b.imag)):
+                same = np.isinf(ours) & (ours == theirs)
+                ours[same] = theirs[same] = 0
         gap, size = np.abs(a - b).astype(float), np.abs(b).astype(float)
         wrong = ~((gap <= atol + rtol * size) & np.isfinite(gap))
         if equal_nan and not is_exact:

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import anyxp as xp
-from support import assert_like_numpy, assert_same, dtypes_of, nan, sample
+from support import assert_like_numpy, assert_same, dtypes_of, nan, run_python, sample
 
 CPUS = ["numpy", "torch"]
 
@@ -172,3 +172,8 @@ def test_extra_functions_have_numpys_meaning(device):
         lambda m, x, w: (m.bincount(x, minlength=6), m.bincount(x, w)), values, weights, device=device
     )
     assert_like_numpy(lambda m, x: m.bincount(x), np.array([-1]), device=device)
+
+
+def test_a_hint_is_not_followed_by_pythons_own_guess():
+    done = run_python("import anyxp; anyxp.hstack", check=False)
+    assert "xp.concat" in done.stderr and "Did you mean" not in done.stderr

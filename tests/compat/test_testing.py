@@ -67,3 +67,11 @@ def test_the_fixture_runs_on_every_device_and_finds_a_forgotten_device(tmp_path)
     output = run_pytest(tmp_path, source).stdout
     for outcome in ("[numpy:cpu] PASSED", "[torch:cpu] FAILED", "[sim:0] FAILED"):
         assert outcome in output
+
+
+def test_the_finite_part_of_an_infinite_complex_number_has_its_tolerance():
+    actual = xp.asarray([complex(xp.inf, 1)])
+    xp.testing.assert_close(actual, [complex(xp.inf, 1 + 1e-14)])
+    for expected in (complex(xp.inf, 1.1), complex(-xp.inf, 1)):
+        with pytest.raises(AssertionError, match="differ"):
+            xp.testing.assert_close(actual, [expected])
