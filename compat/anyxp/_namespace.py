@@ -125,7 +125,7 @@ def _find_namespace(xs: tuple[Any, ...], api_version: str | None, use_compat: bo
     if any(type(x) is Array for x in arrays):
         return bound_namespace(gather("array_namespace", arrays)[1], api_version)
     # A library may use a NumPy array whose elements have no size as a marker, such as of a zero gradient.
-    arrays = [x for x in arrays if type(x) is not np.ndarray or x.itemsize] or arrays
+    arrays = [x for x in arrays if not isinstance(x, np.ndarray) or x.itemsize] or arrays
     namespaces = [_namespace_of(x, api_version, use_compat) for x in arrays]
     if any(namespace is not namespaces[0] for namespace in namespaces):
         names = " and ".join(sorted({namespace.__name__ for namespace in namespaces}))
