@@ -43,11 +43,12 @@ def _read(actual: ArrayLike, expected: ArrayLike, check_dtype: bool) -> tuple[An
             )
         elif check_dtype and got.dtype is not wanted.dtype:
             raise AssertionError(f"dtypes differ: got {got.dtype}, expected {wanted.dtype}")
-        if got.shape != wanted.shape:
-            raise AssertionError(f"shapes differ: got {got.shape}, expected {wanted.shape}")
+        ours, theirs = _reading.values(got), _reading.values(wanted)  # which settles a lazy array's shape
+        if ours.shape != theirs.shape:
+            raise AssertionError(f"shapes differ: got {ours.shape}, expected {theirs.shape}")
         inexact = [x.dtype for x in (got, wanted) if x.dtype.kind in "fc"]
         coarsest = max(inexact, key=lambda dtype: finfo(dtype).eps, default=got.dtype)
-        return _reading.values(got), _reading.values(wanted), coarsest
+        return ours, theirs, coarsest
 
 
 def _compare(got: Any, wanted: Any, rtol: float, atol: float, equal_nan: bool) -> None:

@@ -94,11 +94,17 @@ def test_an_unknown_length_is_none_and_is_never_guessed():
     assert x.__array_namespace__().__array_namespace_info__().capabilities()[
         "data-dependent shapes"
     ] and bool(x[x == 2])
-    with pytest.raises(ValueError, match="do not line up"):
-        (first + second).tolist()
+    for combine in (xp.add, xp.matmul, lambda *both: xp.stack(both)):
+        with pytest.raises(ValueError, match="do not line up"):
+            combine(first, second).tolist()
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        xp.concat([first[None], second[None]])
+    sized = [xp.asarray(y.copy().native.compute_chunk_sizes()) for y in (first, second)]
+    assert xp.add(*sized).tolist() == [2, 7, 12]
     for function in (len, list, xp.fft.fft, lambda y: xp.reshape(y, (3, 1)), lambda y: xp.roll(y, 1)):
         with pytest.raises((TypeError, ValueError), match=r"not known yet|compute_chunk_sizes"):
             function(first)
+    xp.testing.assert_equal(first, [1, 5, 6])
     first[first > 5] = 0
     x[x > 3] = x[x > 3] * 2
     assert first.tolist() == [1, 5, 0] and x.tolist() == [1, 2, 3, 8, 10, 12]

@@ -34,8 +34,8 @@ def stand_in(x: Native) -> Any:
     return np.broadcast_to(np.zeros((), x.dtype), known_shape(x))
 
 
-def known_shape(x: Native) -> tuple[int, ...]:
-    if any(map(math.isnan, x.shape)):
+def known_shape(x: Native, but: int | None = None) -> tuple[int, ...]:
+    if any(math.isnan(length) for axis, length in enumerate(x.shape) if axis != but):
         raise ValueError(f"this needs the array's shape, which depends on its data. {_LEARN_SIZES}")
     return tuple(x.shape)
 

@@ -1,8 +1,4 @@
-"""Linear algebra and Fourier transforms.
-
-Products and most norms work across blocks. Factorizations and transforms need each matrix or each
-transformed axis in one chunk, and are parallel over the other axes.
-"""
+"""Linear algebra. Products and most norms work across blocks, and factorizations on whole matrices."""
 
 from __future__ import annotations
 
@@ -13,18 +9,17 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._names import FFT
 from ..._results import QRResult, SVDResult
-from ..._shapes import Axes, integers, many_axes
+from ..._shapes import Axes, many_axes
 from ..base import Kernel, Native
 from . import reductions
 from .blocks import blockwise, elementwise, known_shape, limit, over_cores
 from .creation import zeros
-from .manipulation import roll
 
 __all__ = [
-    "cholesky", "cross", "diagonal", "einsum", "fftshift", "ifftshift", "matmul", "matrix_norm",
-    "matrix_power", "outer", "pinv", "qr", "solve", "svd", "svdvals", "tensordot", "vecdot", "vector_norm",
+    "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "einsum", "inv", "matmul",
+    "matrix_norm", "matrix_power", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot",
+    "vecdot", "vector_norm",
 ]  # fmt: skip
 
 
@@ -209,46 +204,6 @@ def solve(x1: Native, x2: Native, /) -> Native:
     return solve(x1, x2[:, None])[..., 0] if x2.ndim == 1 else over_cores("solve", (x1, 2), (x2, 2))
 
 
-def _transform(name: str, x: Native, /, *, n: Any = None, axis: int = -1, norm: str = "backward") -> Native:
-    return da.moveaxis(over_cores(name, (da.moveaxis(x, axis, -1), 1), n=n, norm=norm), -1, axis)
-
-
-def _transform_axes(
-    name: str, x: Native, /, *, s: Any = None, axes: Any = None, norm: str = "backward"
-) -> Native:
-    """One axis at a time, so that no more than one needs to be whole. The last is the real one."""
-    axes = range(-len(x.shape if s is None else s), 0) if axes is None else axes
-    inverse = "i" * name.startswith("i")
-    steps = [(f"{inverse}fft", axis, n) for axis, n in zip(axes, s or [None] * len(axes), strict=True)]
-    steps[-1] = (name[:-1], *steps[-1][1:])
-    for step, axis, n in steps if inverse else steps[::-1]:
-        x = _transform(step, x, n=n, axis=axis, norm=norm)
-    return x
-
-
-def _shifted(x: Native, axes: Axes, direction: int) -> Native:
-    axes = integers(range(x.ndim) if axes is None else axes)
-    return roll(x, [direction * (x.shape[axis] // 2) for axis in axes], axis=axes)
-
-
-def fftshift(x: Native, /, *, axes: Axes = None) -> Native:
-    """Move the zero frequency to the middle."""
-    return _shifted(x, axes, 1)
-
-
-def ifftshift(x: Native, /, *, axes: Axes = None) -> Native:
-    """Undo `fftshift`."""
-    return _shifted(x, axes, -1)
-
-
-BY_NAME: dict[str, Kernel] = {
-    **{
-        name: partial(_of_matrices, name)
-        for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "slogdet")
-    },
-    **{
-        name: partial(_transform_axes if name[-1] == "n" else _transform, name)
-        for name in FFT
-        if "shift" not in name
-    },
-}
+det, eig, eigh, eigvals, eigvalsh, inv, slogdet = (
+    partial(_of_matrices, name) for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "slogdet")
+)

@@ -17,7 +17,7 @@ from .creation import zeros
 
 __all__ = [
     "broadcast_to", "concat", "diff", "expand_dims", "flip", "meshgrid", "repeat", "reshape", "roll",
-    "squeeze", "tile",
+    "squeeze", "stack", "tile",
 ]  # fmt: skip
 
 
@@ -63,7 +63,27 @@ def broadcast_to(x: Native, /, shape: Any) -> Native:
 
 def concat(arrays: Sequence[Native], /, *, axis: int | None = 0) -> Native:
     """Join arrays along an axis, or flattened."""
-    return da.concatenate([reshape(x, (-1,)) for x in arrays] if axis is None else list(arrays), axis or 0)
+    if axis is None:
+        return concat([reshape(x, (-1,)) for x in arrays])
+    for x in arrays:
+        known_shape(x, but=axis % x.ndim)
+    return da.concatenate(list(arrays), axis)
+
+
+def stack(arrays: Sequence[Native], /, *, axis: int = 0) -> Native:
+    """Join arrays along a new axis."""
+    if not any(math.isnan(x.size) for x in arrays):
+        return da.stack(arrays, axis)
+    labels = range(arrays[0].ndim)
+    dtype, operands = np.result_type(*[x.dtype for x in arrays]), [(x, labels) for x in arrays]
+    stacked = blockwise(
+        _stack_blocks, dtype, ["new", *labels], (zeros(1), ["new"]), *operands, lengths={"new": len(arrays)}
+    )
+    return da.moveaxis(stacked, 0, axis)
+
+
+def _stack_blocks(_: Any, *blocks: Any) -> Any:
+    return np.stack(blocks)
 
 
 def diff(x: Native, /, *, axis: int = -1, n: int = 1, prepend: Any = None, append: Any = None) -> Native:

@@ -15,7 +15,18 @@ from ..._dtypes import DType
 from .. import ops_for
 from ..base import Kernel, Native, Ops
 from ..numpy_like import HostSeededGenerator
-from . import blocks, collection, creation, indexing, linalg, manipulation, ordering, reductions
+from . import (
+    assignment,
+    blocks,
+    collection,
+    creation,
+    fft,
+    indexing,
+    linalg,
+    manipulation,
+    ordering,
+    reductions,
+)
 
 
 def _corrected_block(name: str, dtype: DType, *operands: Any) -> Any:
@@ -41,9 +52,9 @@ class DaskOps(Ops):
     moveaxis = staticmethod(da.moveaxis)
 
     def __init__(self) -> None:
-        for module in (creation, indexing, linalg, manipulation, ordering, reductions):
+        for module in (assignment, creation, indexing, linalg, manipulation, ordering, reductions):
             vars(self).update({name: getattr(module, name) for name in module.__all__})
-        vars(self).update(linalg.BY_NAME)
+        vars(self).update(fft.FUNCTIONS)
         super().__init__(compat)
         for name, kernels in ops_for("numpy").corrections.items():
             self.corrections[name] = {dtype: self.kernel(name, dtype) for dtype in kernels}

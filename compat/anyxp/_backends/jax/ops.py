@@ -36,8 +36,8 @@ def _raising(function: Kernel, problem: str) -> Kernel:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Native:
         result = function(*args, **kwargs)
-        failed = is_concrete(result) and not np.isfinite(result).all()
-        if failed and all(np.isfinite(x).all() for x in args):
+        failed = is_concrete(result) and not jnp.isfinite(result).all()
+        if failed and all(jnp.isfinite(x).all() for x in args):
             raise np.linalg.LinAlgError(problem)
         return result
 
