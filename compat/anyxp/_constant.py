@@ -63,10 +63,8 @@ class Constant:
                         for extreme in (self._values.min(), self._values.max()):
                             dt.check_range(int(extreme), dtype)
                     uploaded = _moves.convert(self._values, dtype, ctx, None)
-                    if ctx.is_lazy and not ctx.library.has_values(
-                        uploaded._native
-                    ):  # it may belong to a trace that will end
-                        return uploaded.copy()
+                    if ctx.is_lazy and not ctx.library.has_values(uploaded._native):
+                        return uploaded.copy()  # it may belong to a trace that will end
                     self._uploads[ctx, dtype] = uploaded
         return self._uploads[ctx, dtype].copy()
 

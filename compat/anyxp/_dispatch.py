@@ -100,9 +100,9 @@ def in_place(name: str, x: Array, other: ArrayLike) -> Array:
     """Apply an in-place operator. The array keeps its dtype and shape."""
     (_, other), ctx = gather(name, (x, other))
     kernel = ctx.inplace_kernels[name].get(x._native.dtype)
-    work, result = _plan(name, [x, other], ctx)
     if kernel is None:
         return store(name, x, binary(name, x, other))
+    work, result = _plan(name, [x, other], ctx)
     if type(other) is Array and name in ctx.library.casts_in_place and work is result and _holds(x, result):
         operand = other._native
     elif work is x.dtype:

@@ -52,7 +52,8 @@ class Ops:
                 if not hasattr(self, name):
                     function = getattr(module, name, None)
                     setattr(self, name, function or _missing(namespace, name))
-                    self.lacking.update([name] * (function is None))
+                    if function is None:
+                        self.lacking.add(name)
 
     if TYPE_CHECKING:
 

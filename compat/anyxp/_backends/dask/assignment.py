@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from ..base import Native
-from .blocks import blockwise, elementwise, from_numpy, known_shape, solid, whole
+from .blocks import blockwise, elementwise, from_numpy, known_shape, only_block, solid, whole
 from .indexing import ALL, Key, by_integers, in_block, indexed_first, parse, select
 from .manipulation import broadcast_to, flip
 
@@ -31,15 +31,11 @@ def _check_fits(shape: tuple[Any, ...], target: tuple[Any, ...]) -> None:
 
 def _put_block(lengths: tuple[Any, ...], block: Any, value: Any, *rest: Any) -> Any:
     count = len(lengths)
-    value, *indices = [_only_block(part) for part in (value, *rest[count:])]
+    value, *indices = [only_block(part) for part in (value, *rest[count:])]
     inside, local = in_block(block, lengths, rest[:count], indices)
     block = block.copy()
     block[local] = np.broadcast_to(value, inside.shape + block.shape[count:])[inside]
     return block
-
-
-def _only_block(nested: Any) -> Any:
-    return _only_block(nested[0]) if type(nested) is list else nested
 
 
 def _scatter(x: Native, key: Key, value: Native) -> Native:
@@ -49,7 +45,7 @@ def _scatter(x: Native, key: Key, value: Native) -> Native:
         _check_fits(value.shape, x.shape[x.ndim - value.ndim :])
         return elementwise(np.where, x.dtype, mask[(..., *[None] * (x.ndim - mask.ndim - axis))], value, x)
 
-    axes, indices, shape = by_integers(x, key.arrays)
+    axes, indices, shape = by_integers(key.arrays)
     x, firsts = indexed_first(x, axes)
     count, new = len(axes), range(x.ndim, x.ndim + len(shape))
     value = _fitted(value, len(shape) + x.ndim - count)

@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import dask
@@ -23,15 +24,25 @@ LIMIT_KEY, DEFAULT_LIMIT = "anyxp.max-chunk-size", "512 MiB"
 _LEARN_SIZES = "Learn the sizes first: x = xp.asarray(x.native.compute_chunk_sizes())."
 
 
+def as_arrays(blocks: Iterable[Any]) -> list[Any]:
+    """Dask may hold a 0-d block as a scalar."""
+    return [np.asarray(x) if isinstance(x, np.generic) else x for x in blocks]
+
+
 def on_numpy(name: str, *args: Any, **options: Any) -> Any:
-    """Call a function of the NumPy backend. Dask may hold a 0-d block as a scalar."""
-    blocks = [np.asarray(x) if isinstance(x, np.generic) else x for x in args]
-    return getattr(ops_for("numpy"), name)(*blocks, **options)
+    """Call a function of the NumPy backend."""
+    return getattr(ops_for("numpy"), name)(*as_arrays(args), **options)
 
 
-def stand_in(x: Native) -> Any:
-    """Return a NumPy array of the shape of `x` that takes no memory, on which NumPy can judge arguments."""
-    return np.broadcast_to(np.zeros((), x.dtype), known_shape(x))
+def only_block(nested: Any) -> Any:
+    """Dask gives a block inside one list for each of its axes that the result lacks."""
+    return only_block(nested[0]) if type(nested) is list else nested
+
+
+def broadcast_labels(*shapes: Sequence[Any]) -> list[list[int]]:
+    """Check that shapes broadcast. Return the labels of each one's axes, and last those of the result."""
+    ndim = len(np.broadcast_shapes(*[[1 if math.isnan(n) else n for n in shape] for shape in shapes]))
+    return [list(range(ndim - count, ndim)) for count in (*map(len, shapes), ndim)]
 
 
 def known_shape(x: Native, but: int | None = None) -> tuple[int, ...]:
@@ -121,10 +132,9 @@ def rechunked(x: Native, chunks: dict[int, Any]) -> Native:
 
 def elementwise(function: Kernel, dtype: Any, *operands: Any) -> Native:
     """Apply a function to arrays that broadcast, and to Python scalars."""
-    arrays = [x for x in operands if isinstance(x, da.Array)]
-    ndim = len(np.broadcast_shapes(*[[1 if math.isnan(n) else n for n in x.shape] for x in arrays]))
-    pairs = [(x, tuple(range(ndim - x.ndim, ndim)) if isinstance(x, da.Array) else None) for x in operands]
-    return blockwise(function, dtype, range(ndim), *pairs)
+    *labels, result = broadcast_labels(*[getattr(x, "shape", ()) for x in operands])
+    pairs = [(x, own if isinstance(x, da.Array) else None) for x, own in zip(operands, labels, strict=True)]
+    return blockwise(function, dtype, result, *pairs)
 
 
 def per_block(function: Kernel, x: Native, dtype: Any = None, lengths: Any = None) -> Native:
@@ -192,16 +202,12 @@ def over_cores(name: str, *operands: tuple[Native, int], **options: Any) -> Any:
     for result in results:
         check_size(result.itemsize * math.prod(result.shape[1:]), max(limit(), 2 * given), f"{name}()")
 
-    stack = np.broadcast_shapes(*[x.shape[: x.ndim - count] for x, count in operands])
-    loop = tuple(range(len(stack)))
-    pairs = []
-    for i, (x, core) in enumerate(zip(arrays, cores, strict=True)):
-        own = [(i, j) for j in range(len(core))]
-        pairs.append((x, (*loop[len(loop) + len(core) - x.ndim :], *own)))
-    held = blockwise(partial(_call_on_cores, function, [len(core) for core in cores]), object, loop, *pairs)
+    *stacks, loop = broadcast_labels(*[x.shape[: x.ndim - count] for x, count in operands])
+    pairs = [(x, [*stacks[i], *[(i, j) for j in range(len(cores[i]))]]) for i, x in enumerate(arrays)]
+    held = blockwise(partial(_call_on_cores, function), object, loop, *pairs)
     parts = [
         da.blockwise(
-            partial(_unpack, i),
+            itemgetter(i),
             (*loop, *(new := range(len(loop), len(loop) + result.ndim - 1))),
             held,
             loop,
@@ -213,15 +219,6 @@ def over_cores(name: str, *operands: tuple[Native, int], **options: Any) -> Any:
     return type(probed)(*parts) if isinstance(probed, tuple) else parts[0]
 
 
-def _call_on_cores(function: Kernel, counts: list[int], *nested: Any) -> list[Any]:
-    """Dask gives the one block of each core inside a list per axis."""
-    blocks = list(nested)
-    for i, count in enumerate(counts):
-        for _ in range(count):
-            (blocks[i],) = blocks[i]
-    results = function(*blocks)
+def _call_on_cores(function: Kernel, *nested: Any) -> list[Any]:
+    results = function(*map(only_block, nested))
     return list(results) if isinstance(results, tuple) else [results]
-
-
-def _unpack(i: int, results: list[Any]) -> Any:
-    return results[i]

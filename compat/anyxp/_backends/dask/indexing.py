@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 
 from ..base import Native
-from .blocks import blockwise, elementwise, known_shape, solid, starts, whole
+from .blocks import blockwise, broadcast_labels, elementwise, known_shape, only_block, solid, starts, whole
 from .creation import positions
 from .manipulation import reshape, sliced
 
@@ -101,7 +101,7 @@ def nonzero(x: Native, /) -> tuple[Native, ...]:
     return tuple(flat // max(math.prod(shape[i + 1 :]), 1) % max(n, 1) for i, n in enumerate(shape))
 
 
-def by_integers(x: Native, arrays: dict[int, Native]) -> tuple[list[int], list[Native], tuple[Any, ...]]:
+def by_integers(arrays: dict[int, Native]) -> tuple[list[int], list[Native], tuple[Any, ...]]:
     """Return the indexed axes, an integer array for each, and the shape that those broadcast to."""
     found: dict[int, Native] = {}
     for first, array in arrays.items():
@@ -156,7 +156,7 @@ def indexed_first(x: Native, axes: list[int]) -> tuple[Native, list[tuple[Native
 
 def _gather(x: Native, key: Key) -> Native:
     """Every block gives the elements that it has, and these are summed."""
-    axes, indices, shape = by_integers(x, key.arrays)
+    axes, indices, shape = by_integers(key.arrays)
     x, firsts = indexed_first(x, axes)
     count, new = len(axes), range(x.ndim, x.ndim + len(shape))
     parts = blockwise(
@@ -197,9 +197,8 @@ def take(x: Native, indices: Any, /, *, axis: int | None = None) -> Native:
 def take_along_axis(x: Native, indices: Native, /, *, axis: int = -1) -> Native:
     """Pick elements from each 1-D slice along an axis."""
     axis %= x.ndim
-    others = [[1 if i == axis or math.isnan(n) else n for i, n in enumerate(a.shape)] for a in (x, indices)]
     try:
-        np.broadcast_shapes(*others)
+        broadcast_labels(*[(*a.shape[:axis], 1, *a.shape[axis + 1 :]) for a in (x, indices)])
     except ValueError as error:
         raise IndexError(f"the indices do not broadcast against the array: {error}") from None
     labels = list(range(x.ndim))
@@ -208,4 +207,4 @@ def take_along_axis(x: Native, indices: Native, /, *, axis: int = -1) -> Native:
 
 
 def _along_block(axis: int, blocks: list[Any], indices: Any) -> Any:
-    return np.take_along_axis(blocks[0], indices, axis)
+    return np.take_along_axis(only_block(blocks), indices, axis)

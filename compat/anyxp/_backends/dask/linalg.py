@@ -13,7 +13,7 @@ from ..._results import QRResult, SVDResult
 from ..._shapes import Axes, many_axes
 from ..base import Kernel, Native
 from . import reductions
-from .blocks import blockwise, elementwise, known_shape, limit, over_cores
+from .blocks import blockwise, broadcast_labels, elementwise, known_shape, limit, over_cores
 from .creation import zeros
 
 __all__ = [
@@ -42,19 +42,13 @@ def _contract(function: Kernel, summed: list[Any], kept: list[Any], *operands: t
     return reductions.sum(products, axis=tuple(range(count)), dtype=dtype)
 
 
-def _stack_labels(*stacks: tuple[Any, ...]) -> list[list[Any]]:
-    """Return the labels of shapes that broadcast, and last those of their result."""
-    ndim = len(np.broadcast_shapes(*[[1 if math.isnan(n) else n for n in stack] for stack in stacks]))
-    return [list(range(ndim - count, ndim)) for count in (*map(len, stacks), ndim)]
-
-
 def matmul(x1: Native, x2: Native, /) -> Native:
     """Return the matrix product."""
     if not (x1.ndim and x2.ndim):
         raise ValueError("matmul() needs arrays with an axis, not 0-d ones.")
     rows, columns = ["row"] * (x1.ndim > 1), ["column"] * (x2.ndim > 1)
     _check_lengths("matmul", x1.shape[-1:], x2.shape[-1 - len(columns) :][:1])
-    left, right, stack = _stack_labels(x1.shape[:-2], x2.shape[:-2])
+    left, right, stack = broadcast_labels(x1.shape[:-2], x2.shape[:-2])
     operands = (x1, [*left, *rows, "sum"]), (x2, [*right, "sum", *columns])
     return _contract(np.matmul, ["sum"], stack + rows + columns, *operands)
 
@@ -63,7 +57,7 @@ def vecdot(x1: Native, x2: Native, /, *, axis: int = -1) -> Native:
     """Return dot products of vectors."""
     x1, x2 = da.moveaxis(x1, axis, -1), da.moveaxis(x2, axis, -1)
     _check_lengths("vecdot", x1.shape[-1:], x2.shape[-1:])
-    left, right, stack = _stack_labels(x1.shape[:-1], x2.shape[:-1])
+    left, right, stack = broadcast_labels(x1.shape[:-1], x2.shape[:-1])
     return _contract(np.vecdot, ["sum"], stack, (x1, [*left, "sum"]), (x2, [*right, "sum"]))
 
 
@@ -165,16 +159,18 @@ def qr(x: Native, /, *, mode: str = "reduced") -> QRResult[Native]:
 
 def svd(x: Native, /, *, full_matrices: bool = True) -> SVDResult[Native]:
     """Return the singular value decomposition."""
-    if full_matrices or _tall(x) is None:
+    tall = None if full_matrices else _tall(x)
+    if tall is None:
         return SVDResult(*_of_matrices("svd", x, full_matrices=full_matrices))
-    q, r = qr(x)
+    q, r = da.linalg.tsqr(tall)
     u, s, vh = svd(r)
     return SVDResult(matmul(q, u), s, vh)
 
 
 def svdvals(x: Native, /) -> Native:
     """Return the singular values."""
-    return _of_matrices("svdvals", x if _tall(x) is None else qr(x).R)
+    tall = _tall(x)
+    return _of_matrices("svdvals", x if tall is None else da.linalg.tsqr(tall)[1])
 
 
 def cholesky(x: Native, /, *, upper: bool = False) -> Native:

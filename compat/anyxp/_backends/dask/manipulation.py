@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import dask.array as da
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..._shapes import Axes, integers, many_axes
 from ..base import Native
-from .blocks import blockwise, elementwise, known_shape, per_block, solid, stand_in, whole
+from .blocks import blockwise, elementwise, known_shape, per_block, solid, whole
 from .creation import zeros
 
 __all__ = [
@@ -27,15 +28,9 @@ def sliced(x: Native, axis: int, part: int | slice) -> Native:
     if part == slice(None):
         return x
     if math.isnan(length):
-        labels = tuple(range(x.ndim))
         one = part if type(part) is slice else [part]
-        picked = blockwise(
-            partial(_index_block, (*before, one)),
-            x.dtype,
-            labels,
-            (whole(x, [axis], "slicing an axis of unknown length"), labels),
-            lengths={axis: np.nan if one is part else 1},
-        )
+        x = whole(x, [axis], "slicing an axis of unknown length")
+        picked = per_block(itemgetter((*before, one)), x, lengths={axis: np.nan if one is part else 1})
         return picked if one is part else picked[(*before, 0)]
     if type(part) is slice:  # Dask misreads bounds beyond the axis when the step is negative
         steps = range(length)[part]
@@ -45,13 +40,9 @@ def sliced(x: Native, axis: int, part: int | slice) -> Native:
     return solid(x, axis, "slicing")[(*before, part)]
 
 
-def _index_block(key: Any, block: Any) -> Any:
-    return block[key]
-
-
 def broadcast_to(x: Native, /, shape: Any) -> Native:
     """Repeat an array to a shape."""
-    shape = np.broadcast_to(stand_in(x), shape).shape
+    shape = np.broadcast_to(np.empty(known_shape(x), []), shape).shape
     if 0 in shape:
         return zeros(shape, dtype=x.dtype)
     for axis in range(x.ndim):
@@ -139,10 +130,8 @@ def repeat(x: Native, repeats: Any, /, *, axis: int | None = None) -> Native:
         labels, function = tuple(range(x.ndim)), partial(np.repeat, axis=axis)
         counts = (repeats, (axis,) * repeats.ndim)
         return blockwise(function, x.dtype, labels, (x, labels), counts, lengths={axis: np.nan})
-    if repeats and x.size > 0:
-        return da.repeat(
-            solid(x, axis, "repeat()"), repeats, axis
-        )  # which keeps blocks as small as they were
+    if repeats and x.size > 0:  # Dask's own keeps blocks as small as they were
+        return da.repeat(solid(x, axis, "repeat()"), repeats, axis)
     return per_block(partial(np.repeat, repeats=repeats, axis=axis), x, lengths={axis: lambda n: n * repeats})
 
 

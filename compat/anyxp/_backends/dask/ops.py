@@ -30,8 +30,7 @@ from . import (
 
 
 def _corrected_block(name: str, dtype: DType, *operands: Any) -> Any:
-    arguments = [np.asarray(x) if isinstance(x, np.generic) else x for x in operands]
-    return ops_for("numpy").kernel(name, dtype)(*arguments)
+    return ops_for("numpy").kernel(name, dtype)(*blocks.as_arrays(operands))
 
 
 def _by_blocks(name: str, dtype: DType, *operands: Any) -> Native:

@@ -17,7 +17,6 @@ from . import complex_math
 from .indexing import can_read
 
 _FLOATS = (*dt.HALVES, dt.float32, dt.float64)
-_SIGNED = (dt.int8, dt.int16, dt.int32, dt.int64)
 
 
 def _zero_for_zero_divisor(function: Kernel) -> Kernel:

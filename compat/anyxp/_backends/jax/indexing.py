@@ -28,11 +28,11 @@ def _is_mask(part: Any) -> bool:
     return isinstance(part, jax.Array) and part.dtype == bool
 
 
-def _for_numpy(part: Any, masks: Any) -> Any:
+def _for_numpy(part: Any, is_alone: bool) -> Any:
     if not isinstance(part, jax.Array):
         return part
-    if part.dtype == bool:
-        return np.asarray(part) if masks is None else masks(part.shape)
+    if part.dtype == bool:  # its values matter only where it must broadcast with another index array
+        return np.broadcast_to(False, part.shape) if is_alone else np.asarray(part)
     return (
         np.asarray(part) if can_read(part) else np.zeros((1,) * part.ndim if part.size else part.shape, int)
     )
@@ -52,10 +52,8 @@ def _checked(x: Native, key: Any) -> tuple[Any, ...]:
         else part
         for part in (key if type(key) is tuple else (key,))
     ]
-    masks = [part for part in parts if _is_mask(part)]
-    is_alone = len(masks) == 1 == sum(isinstance(part, jax.Array) for part in parts)
-    blank = (lambda shape: np.broadcast_to(False, shape)) if is_alone else None
-    np.empty(x.shape, [])[tuple(_for_numpy(part, blank) for part in parts)]
+    is_alone = sum(isinstance(part, jax.Array) for part in parts) == 1
+    np.empty(x.shape, [])[tuple(_for_numpy(part, is_alone) for part in parts)]
     return tuple(parts)
 
 
