@@ -18,6 +18,7 @@ lint: $(READY)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(READY)-dev
 	$(BIN)/python tests/benchmarks/run.py

@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 
 import anyxp as xp
+from anyxp._rules.declaring import PRIMITIVES
 
 ROOT = Path(__file__).parent.parent
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
+ELEMENTWISE = {name: row for name, row in PRIMITIVES.items() if row.arity}
 inf, nan = float("inf"), float("nan")
 
 

@@ -28,13 +28,15 @@ from anyxp_devices import (
     using_device,
     using_threads,
 )
+from anyxp_devices import publish as _publish
 from anyxp_devices import read_thread_variable as _read_thread_variable
 
-# `_array` loads the modules that implement its methods, so it comes before them.
-from ._array import Array  # isort: skip
-from . import _hints, fft, linalg, native
+from . import _methods, fft, linalg, native
+from ._backends import builtin as _builtin
 from ._backends.base import Ops
-from ._compat_helpers import (
+from ._core.array import Array
+from ._interop import pytrees as _pytrees
+from ._interop.compat_helpers import (
     device,
     get_namespace,
     is_array_api_obj,
@@ -62,27 +64,14 @@ from ._compat_helpers import (
     size,
     to_device,
 )
-from ._constant import Constant
-from ._creation import (
-    arange,
-    asarray,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    linspace,
-    meshgrid,
-    ones,
-    ones_like,
-    tril,
-    triu,
-    zeros,
-    zeros_like,
-)
-from ._data_types import asfloat, astype, can_cast, finfo, iinfo, isdtype, result_type
-from ._dlpack import from_dlpack
-from ._dtypes import (
+from ._interop.dlpack import from_dlpack
+from ._interop.namespace import array_namespace
+from ._interop.numpy_protocols import to_numpy
+from ._numpy.assignment import copyto, put_along_axis
+from ._numpy.linear_algebra import einsum
+from ._numpy.statistics import bincount, median, quantile
+from ._rules import spellings as _spellings
+from ._rules.dtypes import (
     DType,
     bfloat16,
     bool,
@@ -100,7 +89,32 @@ from ._dtypes import (
     uint32,
     uint64,
 )
-from ._elementwise import (
+from ._rules.policy import get_default_dtype, set_default_dtype, using_dtype
+from ._rules.shapes import broadcast_shapes
+from ._runtime import old_paths as _old_paths
+from ._runtime.constant import Constant
+from ._runtime.containers import device_agnostic, send, to_native
+from ._runtime.files import load, save, savez
+from ._runtime.layout import ascontiguous, estimate_nbytes, layout
+from ._standard.creation import (
+    arange,
+    asarray,
+    empty,
+    empty_like,
+    eye,
+    full,
+    full_like,
+    linspace,
+    meshgrid,
+    ones,
+    ones_like,
+    tril,
+    triu,
+    zeros,
+    zeros_like,
+)
+from ._standard.data_types import asfloat, astype, can_cast, finfo, iinfo, isdtype, result_type
+from ._standard.elementwise import (
     abs,
     acos,
     acosh,
@@ -169,14 +183,10 @@ from ._elementwise import (
     tanh,
     trunc,
 )
-from ._exchange import copyto, device_agnostic, send, stop_gradient, to_native, to_numpy
-from ._extras import bincount, einsum, median, quantile
-from ._files import load, save, savez
-from ._indexing import put_along_axis, take, take_along_axis
-from ._inspection import __array_namespace_info__
-from ._layout import ascontiguous, estimate_nbytes, layout
-from ._linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from ._manipulation import (
+from ._standard.indexing import take, take_along_axis
+from ._standard.inspection import __array_namespace_info__
+from ._standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from ._standard.manipulation import (
     broadcast_arrays,
     broadcast_to,
     concat,
@@ -192,17 +202,35 @@ from ._manipulation import (
     tile,
     unstack,
 )
-from ._namespace import array_namespace
-from ._policy import get_default_dtype, set_default_dtype, using_dtype
-from ._searching import argmax, argmin, argsort, count_nonzero, nonzero, searchsorted, sort, where
-from ._sets import isin, unique_all, unique_counts, unique_inverse, unique_values
-from ._shapes import broadcast_shapes
-from ._statistics import all, any, cumulative_prod, cumulative_sum, diff, max, mean, min, prod, std, sum, var
+from ._standard.searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where
+from ._standard.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
+from ._standard.sorting import argsort, sort
+from ._standard.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
+from ._standard.utility import all, any, diff
+from ._transforms.gradients import stop_gradient
+
+# isort: split
+# Not for `import *`, but pickles and `help` name them here.
+from ._interop.namespace import namespace_on as namespace_on
+from ._rules.primitives import Primitives as Primitives
+from ._rules.results import FloatInfo as FloatInfo
+from ._rules.results import IntegerInfo as IntegerInfo
+from ._rules.results import UniqueAllResult as UniqueAllResult
+from ._rules.results import UniqueCountsResult as UniqueCountsResult
+from ._rules.results import UniqueInverseResult as UniqueInverseResult
+from ._runtime.layout import Layout as Layout
+from ._runtime.pickling import rebuild_array as rebuild_array
+from ._standard.inspection import Info as Info
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
 newaxis = None
+
+_methods.attach()
+_builtin.register()
+_pytrees.register()
+_old_paths.serve()
 
 with _contextlib.suppress(ValueError):  # a bad value is reported at first use, like the other variables
     _read_thread_variable()
@@ -455,6 +483,8 @@ __all__ = [
     "is_torch_namespace",
 ]
 
+_publish(__name__, *[thing for name, thing in globals().items() if name[0] != "_" or name in __all__])
+
 if _typing.TYPE_CHECKING:
     from . import random, testing
 else:
@@ -462,4 +492,4 @@ else:
     def __getattr__(name: str) -> object:
         if name in ("random", "testing"):  # loaded when first used
             return _importlib.import_module(f"anyxp.{name}")
-        _hints.missing("module 'anyxp'", name)
+        _spellings.missing("module 'anyxp'", name)

@@ -5,21 +5,24 @@ Half precision is computed in float32, and integers follow the default dtype.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import index
 from typing import Any, Literal, TypeAlias
 
 from anyxp_devices import DeviceSpec
 
-from ._array import Array, ArrayLike, wrap
-from ._context import context_for
-from ._creation import arange, zeros
-from ._dtypes import DTypeLike, as_dtype
-from ._manipulation import concat, roll
-from ._operands import as_array, finish
-from ._promotion import complex_of, real_of
-from ._shapes import Axes, integers, one_axis
-from ._statistics import as_floating
+from ._core.array import Array, ArrayLike, wrap
+from ._core.context import context_for
+from ._core.operands import as_array, as_floating, finish
+from ._core.plans import run
+from ._rules.declaring import Handle
+from ._rules.dtypes import DTypeLike, as_dtype
+from ._rules.primitives import Primitives
+from ._rules.promotion import complex_of, real_of
+from ._rules.shapes import Axes, integers, one_axis
+from ._standard.creation import arange, zeros
+from ._standard.manipulation import concat, roll
 
 __all__ = [
     "fft", "ifft", "fftn", "ifftn", "rfft", "irfft", "rfftn", "irfftn", "hfft", "ihfft", "fftfreq",
@@ -33,8 +36,9 @@ _DIRECT = {"f": ("rfft",), "c": ("fft", "ifft")}  # the transforms that need no 
 _TO_REAL = ("irfft", "irfftn", "hfft")
 
 
-def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> Array:
+def _transform(primitive: Callable[..., Handle], x: Any, lengths: Any, axes: Any, norm: str | None) -> Array:
     """Check the arguments of any transform, and give the backend explicit lengths and axes."""
+    name = primitive.__name__
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'norm must be "backward", "ortho" or "forward", not {norm!r}.')
     if lengths is None and type(axes) is int and axes == -1 and norm == "backward" and type(x) is Array:
@@ -45,8 +49,8 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
             and native.ndim
             and 0 not in native.shape
         ):
-            return wrap(getattr(ctx.ops, name)(native), ctx)
-    x, dtype = as_floating(as_array(x))
+            return wrap(run(ctx, ctx.kernel(primitive), native), ctx)
+    x, dtype = as_floating(x)
     ctx, shape = x._ctx, list(integers(x.shape))
     if name in _FROM_REAL and dtype.kind == "c":
         raise TypeError(f"{name}() takes real input, not {dtype}. Use the complex transform, or xp.real(x).")
@@ -82,44 +86,46 @@ def _transform(name: str, x: Any, lengths: Any, axes: Any, norm: str | None) -> 
             shape[axes[-1]] = lengths[-1] // 2 + 1
         return zeros(shape, dtype=dtype, device=ctx.device)
     native = x._native if name in _FROM_REAL else ctx.cast(x._native, complex_of(real_of(x.dtype)))
-    function = getattr(ctx.ops, name)
-    if name[-1] != "n":
-        return finish(function(native, n=lengths[0], axis=axes[0], norm=norm or "backward"), ctx, dtype)
     if len(set(axes)) < len(axes):
         raise ValueError(
             f"{name}() got an axis twice in {tuple(axes)}. To transform it twice, call it twice."
         )
-    return finish(function(native, s=tuple(lengths), axes=tuple(axes), norm=norm or "backward"), ctx, dtype)
+    where = (
+        {"s": tuple(lengths), "axes": tuple(axes)} if name[-1] == "n" else {"n": lengths[0], "axis": axes[0]}
+    )
+    return finish(
+        run(ctx, partial(ctx.kernel(primitive), **where, norm=norm or "backward"), native), ctx, dtype
+    )
 
 
 def fft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the discrete Fourier transform along an axis, cropped or padded to `n` points."""
-    return _transform("fft", x, n, index(axis), norm)
+    return _transform(Primitives.fft, x, n, index(axis), norm)
 
 
 def ifft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the inverse of `fft`."""
-    return _transform("ifft", x, n, index(axis), norm)
+    return _transform(Primitives.ifft, x, n, index(axis), norm)
 
 
 def rfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the `n // 2 + 1` non-negative frequencies of the transform of real input."""
-    return _transform("rfft", x, n, index(axis), norm)
+    return _transform(Primitives.rfft, x, n, index(axis), norm)
 
 
 def irfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the `n` real points whose `rfft` is `x`."""
-    return _transform("irfft", x, n, index(axis), norm)
+    return _transform(Primitives.irfft, x, n, index(axis), norm)
 
 
 def hfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the real transform of a signal with Hermitian symmetry, given by its first half."""
-    return _transform("hfft", x, n, index(axis), norm)
+    return _transform(Primitives.hfft, x, n, index(axis), norm)
 
 
 def ihfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the inverse of `hfft`."""
-    return _transform("ihfft", x, n, index(axis), norm)
+    return _transform(Primitives.ihfft, x, n, index(axis), norm)
 
 
 def fftn(
@@ -131,7 +137,7 @@ def fftn(
     norm: Norm = "backward",
 ) -> Array:
     """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`."""
-    return _transform("fftn", x, s, axes, norm)
+    return _transform(Primitives.fftn, x, s, axes, norm)
 
 
 def ifftn(
@@ -143,7 +149,7 @@ def ifftn(
     norm: Norm = "backward",
 ) -> Array:
     """Return the inverse of `fftn`."""
-    return _transform("ifftn", x, s, axes, norm)
+    return _transform(Primitives.ifftn, x, s, axes, norm)
 
 
 def rfftn(
@@ -155,7 +161,7 @@ def rfftn(
     norm: Norm = "backward",
 ) -> Array:
     """Return the transform of real input over several axes, of which the last is halved."""
-    return _transform("rfftn", x, s, axes, norm)
+    return _transform(Primitives.rfftn, x, s, axes, norm)
 
 
 def irfftn(
@@ -167,7 +173,7 @@ def irfftn(
     norm: Norm = "backward",
 ) -> Array:
     """Return the real array of lengths `s` whose `rfftn` is `x`."""
-    return _transform("irfftn", x, s, axes, norm)
+    return _transform(Primitives.irfftn, x, s, axes, norm)
 
 
 def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: DeviceSpec) -> Array:

@@ -11,25 +11,33 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.linalg import LinAlgError
 
-from . import _dtypes as dt
-from . import _hints, _statistics
-from ._array import Array, ArrayLike, wrap
-from ._backends.base import Native
-from ._context import Context
-from ._data_types import finfo
-from ._dispatch import unary
-from ._dtypes import DType, DTypeLike
-from ._linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from ._operands import as_array, as_native, finish, floating_dtypes, gather, on_one_device, promote_operands
-from ._promotion import complex_of, real_of
-from ._results import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
-from ._shapes import Axes, one_axis, reduced_axes, reduced_size
+from anyxp_devices import publish
+
+from ._core.array import Array, ArrayLike, wrap
+from ._core.calls import binary, unary
+from ._core.context import Context
+from ._core.operands import as_array, as_floating, finish, gather, on_one_device, promote_operands
+from ._core.plans import cast_step, finished, joined
+from ._core.python_data import as_native
+from ._rules import dtypes as dt
+from ._rules import spellings
+from ._rules.declaring import Handle, Kernel
+from ._rules.dtypes import DType, DTypeLike
+from ._rules.primitives import Primitives
+from ._rules.promotion import Defaults, complex_of, floating_dtypes, real_of
+from ._rules.results import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
+from ._rules.shapes import Axes, one_axis, reduced_axes, reduced_size
+from ._standard import statistics
+from ._standard.data_types import finfo
+from ._standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 
 __all__ = [
     "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv",
     "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr",
     "slogdet", "solve", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
+
+publish(__name__, EighResult, EigResult, QRResult, SlogdetResult, SVDResult)
 
 
 def _check_matrices(name: str, shape: Any, square: bool) -> None:
@@ -38,12 +46,9 @@ def _check_matrices(name: str, shape: Any, square: bool) -> None:
         raise LinAlgError(f"{name}() needs {kind} in the last two axes, but the shape is {tuple(shape)}.")
 
 
-def _matrices(name: str, x: Any, square: bool = False) -> tuple[Native, Context, DType]:
+def _matrices(name: str, x: Any, square: bool = False) -> tuple[Handle, Context, DType]:
     """Return a stack of matrices ready for LAPACK, its context, and the dtype of the results."""
-    if type(x) is not Array or x._native.dtype not in x._ctx.full_precision:
-        x, dtype = _statistics.as_floating(as_array(x))
-    else:
-        dtype = x.dtype
+    x, dtype = as_floating(x)
     _check_matrices(name, x._native.shape, square)
     return x._native, x._ctx, dtype
 
@@ -138,21 +143,21 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
     return finish(ctx.ops.copy(a) if n == 1 else ctx.ops.matrix_power(a, n), ctx, dtype)
 
 
-def _tolerance(name: str, a: Native, ctx: Context, rtol: Any) -> Any:
+def _tolerance(a: Handle, ctx: Context, rtol: Any) -> Any:
     """Return the relative tolerance for singular values, as a Python float or an `Array`."""
     dtype = real_of(ctx.dtypes[a.dtype])
     if rtol is None:
         return max(a.shape[-2:]) * finfo(dtype).eps
-    (_, rtol), _ = gather(name, (wrap(a, ctx), rtol))
     return wrap(as_native(rtol, dtype, ctx), ctx) if type(rtol) is Array else float(rtol)
 
 
 def matrix_rank(x: ArrayLike, /, *, rtol: ArrayLike = None) -> Array:
     """Count the singular values above `rtol` times the greatest."""
+    (x, rtol), _ = gather("matrix_rank", (as_array(x), rtol), optional=True)
     a, ctx, _ = _matrices("matrix_rank", x)
-    rtol = _tolerance("matrix_rank", a, ctx, rtol)
+    rtol = _tolerance(a, ctx, rtol)
     values = wrap(ctx.ops.svdvals(a), ctx)
-    return _statistics.sum(
+    return statistics.sum(
         values > values[..., :1] * (rtol[..., None] if type(rtol) is Array else rtol), axis=-1
     )
 
@@ -167,8 +172,9 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike = None) -> Array:
     """Return the pseudo-inverse, ignoring singular values up to `rtol` times the greatest."""
+    (x, rtol), _ = gather("pinv", (as_array(x), rtol), optional=True)
     a, ctx, dtype = _matrices("pinv", x)
-    rtol = _tolerance("pinv", a, ctx, rtol)
+    rtol = _tolerance(a, ctx, rtol)
     return finish(ctx.ops.pinv(a, rtol=rtol._native if type(rtol) is Array else rtol), ctx, dtype)
 
 
@@ -189,18 +195,17 @@ def slogdet(x: ArrayLike, /) -> SlogdetResult[Array]:
 
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
-    if (
-        type(x1) is type(x2) is Array
-        and x1._ctx is x2._ctx
-        and x1._native.dtype is x2._native.dtype in x1._ctx.full_precision
-    ):
-        _check_matrices("solve", x1._native.shape, square=True)
-        return wrap(x1._ctx.ops.solve(x1._native, x2._native), x1._ctx)
-    (x1, x2), ctx = on_one_device("solve", (x1, x2))
-    _check_matrices("solve", x1.shape, square=True)
-    work, dtype = floating_dtypes([x1.dtype, x2.dtype], ctx)
-    a, b = _statistics.widened(x1, work), _statistics.widened(x2, work)
-    return finish(ctx.ops.solve(a._native, b._native), ctx, dtype)
+    if type(x1) is not Array or type(x2) is not Array:
+        (x1, x2), _ = on_one_device("solve", (x1, x2))
+    _check_matrices("solve", x1._native.shape, square=True)
+    return binary(Primitives.solve, x1, x2, False, _plan_solve)
+
+
+def _plan_solve(ctx: Context, defaults: Defaults, solve: Kernel, *dtypes: DType) -> Kernel:
+    work, result = floating_dtypes(dtypes, defaults)
+    work = dt.widened(work)
+    plan = joined(ctx.kernel(solve), *[cast_step(ctx, dtype, work) for dtype in dtypes])
+    return finished(ctx, plan, work, result)
 
 
 def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult[Array]:
@@ -218,20 +223,20 @@ def svdvals(x: ArrayLike, /) -> Array:
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
     """Return the sum of a diagonal of each matrix."""
-    return _statistics.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
+    return statistics.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
 
 
 def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
     """Return the norm of order `ord` over these axes, or of the flattened array."""
     if isinstance(ord, str):
         raise ValueError(f"{ord!r} is not a vector norm. Use a number, or matrix_norm.")
-    x, dtype = _statistics.as_floating(as_array(x))
+    x, dtype = as_floating(x)
     if axis is not None:
         axis = reduced_axes(axis, x.ndim)
     if 0 in x._native.shape and reduced_size(x._native.shape, axis) == 0:
         if ord == -math.inf:
             raise ValueError("the norm of order -inf needs at least one element.")
-        total = _statistics.sum(unary("abs", x), axis=axis, keepdims=keepdims)
+        total = statistics.sum(unary(Primitives.abs, x), axis=axis, keepdims=keepdims)
         return finish((total + (math.inf if ord < 0 else 0.0))._native, x._ctx, real_of(dtype))
     result = x._ctx.ops.vector_norm(x._native, axis=axis, keepdims=bool(keepdims), ord=ord)
     return finish(result, x._ctx, real_of(dtype))
@@ -240,4 +245,4 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        _hints.missing("module 'anyxp.linalg'", name, _hints.LINALG)
+        spellings.missing("module 'anyxp.linalg'", name, spellings.LINALG)

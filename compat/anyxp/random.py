@@ -19,19 +19,22 @@ import numpy as np
 
 from anyxp_devices import Device, DeviceError, DeviceSpec, get_default_device
 
-from . import _dtypes as dt
-from . import _moves, _reading
-from ._array import Array, ArrayLike, wrap
-from ._context import Context, context_for
-from ._dtypes import DType, DTypeLike, as_dtype
-from ._indexing import take
-from ._operands import as_array, finish, gather
-from ._searching import argsort
-from ._shapes import Shape, as_shape, broadcast_shapes, one_axis
+from ._core.array import Array, ArrayLike, wrap
+from ._core.context import Context, context_for, context_of
+from ._core.moves import upload
+from ._core.operands import as_array, finish, gather
+from ._core.reading import read_values
+from ._rules import dtypes as dt
+from ._rules.declaring import Primitive
+from ._rules.dtypes import DType, DTypeLike, as_dtype
+from ._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
+from ._standard.indexing import take
+from ._standard.sorting import argsort
 
 __all__ = ["Generator", "default_rng"]
 
 VERSION = 1
+_DRAW = Primitive("draw")
 
 
 class Generator:
@@ -39,22 +42,22 @@ class Generator:
 
     def __init__(self, host: np.random.Generator, ctx: Context | None, native: bool) -> None:
         self._host = host
-        self._ctx = context_for(None) if native and ctx is None else ctx
+        self._device = ctx.device if ctx is not None else get_default_device() if native else None
         self._own: Any = None
-        if native and self._ctx is not None:
-            self._own = self._ctx.library.generator(host, self._ctx.place)
+        if native and self._device is not None:
+            self._own = context_of(self._device).generator(host)
 
     @property
     def device(self) -> Device:
         """Where the arrays go: the generator's own device, or else the default one."""
-        return get_default_device() if self._ctx is None else self._ctx.device
+        return self._device or get_default_device()
 
     def to_device(self, device: DeviceSpec, /) -> Generator:
         """Return a generator that continues this stream on another device."""
         ctx = context_for(device)
-        if self._own is not None and ctx is not self._ctx:
+        if self._own is not None and ctx.device is not self._device:
             raise ValueError(f"a native generator's stream exists on {self.device} alone. Use native=False.")
-        return self if ctx is self._ctx else Generator(self._host, ctx, False)
+        return self if ctx.device is self._device else Generator(self._host, ctx, False)
 
     def __repr__(self) -> str:
         return f"<Generator on {self.device}{', native' * (self._own is not None)}>"
@@ -63,27 +66,29 @@ class Generator:
         state = {
             "version": VERSION,
             "host": self._host.bit_generator.state,
-            "device": None if self._ctx is None else str(self._ctx.device),
+            "device": None if self._device is None else str(self._device),
             "native": None if self._own is None else self._own.get_state(),
         }
         return rebuild, (state,)
 
     def _gather(self, name: str, *parameters: Any) -> tuple[list[Any], Context]:
         """Return parameters as `Array`s or scalars, and the device of the result."""
-        return gather(name, parameters, optional=True, home=self._ctx)
+        return gather(
+            name, parameters, optional=True, home=None if self._device is None else context_for(self._device)
+        )
 
     def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
-        return wrap(ctx.library.guard(getattr(self._own, name), ctx.device)(*args), ctx)
+        return wrap(ctx.enter(_DRAW, getattr(self._own, name))(*args), ctx)
 
     def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:
         ctx.native_dtype(dtype)
         if self._own is not None:
             work = dt.float32 if dtype in dt.HALVES else dtype
             return finish(self._draw(name, ctx, shape, ctx.natives[work])._native, ctx, dtype)
-        return _upload(getattr(self._host, name)(shape), dtype, ctx)
+        return _uploaded(getattr(self._host, name)(shape), dtype, ctx)
 
     def _standard(self, name: str, size: Shape | None, dtype: DTypeLike) -> Array:
-        ctx = self._ctx or context_for(None)
+        ctx = context_for(self._device)
         return self._floats(name, () if size is None else as_shape(size), _floating(dtype, ctx), ctx)
 
     def random(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
@@ -105,7 +110,7 @@ class Generator:
         if broadcast_shapes(shape, *shapes) != shape:
             raise ValueError(f"parameters of shapes {shapes} do not fit size {shape}. Leave size out.")
         if self._own is None and not shapes:
-            return _upload(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
+            return _uploaded(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
         work = ctx.defaults.widest if self._own is None or wanted is dt.float64 else dt.float32
         return finish((offset + scale * self._floats(name, shape, work, ctx))._native, ctx, wanted)
 
@@ -148,9 +153,9 @@ class Generator:
             end = high + bool(endpoint)
             if dt.RANGE[wanted][0] <= low < end <= min(dt.RANGE[wanted][1] + 1, 2**63 - 1):
                 return finish(self._draw("integers", ctx, low, end, shape or ())._native, ctx, wanted)
-        low, high = (_reading.values(x) if type(x) is Array else x for x in (low, high))
+        low, high = (read_values(x) if type(x) is Array else x for x in (low, high))
         drawn_as = np.int64 if dtype is None else dt.NUMPY[wanted]
-        return _upload(self._host.integers(low, high, shape, drawn_as, endpoint), wanted, ctx)
+        return _uploaded(self._host.integers(low, high, shape, drawn_as, endpoint), wanted, ctx)
 
     def _population(self, name: str, a: Any, axis: int, p: Any = None) -> tuple[Array | None, int, Context]:
         """Return the array to pick from, or None for a range, with its length and the device."""
@@ -161,7 +166,7 @@ class Generator:
 
     def _order(self, count: int, ctx: Context) -> Array:
         if self._own is None:
-            return _upload(self._host.permutation(count), ctx.defaults.integer, ctx)
+            return _uploaded(self._host.permutation(count), ctx.defaults.integer, ctx)
         return argsort(self._draw("integers", ctx, 0, 2**62, (count,)))
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
@@ -182,14 +187,14 @@ class Generator:
         array, count, ctx = self._population("choice", a, axis, p)
         shape = None if size is None else as_shape(size)
         if p is not None:
-            p = np.asarray(p, float) if isinstance(p, (list, tuple)) else _reading.values(as_array(p))
+            p = np.asarray(p, float) if isinstance(p, (list, tuple)) else read_values(as_array(p))
         if (
             self._own is None
             or p is not None
             or not count
             or (not replace and math.prod(shape or ()) > count)
         ):
-            chosen = _upload(self._host.choice(count, shape, replace, p), ctx.defaults.integer, ctx)
+            chosen = _uploaded(self._host.choice(count, shape, replace, p), ctx.defaults.integer, ctx)
         elif replace:
             chosen = self._draw("integers", ctx, 0, count, shape or ())
         else:
@@ -204,10 +209,10 @@ def _floating(dtype: DTypeLike, ctx: Context) -> DType:
     return wanted
 
 
-def _upload(values: Any, dtype: DType, ctx: Context) -> Array:
+def _uploaded(values: Any, dtype: DType, ctx: Context) -> Array:
     """Round on the host, so that every device gets the same bits."""
     host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
-    return finish(_moves.upload(host, ctx)._native, ctx, dtype)
+    return finish(upload(host, ctx)._native, ctx, dtype)
 
 
 def default_rng(seed: Any = None, device: DeviceSpec = None, native: bool = False) -> Generator:

@@ -6,21 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from . import _conversion, _reading
-from . import _dtypes as dt
-from ._array import Array, ArrayLike
-from ._context import context_for
-from ._data_types import finfo
-from ._operands import as_array
-from ._transfers import Transfers, count_transfers, uncounted
+from anyxp_devices import publish
+
+from ._core.adoption import adopt
+from ._core.array import Array, ArrayLike
+from ._core.context import context_for
+from ._core.operands import as_array
+from ._core.python_data import from_data
+from ._core.reading import read_values
+from ._core.transfer_counts import Transfers, count_transfers, uncounted
+from ._rules import dtypes as dt
+from ._standard.data_types import finfo
 
 __all__ = ["Transfers", "assert_close", "assert_equal", "count_transfers"]
+
+publish(__name__, Transfers, count_transfers)
 
 
 def _dtype_for(numbers: Any, actual: dt.DType) -> dt.DType:
     """Return the dtype in which Python numbers are compared with an array."""
     try:
-        own = _conversion.from_data(numbers, None, context_for("numpy")).dtype
+        own = from_data(numbers, None, context_for("numpy")).dtype
     except OverflowError:
         return actual if actual is dt.uint64 else dt.float64
     if own.kind not in "fc":
@@ -35,15 +41,13 @@ def _read(actual: ArrayLike, expected: ArrayLike, check_dtype: bool) -> tuple[An
     __tracebackhide__ = True
     with uncounted():
         got = as_array(actual)
-        wanted = expected if type(expected) is Array else _conversion.adopt(expected)
+        wanted = expected if type(expected) is Array else adopt(expected)
         if wanted is None:  # Python numbers have no dtype of their own, but must not be truncated
             own = _dtype_for(expected, got.dtype)
-            wanted = _conversion.from_data(
-                expected, own, got._ctx if own is got.dtype else context_for("numpy")
-            )
+            wanted = from_data(expected, own, got._ctx if own is got.dtype else context_for("numpy"))
         elif check_dtype and got.dtype is not wanted.dtype:
             raise AssertionError(f"dtypes differ: got {got.dtype}, expected {wanted.dtype}")
-        ours, theirs = _reading.values(got), _reading.values(wanted)  # which settles a lazy array's shape
+        ours, theirs = read_values(got), read_values(wanted)  # which settles a lazy array's shape
         if ours.shape != theirs.shape:
             raise AssertionError(f"shapes differ: got {ours.shape}, expected {theirs.shape}")
         inexact = [x.dtype for x in (got, wanted) if x.dtype.kind in "fc"]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from html import escape
 from typing import Any
 
-from .reports import OUTCOMES, Report, method, versions
+from .report_terms import OUTCOMES, Report, method, versions
 
 _STYLE = """
 :root { color-scheme: light dark; --bad: #d1242f; --good: #1a7f37; --line: #8884; }

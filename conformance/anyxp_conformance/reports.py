@@ -11,12 +11,11 @@ from typing import Any
 
 import anyxp as xp
 
+from .page import as_html
+from .report_terms import OUTCOMES, Report, method, versions
 from .runner import Column
 
 FORMAT_VERSION = 1
-OUTCOMES = ("passed", "failed", "skipped")
-
-Report = dict[str, Any]
 
 
 def _classify(test_id: str) -> tuple[str, str]:
@@ -61,19 +60,6 @@ def build(columns: list[Column], commit: str | None, examples: int, random: bool
             for column in columns
         ],
     }
-
-
-def method(report: Report) -> str:
-    """Return one sentence on how the run was made."""
-    return (
-        f"array-api-tests at {report['suite_commit'] or 'an unknown commit'}, standard {report['standard']}, "
-        f"{report['examples']} {'derandomized' if report['derandomized'] else 'random'} examples per test, "
-        f"default dtype {report['default_dtype']}."
-    )
-
-
-def versions(column: dict[str, Any]) -> str:
-    return ", ".join(f"{name} {version}" for name, version in column["versions"].items())
 
 
 def failures(column: dict[str, Any]) -> list[dict[str, str]]:
@@ -132,8 +118,6 @@ def as_markdown(report: Report) -> str:
 
 def write(report: Report, form: str, path: Path) -> None:
     """Write the report as "json", "markdown" or "html"."""
-    from .page import as_html
-
     text = (
         json.dumps(report, indent=1)
         if form == "json"

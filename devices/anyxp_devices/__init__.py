@@ -4,7 +4,6 @@ Importing this package imports no array library.
 """
 
 from ._backend import Backend
-from ._builtin import NUMPY_CPU, SimArray
 from ._defaults import (
     DEFAULT_DEVICE,
     get_default_device,
@@ -12,16 +11,18 @@ from ._defaults import (
     set_preferred_backend,
     using_device,
 )
-from ._device import Device
+from ._device import NUMPY_CPU, Device
 from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, suggestion
 from ._host import cpu_count
 from ._inference import get_device_from_array
-from ._memory import empty_cache, memory_info, synchronize
+from ._memory import MemoryInfo, empty_cache, memory_info, synchronize
+from ._publishing import publish
 from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend, resolved
 from ._settings import Setting
+from ._sim_array import SimArray
 from ._spec import DeviceSpec, get_device
 from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
-from ._tracing import Once
+from ._tracing import Once, is_tracing
 
 __all__ = [
     "Backend",
@@ -43,6 +44,7 @@ __all__ = [
     "get_num_threads",
     "set_num_threads",
     "using_threads",
+    "MemoryInfo",
     "memory_info",
     "empty_cache",
     "synchronize",
@@ -54,7 +56,11 @@ __all__ = [
     "SimArray",
     "backend_of_type",
     "get_backend",
+    "is_tracing",
+    "publish",
     "read_thread_variable",
     "resolved",
     "suggestion",
 ]
+
+publish(__name__, *globals().values())

@@ -25,6 +25,8 @@ class Backend:
     """The kinds of place that the library can have. Its bare name means the first."""
     automatic: bool = True
     """Whether a spec that names no library may pick this backend when it is not the preferred one."""
+    has_namespace: bool = True
+    """Whether its arrays have a library of their own, and so a namespace in `anyxp.native`."""
     remedy: str = "install it"
     """What to do when the library is not installed."""
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any, ClassVar, NoReturn
 
 from ._tracing import Once
 
@@ -13,7 +14,6 @@ class Device:
     There is one object per device, so devices compare and hash by identity.
     """
 
-    __module__ = "anyxp_devices"  # the name in pickles
     __slots__ = ("backend", "index", "kind", "name")
 
     backend: str
@@ -24,6 +24,7 @@ class Device:
     """The accelerator's number, or None for a CPU."""
     name: str
     """The canonical spec, such as "torch:cuda:0", which `str` gives too."""
+    _find_backend: ClassVar[Callable[[str], Any]]  # the registry, which is built on this class, sets it
 
     def __new__(cls, backend: str, kind: str, index: int | None = None) -> Device:
         return _interned.get(f"{backend} {kind} {0 if kind == 'cpu' else index or 0}")
@@ -31,9 +32,7 @@ class Device:
     @property
     def native(self) -> Any:
         """The library's own object for this device."""
-        from ._registry import get_backend
-
-        return get_backend(self.backend).native_device(self)
+        return Device._find_backend(self.backend).native_device(self)
 
     @property
     def legacy_index(self) -> int:
@@ -69,3 +68,4 @@ def _create(key: str) -> Device:
 
 
 _interned = Once(_create)
+NUMPY_CPU = Device("numpy", "cpu")

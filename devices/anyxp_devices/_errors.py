@@ -6,19 +6,13 @@ from collections.abc import Iterable
 class DeviceError(ValueError):
     """A device spec is not understood."""
 
-    __module__ = "anyxp_devices"
-
 
 class DeviceUnavailableError(DeviceError):
     """A device spec is well formed, but this machine has no such device."""
 
-    __module__ = "anyxp_devices"
-
 
 class DeviceMismatchError(DeviceError):
     """The arrays of one operation live on different devices."""
-
-    __module__ = "anyxp_devices"
 
 
 def suggestion(text: str, choices: Iterable[str]) -> str:

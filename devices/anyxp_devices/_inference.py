@@ -6,8 +6,7 @@ import numbers
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ._builtin import NUMPY_CPU
-from ._device import Device
+from ._device import NUMPY_CPU, Device
 from ._registry import backend_of_type
 
 

@@ -1,7 +1,5 @@
 """A device's memory and its queue of work."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ._backend import Backend

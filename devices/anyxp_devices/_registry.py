@@ -7,7 +7,6 @@ import sys
 from typing import Any, NoReturn
 
 from ._backend import Backend
-from ._builtin import CupyBackend, NumpyBackend, SimBackend, TorchBackend
 from ._device import Device
 from ._errors import DeviceError, DeviceUnavailableError, suggestion
 from ._settings import Setting
@@ -157,5 +156,4 @@ def _owner_name(cls: type) -> str | None:
     return name
 
 
-for _builtin in (NumpyBackend, CupyBackend, TorchBackend, SimBackend):
-    register_backend(_builtin())
+Device._find_backend = get_backend

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from timing import interleaved, rivals, table
 
-from anyxp._backends import ops_for
-from anyxp._names import BINARY
+from anyxp._backends.loading import ops_for
+from anyxp._rules.declaring import PRIMITIVES
 
 DTYPES = ("int64", "uint64", "float64", "complex128")
 
@@ -22,7 +22,7 @@ def run(device):
                 names = rivals(device, a=a, b=b)
                 calls = {
                     rival: partial(
-                        getattr(scope["xp"], name), *[scope[key] for key in "ab"[: 1 + (name in BINARY)]]
+                        getattr(scope["xp"], name), *[scope[key] for key in "ab"[: PRIMITIVES[name].arity]]
                     )
                     for rival, scope in names.items()
                     if rival in ("compat", "native")

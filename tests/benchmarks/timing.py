@@ -11,7 +11,7 @@ ROUNDS = 61
 ROUND_SECONDS = 0.0005
 
 
-def interleaved(timers, device=None, rounds=ROUNDS):
+def interleaved(timers, device=None, rounds=ROUNDS, round_seconds=ROUND_SECONDS):
     """Return the seconds per call of each `timeit.Timer`, waiting for `device` inside every round."""
 
     def measure(timer, number):
@@ -24,7 +24,7 @@ def interleaved(timers, device=None, rounds=ROUNDS):
 
     for timer in timers.values():
         measure(timer, 1)  # the first call may load a kernel
-    numbers = {name: max(1, int(ROUND_SECONDS / measure(timer, 3))) for name, timer in timers.items()}
+    numbers = {name: max(1, int(round_seconds / measure(timer, 3))) for name, timer in timers.items()}
     order, shuffler, results = list(timers), random.Random(0), []
     for _ in range(rounds):
         shuffler.shuffle(order)  # nobody always follows the same rival

@@ -107,13 +107,10 @@ def test_two_libraries_on_one_gpu_share_memory_without_the_host():
     """A second library on the stand-in's GPUs plays Torch's part."""
     code = """
         import cupy, numpy as np, pytest, anyxp as xp
-        from anyxp._backends.cupy import CupyOps
-        from anyxp_devices._builtin import CupyBackend
+        from anyxp._backends.cupy import CupyBackend
 
         class Other(CupyBackend):
             name, priority = "other", 0
-            def operations(self):
-                return CupyOps()
 
         xp.register_backend(Other())
         x = xp.arange(4.0, device="cupy:1")

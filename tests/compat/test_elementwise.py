@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._names import BINARY, ELEMENTWISE, TO_FLOAT, UNARY
+from anyxp._rules.declaring import TO_FLOAT
 from support import (
     COMPLEX,
     DTYPES,
+    ELEMENTWISE,
     FLOATS,
     INTEGERS,
     assert_like_numpy,
@@ -50,12 +51,12 @@ def where_numpy_is_right(name, *arrays):
 @pytest.mark.parametrize("name", ELEMENTWISE)
 def test_extreme_values_give_numpys_answer_in_vector_and_scalar_code(name, device):
     for dtype in dtypes_of(device):
-        if np.dtype(dtype).kind not in ELEMENTWISE[name][0] or (name, dtype) == ("round", "bool"):
+        if np.dtype(dtype).kind not in ELEMENTWISE[name].kinds or (name, dtype) == ("round", "bool"):
             continue
         values = extremes(dtype)
         arrays = (
             [np.tile(values, 5)]
-            if name in UNARY
+            if ELEMENTWISE[name].arity == 1
             else [np.repeat(values, len(values)), np.tile(values, len(values))]
         )
         arrays = [a[where_numpy_is_right(name, *arrays)] for a in arrays]
@@ -74,9 +75,9 @@ def test_extreme_values_give_numpys_answer_in_vector_and_scalar_code(name, devic
 def test_empty_and_zero_dimensional_arrays_and_refused_dtypes(name, device):
     for dtype, shape in itertools.product(dtypes_of(device), [(), (0,), (2, 0)]):
         is_exact = np.dtype(dtype).kind in "biu"
-        if is_exact and (ELEMENTWISE[name][1] == TO_FLOAT or name == "round"):
+        if is_exact and (ELEMENTWISE[name].lift == TO_FLOAT or name == "round"):
             continue  # the policy decides these
-        arrays = [np.full(shape, 1, dtype)] * (1 if name in UNARY else 2)
+        arrays = [np.full(shape, 1, dtype)] * ELEMENTWISE[name].arity
         assert_like_numpy(lambda m, *a: getattr(m, name)(*a), *arrays, device=device, ulps=16, scale=1)
 
 
@@ -84,7 +85,7 @@ def test_empty_and_zero_dimensional_arrays_and_refused_dtypes(name, device):
 def test_a_result_never_shares_memory_with_its_input(name, device):
     for dtype in dtypes_of(device):
         x = xp.ones(3, dtype=dtype, device=device)
-        result = outcome(getattr(xp, name), *[x] * (1 if name in UNARY else 2))
+        result = outcome(getattr(xp, name), *[x] * ELEMENTWISE[name].arity)
         if result is not TypeError:
             result[...] = 0
             assert x.tolist() == [1, 1, 1]
@@ -165,10 +166,10 @@ def test_a_failed_in_place_operator_changes_nothing(device):
     assert x.tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("name", [name for name, row in ELEMENTWISE.items() if row.arity == 2])
 def test_shapes_that_do_not_broadcast_raise_value_error(name, device):
     for dtype in ("uint32", "float32", "complex64"):
-        if np.dtype(dtype).kind in BINARY[name][0]:
+        if np.dtype(dtype).kind in ELEMENTWISE[name].kinds:
             with pytest.raises(ValueError):
                 getattr(xp, name)(
                     xp.ones(2, dtype=dtype, device=device), xp.ones(3, dtype=dtype, device=device)

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._backends import ops_for
-from anyxp._names import UNARY
-from support import assert_like_numpy, assert_same, extremes, sample
+from anyxp._backends.loading import ops_for
+from support import ELEMENTWISE, assert_like_numpy, assert_same, extremes, sample
 
 
 @pytest.fixture
@@ -122,7 +121,7 @@ def test_corrected_functions_agree_with_the_numpy_backend(name, x64):
             values = values[~is_subnormal(values)]  # XLA flushes these to zero
             arrays = (
                 [values]
-                if name in UNARY
+                if ELEMENTWISE[name].arity == 1
                 else [values[:, None], abs(values // 2) if name == "pow" else values]
             )
             expected, actual = (xp.to_numpy(getattr(xp, name)(*xp.send(arrays, s))) for s in ("numpy", "jax"))

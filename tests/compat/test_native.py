@@ -11,8 +11,9 @@ import pytest
 import torch
 
 import anyxp as xp
-from anyxp import _names
-from anyxp._backends import ops_for
+from anyxp._backends.base import function_at
+from anyxp._backends.loading import ops_for
+from anyxp._rules.declaring import PRIMITIVES
 from anyxp_conformance.check import check
 
 T = torch.tensor
@@ -41,16 +42,13 @@ def test_functions_taken_straight_from_numpy_have_the_standards_signature():
     import array_api_compat.numpy as compat
 
     ops = ops_for("numpy")
-    for module, names in (
-        (compat, _names.STRUCTURAL),
-        (compat.linalg, _names.LINALG),
-        (compat.fft, _names.FFT),
-    ):
-        for name in names:
-            if inspect.isfunction(getattr(module, name)) and not isinstance(getattr(ops, name), np.ufunc):
-                ours = inspect.signature(getattr(ops, name)).parameters
-                wanted = inspect.signature(getattr(module, name)).parameters.values()
-                assert {p.name for p in wanted if p.kind is p.KEYWORD_ONLY} <= set(ours), name
+    for row in PRIMITIVES.values():
+        if row.in_standard and not row.arity:
+            ours, theirs = getattr(ops, row.name), function_at(compat, row.path)
+            if inspect.isfunction(theirs) and not isinstance(ours, np.ufunc):
+                wanted = inspect.signature(theirs).parameters.values()
+                keywords = {p.name for p in wanted if p.kind is p.KEYWORD_ONLY}
+                assert keywords <= set(inspect.signature(ours).parameters), row.name
 
 
 def test_array_namespace():

@@ -49,7 +49,7 @@ def test_a_pickle_names_only_what_stays_importable(device):
     things = [xp.ones(1, device=device), device, xp.int8, xp.random.default_rng(0, device), xp.Constant([1])]
     names = {arg for op, arg, _ in pickletools.genops(pickle.dumps(things, 3)) if op.name == "GLOBAL"}
     assert names == {
-        *("anyxp._pickling rebuild", "anyxp.random rebuild", "anyxp_devices Device", "anyxp int8"),
+        *("anyxp rebuild_array", "anyxp.random rebuild", "anyxp_devices Device", "anyxp int8"),
         "anyxp Constant",
     }
 

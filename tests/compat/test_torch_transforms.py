@@ -5,13 +5,14 @@ import pytest
 import torch
 
 import anyxp as xp
-from anyxp import _names
+from anyxp._backends.loading import ops_for
 from anyxp._backends.torch.linalg import matmul_by_sums
-from support import run_python
+from anyxp._rules.primitives import COMPARISONS
+from support import ELEMENTWISE, run_python
 
 DOORS = {"wrapper": (xp, xp.asarray), "native": (xp.native.torch, lambda x: x)}
-FLAT = ("signbit", "isfinite", "isinf", "isnan", "nextafter", *_names.COMPARISONS)
-ELEMENTWISE = [name for name, (kinds, _) in _names.ELEMENTWISE.items() if "f" in kinds and name not in FLAT]
+FLAT = ("signbit", "isfinite", "isinf", "isnan", "nextafter", *COMPARISONS)
+SMOOTH = [name for name, row in ELEMENTWISE.items() if "f" in row.kinds and name not in FLAT]
 OTHERS = """
     m.clip(x, 0.3, 0.7); m.clip(x, x[0, :], None); m.where(x > 0.5, x, 2.0); m.pow(x, 0.5); m.pow(2.0, x)
     m.divide(2.0, x); m.remainder(x, 0.3); m.sum(x, axis=()); m.prod(x, axis=(0, 1)); m.mean(x, axis=0)
@@ -53,9 +54,9 @@ def expressions(text):
 CASES = [(door, text) for door in DOORS for text in expressions(OTHERS)]
 CASES += [("wrapper", text) for text in expressions(WRAPPER_ONLY)]
 CASES += [
-    (door, f"m.{name}(x{', x.mT + 0.05' * (name in _names.BINARY)})")
+    (door, f"m.{name}(x{', x.mT + 0.05' * (ELEMENTWISE[name].arity - 1)})")
     for door in DOORS
-    for name in ELEMENTWISE
+    for name in SMOOTH
 ]
 
 
@@ -74,11 +75,11 @@ def test_gradients_are_right(door, text):
     assert torch.autograd.gradcheck(as_function(door, text), point().requires_grad_())
 
 
-@pytest.mark.parametrize("name", [name for name in ELEMENTWISE if "c" in _names.ELEMENTWISE[name][0]])
+@pytest.mark.parametrize("name", [name for name in SMOOTH if "c" in ELEMENTWISE[name].kinds])
 def test_complex_gradients_are_right(name):
     z = torch.complex(point() - 0.4, point().mT - 0.6).requires_grad_()
     assert torch.autograd.gradcheck(
-        as_function("wrapper", f"m.{name}(x{', x.mT + 0.05' * (name in _names.BINARY)})"), z
+        as_function("wrapper", f"m.{name}(x{', x.mT + 0.05' * (ELEMENTWISE[name].arity - 1)})"), z
     )
 
 
@@ -168,14 +169,12 @@ def test_the_integer_matmul_of_gpus_is_exact(shapes, monkeypatch):
 
 def test_no_correction_reads_values_off_the_cpu():
     """A meta tensor has no values, so whatever would wait for a GPU fails on it."""
-    from anyxp._backends import ops_for
-
     ops, checked = ops_for("torch"), 0
     for dtype, native in ops.dtypes().items():
         x = torch.empty(3, 3, dtype=native, device="meta")
         for name, kernels in ops.corrections.items():
             if dtype in kernels:
-                assert kernels[dtype](*[x] * (1 + (name in _names.BINARY))).is_meta
+                assert kernels[dtype](*[x] * ELEMENTWISE[name].arity).is_meta
                 checked += 1
         for result in (
             ops.matmul(x, x),

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp import _names
+from anyxp._backends.base import function_at
+from anyxp._rules.declaring import PRIMITIVES
 from anyxp.testing import count_transfers
 
 ARGUMENTS = {
@@ -28,24 +29,16 @@ ARGUMENTS = {
     "where": lambda x, i: (x > 0, 1.0, i),
 }
 DATA_DEPENDENT = ("nonzero", "bincount", "unique_all", "unique_counts", "unique_inverse", "unique_values")
-FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros", "put_along_axis")
-FUNCTIONS = [
-    *(
-        (xp, name)
-        for name in (*_names.ELEMENTWISE, *_names.STRUCTURAL, *_names.CREATION, *_names.EXTRAS)
-        if name not in FRESH
-    ),
-    *((xp, name) for name in ("median", "asfloat", "ascontiguous", "stop_gradient")),
-    *((xp.linalg, name) for name in _names.LINALG),
-    *((xp.fft, name) for name in _names.FFT),
-]
+FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
+PATHS = [row.path for row in PRIMITIVES.values() if row.path and row.name not in FRESH]
+PATHS += ["median", "quantile", "asfloat", "ascontiguous", "stop_gradient"]
 
 
-@pytest.mark.parametrize(("module", "name"), FUNCTIONS, ids=[name for _, name in FUNCTIONS])
+@pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("spec", ["sim:1", "sim:2"])
-def test_every_function_stays_on_its_device(module, name, spec):
+def test_every_function_stays_on_its_device(path, spec):
     x, i = xp.eye(3, device=spec) + 0.5, xp.eye(3, dtype=xp.int32, device=spec)
-    function = getattr(module, name)
+    function, name = function_at(xp, path), path.rpartition(".")[2]
     count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(function).parameters.values()))
     arguments = ARGUMENTS[name](x, i) if name in ARGUMENTS else [i if "bitwise" in name else x] * count
     with count_transfers() as transfers:

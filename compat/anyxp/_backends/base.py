@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from anyxp_devices import Device
 
-from .. import _dtypes as dt
-from .._dtypes import DType
-from .._names import CREATION, EXTRAS, FFT, LINALG, STRUCTURAL
-from . import generic
+from .._rules import dtypes as dt
+from .._rules.declaring import PRIMITIVES, Kernel, Primitive
+from .._rules.dtypes import DType
+from .._rules.primitives import Primitives
+
+__all__ = ["Kernel", "Native", "Ops", "function_at", "kernel_of", "offered"]
 
 Native: TypeAlias = Any
 """An array of some library."""
-Kernel: TypeAlias = Callable[..., Native]
 
 
-class Ops:
+class Ops(Primitives):
     """One library's functions: native arrays in, native arrays out.
 
-    Every function of the standard, those of `linalg` and `fft` included, is an attribute with the
-    standard's signature. A subclass defines those in which its library departs from the standard,
-    and the rest come from `namespace`. The wrapper calls them with operands that already share one
-    device and one dtype, and with axes already checked.
+    Every primitive is an attribute: the standard's functions, those of `linalg` and `fft` included, and
+    the others that `Primitives` describes. A subclass defines those in which its library departs from the
+    standard. The rest come from `namespace`, or else from their definitions in other primitives.
     """
 
     array_type: type | None = None
@@ -37,27 +38,29 @@ class Ops:
     dtypes_vary = False
     """Whether a setting of the library can change the answer of `dtypes` for a device."""
 
+    is_compiling: Callable[[], bool] | None = None
+    """Tells whether the library's compiler is reading the Python that calls it, if it has such a compiler."""
+
     def __init__(self, namespace: Any) -> None:
         self.namespace = namespace
         self.corrections: dict[str, dict[DType, Kernel]] = {}
         """The elementwise functions that are wrong or missing, by name and dtype."""
+        self.overridden: dict[str, Kernel] = {}
+        """The primitives that this class has in place of the library's."""
         self.lacking: set[str] = set()
-        """The other functions that neither this class nor the namespace has."""
-        for module, names in (
-            (namespace, (*CREATION, *STRUCTURAL, *EXTRAS)),
-            (getattr(namespace, "linalg", None), LINALG),
-            (getattr(namespace, "fft", None), FFT),
-        ):
-            for name in names:
-                if not hasattr(self, name):
-                    function = getattr(module, name, None)
-                    setattr(self, name, function or _missing(namespace, name))
-                    if function is None:
-                        self.lacking.add(name)
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+        """The other functions that neither this class nor the namespace has, and that have no definition."""
+        for name, row in PRIMITIVES.items():
+            function = _own_function(self, name)
+            if function is not None:
+                self.overridden[name] = function
+            if row.arity:
+                function = partial(_by_dtype, self, row)
+            elif function is None and row.path is not None:
+                function = function_at(namespace, row.path)
+            if function is not None:
+                setattr(self, name, function)
+            elif row.definition is None:
+                self.lacking.add(name)
 
     def correct(self, name: str, dtypes: tuple[DType, ...], kernel: Kernel) -> None:
         """Replace an elementwise function for these dtypes alone."""
@@ -72,6 +75,12 @@ class Ops:
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
         """Return the library's own object for each dtype that `device` has, or that any device may have."""
         return {d: getattr(self.namespace, d.name) for d in dt.ALL if hasattr(self.namespace, d.name)}
+
+    @cached_property
+    def by_native_dtype(self) -> dict[Any, DType]:
+        """The inverse of `dtypes`, in either byte order."""
+        found = {native: dtype for dtype, native in self.dtypes().items()}
+        return found | {n.newbyteorder(): dtype for n, dtype in found.items() if isinstance(n, np.dtype)}
 
     def dtype_remedy(self, dtype: DType) -> str:
         """Return what to do about a dtype that a device lacks."""
@@ -89,15 +98,24 @@ class Ops:
         """Return the answer of the inspection API."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
-    # Elementwise functions
+    # Elementwise functions. Each hook is asked when a kind of call is first made, and may raise
+    # `AttributeError` or `KeyError` for a name that it does not know.
 
     def kernel(self, name: str, dtype: DType) -> Kernel:
         """Return the elementwise function for arrays of one dtype."""
-        return self.corrections.get(name, {}).get(dtype) or getattr(self.namespace, name)
+        corrected = self.corrections.get(name, {}).get(dtype) or self.overridden.get(name)
+        return corrected or getattr(self.namespace, name)
 
     def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
         """Return the function for an array and, on either side, a Python scalar that its dtype holds."""
         return self.kernel(name, dtype)
+
+    def casting_kernel(self, name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
+        """Return a function that casts these operands to `dtype` as it goes, or None to have them cast first.
+
+        Each is an array's dtype or a Python scalar's class.
+        """
+        return None
 
     casts_in_place: tuple[str, ...] = ()
     """The in-place kernels that take an array of another dtype, and promote as NumPy does without a copy."""
@@ -106,93 +124,30 @@ class Ops:
         """Return a function that computes into its first operand, or None to compute and then assign."""
         return None
 
-    # Arrays
+    # The primitives that the standard gives to arrays, and not to the namespace
 
-    def adopt(self, x: Native) -> Native:
-        """Check a user's native array, and return what an `Array` holds for it."""
+    def getitem(self, x: Native, key: Any, /) -> Native:
+        return x[_with_ellipsis(key)]
+
+    def setitem(self, x: Native, key: Any, value: Any, /) -> Native:
+        x[_with_ellipsis(key)] = value
         return x
 
-    def expose(self, x: Native, device: Device) -> Native:
-        """Return the native array that users see: the inverse of `adopt`."""
-        return x
+    def to_numpy(self, x: Native, /) -> np.ndarray[Any, Any]:
+        return np.from_dlpack(x, device="cpu")
+
+    def export(self, x: Native, /, **options: Any) -> Any:
+        return x.__dlpack__(**options)
+
+    def dlpack_device(self, x: Native, /) -> tuple[int, int]:
+        kind, index = x.__dlpack_device__()
+        return kind, index
+
+    # Results, random numbers and transforms
 
     def box(self, x: Any) -> Native:
         """Return a result as an array, where the library may give a scalar."""
         return x
-
-    def cast(self, x: Native, dtype: Any) -> Native:
-        """Return a new array of another dtype."""
-        return self.astype(x, dtype)
-
-    def copy(self, x: Native) -> Native:
-        """Return a new array with the same values."""
-        return self.asarray(x, copy=True)
-
-    def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
-        """Return a 0-d array, without a transfer from the host."""
-        return self.full((), value, dtype=dtype, device=place)
-
-    def item(self, x: Native) -> Any:
-        """Return the value of an array of one element as a Python scalar."""
-        return self.to_numpy(x).item()
-
-    def has_values(self, x: Native) -> bool:
-        """Return whether the values exist yet, so that `repr` may show them."""
-        return True
-
-    def is_writeable(self, x: Native) -> bool:
-        """Return whether `setitem` works on this array."""
-        return True
-
-    def getitem(self, x: Native, key: Any) -> Native:
-        """Index as NumPy does. `key` is an int, a slice or a tuple; its arrays are bool or int64."""
-        return x[_with_ellipsis(key)]
-
-    def setitem(self, x: Native, key: Any, value: Any) -> Native:
-        """Assign an array or Python scalar of `x`'s dtype, and return the array that holds the outcome."""
-        x[_with_ellipsis(key)] = value
-        return x
-
-    # Exchange with the host and with other libraries
-
-    def to_numpy(self, x: Native) -> np.ndarray[Any, Any]:
-        """Return the values on the host, in shared memory if they are there already."""
-        return np.from_dlpack(x, device="cpu")
-
-    def from_numpy(self, x: np.ndarray[Any, Any], place: Any) -> Native:
-        """Return host values on a device, in shared memory if `can_share` allows."""
-        return self.asarray(x.astype(x.dtype.newbyteorder("="), copy=False), device=place)
-
-    def can_share(self, x: np.ndarray[Any, Any]) -> bool:
-        """Return whether the library's CPU arrays can safely use this array's memory."""
-        return bool(x.dtype.isnative)
-
-    def can_share_with_numpy(self, x: Native) -> bool:
-        """Return whether `to_numpy` of this CPU array makes no copy."""
-        return True
-
-    def move(self, x: Native, place: Any) -> Native:
-        """Copy an array to another device of the same library."""
-        return self.asarray(x, device=place, copy=True)
-
-    def export(self, x: Native, **options: Any) -> Any:
-        """Return a DLPack capsule."""
-        return x.__dlpack__(**options)
-
-    def dlpack_device(self, x: Native) -> tuple[int, int]:
-        """Return DLPack's device type and number."""
-        kind, index = x.__dlpack_device__()
-        return kind, index
-
-    def can_export(self, x: Native) -> bool:
-        """Return whether any other library can safely take this array through DLPack as it is."""
-        return True
-
-    # Runtime
-
-    def layout(self, x: Native) -> tuple[tuple[float, ...], float] | None:
-        """Return the strides and the offset in elements, or None if the library has no such thing."""
-        return None
 
     def generator(self, host: Any, place: Any) -> Any:
         """Return the device's own random generator, seeded from NumPy's `host`, or None if it has none.
@@ -202,29 +157,11 @@ class Ops:
         """
         return None
 
-    # Autograd and other transforms
-
     def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
         """Tell the library's transforms that `cls` holds one array.
 
         `unwrap(wrapper)` gives `([array], context)`, and `rewrap([array], context)` the wrapper.
         """
-
-    def tracks_gradient(self, x: Native) -> bool:
-        """Return whether leaving the library would cut an autograd graph."""
-        return False
-
-    def stop_gradient(self, x: Native) -> Native:
-        """Return the same values outside any autograd graph."""
-        return x
-
-    def is_trainable(self, x: Native) -> bool:
-        """Return whether this is a leaf that collects gradients."""
-        return False
-
-    def make_trainable(self, x: Native) -> Native:
-        """Return `x` as a leaf that collects gradients, if the library has such a thing."""
-        return x
 
     # The native namespace, whose callers have promoted and checked nothing
 
@@ -260,20 +197,47 @@ class Ops:
         """Return whether one of the library's own devices, or its default for None, has no float64."""
         return False
 
-    # The extra functions that the standard's own can express
 
-    put_along_axis = generic.put_along_axis
-    quantile = generic.quantile
+def function_at(namespace: Any, path: str) -> Kernel | None:
+    """Return a namespace's function at a path such as "linalg.trace", if it has one."""
+    module, _, name = path.rpartition(".")
+    return getattr(getattr(namespace, module, None) if module else namespace, name, None)
+
+
+def offered(hook: Callable[[str, DType], Kernel | None], name: str, dtype: DType) -> Kernel | None:
+    """Ask one of the elementwise hooks, which may be older than the primitive."""
+    try:
+        return hook(name, dtype)
+    except (AttributeError, KeyError):
+        return None
+
+
+def kernel_of(ops: Ops, name: str, dtype: DType) -> Kernel:
+    """Return an elementwise primitive for arrays of one dtype: the backend's, or else its definition."""
+    return offered(ops.kernel, name, dtype) or partial(getattr(Primitives, name), ops)
+
+
+def _by_dtype(ops: Ops, row: Primitive, *operands: Native) -> Native:
+    dtype = ops.by_native_dtype.get(operands[0].dtype)
+    kernel = getattr(ops.namespace, row.name) if dtype is None else kernel_of(ops, row.name, dtype)
+    return kernel(*operands)
+
+
+def _own_function(ops: Ops, name: str) -> Any:
+    """Return what a backend has under this name, in any way that Python allows, apart from the table's."""
+    if name in vars(ops):
+        return vars(ops)[name]
+    for cls in type(ops).__mro__:
+        if cls is not Primitives and name in vars(cls):
+            member = vars(cls)[name]
+            return member.__get__(ops, type(ops)) if hasattr(member, "__get__") else member
+    try:
+        return type(ops).__getattr__(ops, name) if PRIMITIVES[name].in_standard else None  # type: ignore[attr-defined]
+    except AttributeError:
+        return None
 
 
 def _with_ellipsis(key: Any) -> tuple[Any, ...]:
     """The standard wants every axis indexed, and no ellipsis beside an index array."""
     parts = key if type(key) is tuple else (key,)
     return parts if any(part is ... or hasattr(part, "dtype") for part in parts) else (*parts, ...)
-
-
-def _missing(namespace: Any, name: str) -> Kernel:
-    def missing(*args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{namespace.__name__} has no {name}(). Move the array to another device.")
-
-    return missing

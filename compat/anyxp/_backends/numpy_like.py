@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .. import _dtypes as dt
-from .._dtypes import DType
-from .._names import IN_PLACE
-from .._results import EigResult
-from .._shapes import Axes, one_axis, only_axis, reduced_size
-from . import generic, special_cases
+from .._rules import dtypes as dt
+from .._rules.dtypes import DType
+from .._rules.primitives import IN_PLACE, Primitives
+from .._rules.results import EigResult
+from .._rules.shapes import Axes, one_axis, only_axis, reduced_size
+from . import special_cases
 from .base import Kernel, Native, Ops
 
 _FLOATS = (dt.float16, dt.float32, dt.float64)
@@ -72,9 +72,9 @@ class NumpyLikeOps(Ops):
 
     def _pow(self, x1: Native, x2: Native) -> Native:
         lib = self.lib
-        if type(x2) is int:
-            return lib.square(x1) if x2 == 2 else lib.power(x1, x2)
-        if type(x2) is float:
+        if type(x2) is float or type(x2) is int:
+            if x2 == 2:
+                return lib.square(x1)
             return special_cases.pow_half(lib, x1) if x2 == 0.5 else lib.power(x1, x2)
         result = lib.power(x1, x2)
         if not 1 < x2.size == result.size or 0 in x2.strides:  # NumPy may have taken its sqrt path
@@ -149,7 +149,7 @@ class NumpyLikeOps(Ops):
 
     def _clip(self, x: Native, low: Any, high: Any) -> Native:
         if x.dtype.kind in "iu":  # a bound beyond the dtype's range has no effect
-            least, greatest = dt.RANGE[dt.BY_NAME[x.dtype.name]]
+            least, greatest = dt.RANGE[self.by_native_dtype[x.dtype]]
             low = None if type(low) is int and low <= least else low
             high = None if type(high) is int and high >= greatest else high
         result = x.copy() if low is None else self.lib.maximum(x, low)
@@ -229,10 +229,10 @@ class NumpyLikeOps(Ops):
     def _sort(self, x: Native, axis: int, stable: bool) -> Native:
         return self.lib.sort(x, axis, "stable" if stable else None)
 
-    unique_all = generic.unique_all
-    unique_counts = generic.unique_counts
-    unique_inverse = generic.unique_inverse
-    unique_values = generic.unique_values
+    unique_all = Primitives.unique_all
+    unique_counts = Primitives.unique_counts
+    unique_inverse = Primitives.unique_inverse
+    unique_values = Primitives.unique_values
 
     # Reductions
 

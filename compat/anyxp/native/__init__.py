@@ -28,6 +28,6 @@ def load(name: str) -> ModuleType:
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "sim" or name not in [backend.name for backend in backends()]:
+    if name not in [backend.name for backend in backends() if backend.has_namespace]:
         raise AttributeError(f"anyxp.native has no namespace {name!r}. Use a backend's name, such as torch.")
     return load(name)

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
-from anyxp_devices import DEFAULT_DEVICE, Device, DeviceError, DeviceUnavailableError, get_backend, get_device
+from anyxp_devices import (
+    DEFAULT_DEVICE,
+    Device,
+    DeviceError,
+    DeviceUnavailableError,
+    get_backend,
+    get_device,
+    is_tracing,
+)
 
-from .. import _dtypes as dt
 from .._backends.base import Kernel, Ops
-from .._conversion import leaf_types
-from .._policy import POLICY
-from .._promotion import complex_of
+from .._core.python_data import leaf_types
+from .._rules import dtypes as dt
+from .._rules.policy import POLICY
+from .._rules.promotion import complex_of
 
 _KEYWORDS = frozenset(
     ("dtype", "device", "copy", "k", "d", "endpoint", "fill_value", "shape", "num", "stop", "step")
 )
 _POSITIONAL = {"arange": 3, "linspace": 3, "eye": 2, "full": 2, "full_like": 2, "astype": 2}
 _FOLLOW_THEIR_INPUT = ("astype", "empty_like", "from_dlpack", "full_like", "ones_like", "zeros_like")
+TAKE_A_DEVICE = (
+    "arange",
+    "asarray",
+    "empty",
+    "eye",
+    "full",
+    "linspace",
+    "ones",
+    "zeros",
+    *_FOLLOW_THEIR_INPUT,
+)
+_MOST_SPECS = 64
 _NUMBERS = {bool, int, float, complex}
 
 
@@ -39,17 +60,29 @@ class Creation:
         self.natives = ops.dtypes()
         self._first = Device(backend, get_backend(backend).kinds[0])
         self._places: dict[str, Any] = {}
+        self._by_spec: dict[type, dict[Any, Any]] = {}
+        """The library's device for each spec so far. The class comes first, because `True == 1`."""
 
     def place(self, spec: Any) -> Any:
         """Return the library's device for `device=`. None is the default device's place, if it has it."""
         if spec is not None:
-            return native_device(self.ops, self.backend, spec)
+            return self._place_of(spec)
         default = DEFAULT_DEVICE.get()
         if default is None:
             return None
         if default.name not in self._places:
             self._places[default.name] = self._same_place(default)
         return self._places[default.name]
+
+    def _place_of(self, spec: Any) -> Any:
+        place = native_device(self.ops, self.backend, spec)
+        # One of the library's own objects may mean "the current GPU", and then differs from its place.
+        is_fixed = type(spec) in (str, int, Device) or (isinstance(spec, Hashable) and spec == place)
+        if is_fixed and not is_tracing():
+            known = self._by_spec.setdefault(type(spec), {})
+            if len(known) < _MOST_SPECS:
+                known[spec] = place
+        return place
 
     def _same_place(self, default: Device) -> Any:
         if default.kind not in get_backend(self.backend).kinds:
@@ -74,7 +107,7 @@ class Creation:
         is_fresh = name not in _FOLLOW_THEIR_INPUT
         positional = _POSITIONAL.get(name, 1)
         passes_through = self.ops.array_type if name == "asarray" else None
-        devices, dtypes = DEFAULT_DEVICE, POLICY
+        devices, dtypes, by_spec, is_compiling = DEFAULT_DEVICE, POLICY, self._by_spec, self.ops.is_compiling
 
         def function(*args: Any, **kwargs: Any) -> Any:
             if not kwargs:
@@ -82,22 +115,25 @@ class Creation:
                     return args[0]
                 if not (devices.may_be_set or devices.open_blocks or dtypes.may_be_set or dtypes.open_blocks):
                     return ours(args[0]) if len(args) == 1 else ours(*args)
-            if kwargs.get("device") is not None:
-                kwargs["device"] = self.place(kwargs["device"])
+            if (spec := kwargs.get("device")) is not None:
+                known = None if is_compiling and is_compiling() else by_spec.get(type(spec))
+                kwargs["device"] = (known and known.get(spec)) or self.place(spec)
             elif (
                 is_fresh
                 and devices.get() is not None
                 and not (name == "asarray" and hasattr(args[0], "device"))
             ):
                 kwargs["device"] = self.place(None)
-            if is_fresh and (policy := dtypes.get()) is not None and kwargs.get("dtype") is None:
+            dtype = kwargs.get("dtype")
+            is_set = dtypes.may_be_set or dtypes.open_blocks
+            if dtype is None and is_set and is_fresh and (policy := dtypes.get()) is not None:
                 types = _deciding_types(name, args, kwargs)
                 if len(args) <= positional and types <= _NUMBERS and not types.isdisjoint((float, complex)):
                     kwargs["dtype"] = self.floating(policy, kwargs.get("device"), complex in types)
             if not kwargs:
                 return ours(*args)
-            if type(kwargs.get("dtype")) is dt.DType:
-                kwargs["dtype"] = self.native_dtype(kwargs["dtype"])
+            if type(dtype) is dt.DType:
+                kwargs["dtype"] = self.native_dtype(dtype)
             return (ours if _KEYWORDS.issuperset(kwargs) else theirs)(*args, **kwargs)
 
         def of_an_array(x: Any, /, *args: Any, **kwargs: Any) -> Any:

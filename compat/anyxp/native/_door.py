@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import inspect
 import sys
-from types import ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from .._backends import ops_for
-from .._backends.base import Kernel, Ops
-from .._names import CREATION, ELEMENTWISE, FFT, LINALG, LINALG_ALSO_ON_TOP, STRUCTURAL
-from ._creation import Creation
+from .._backends.base import Kernel, Ops, function_at
+from .._backends.loading import ops_for
+from .._rules.declaring import PRIMITIVES
+from ._creation import TAKE_A_DEVICE, Creation
 from ._elementwise import elementwise
 from ._inspection import dtype_test, info_class, limits
 
+_ALSO_IN_LINALG = ("matmul", "matrix_transpose", "tensordot", "vecdot")
 _KEPT_DUNDERS = ("__array_api_version__", "__array_namespace_info__")
 
 
@@ -32,52 +33,52 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
     """Fill a module's `names` from the namespace `start`, then put the backend's functions over them."""
     ops, owner = ops_for(backend), names["__name__"]
     creation = Creation(ops, backend)
-    ours: dict[str, Any] = {
-        name: ops.follow_operands(elementwise(ops, name, getattr(start, name))) for name in ELEMENTWISE
-    }
-    ours |= _standard_calls(ops, STRUCTURAL, start)
-    ours |= {name: creation.bind(name, *pair) for name, pair in _pairs(ops, CREATION, start).items()}
+    found: dict[str, dict[str, Any]] = {"": {}, "linalg": {}, "fft": {}}
+    for row in PRIMITIVES.values():
+        if row.in_standard and row.path is not None and row.name not in ops.lacking:
+            function, (module, _, name) = getattr(ops, row.name), row.path.rpartition(".")
+            theirs = function_at(start, row.path) or function
+            if row.arity:
+                function = ops.follow_operands(elementwise(ops, name, theirs))
+            elif name in TAKE_A_DEVICE:
+                function = creation.bind(name, function, theirs)
+            elif row.name in ops.overridden or isinstance(function, MethodType):
+                function = ops.follow_operands(_either(ops, function, theirs))
+            else:
+                function = ops.follow_operands(function)
+            found[module][name] = function
+    ours = found[""]
     ours |= {name: limits(ops, getattr(start, name)) for name in ("finfo", "iinfo")}
     ours |= {name: getattr(ops, name) for name in ("can_cast", "result_type") if hasattr(ops, name)}
     ours["isdtype"] = dtype_test(ops, start.isdtype)
     ours["__array_namespace_info__"] = info_class(start.__array_namespace_info__, creation)
-    _fill(names, start, ours)
-
-    extensions = {}
-    if hasattr(start, "linalg"):
-        on_top = {name: ours[name] for name in LINALG_ALSO_ON_TOP if name in ours}
-        extensions["linalg"] = _standard_calls(ops, LINALG, start.linalg) | on_top
-    if hasattr(start, "fft"):
-        extensions["fft"] = _standard_calls(ops, FFT, start.fft) | {
-            name: creation.bind(name, getattr(start.fft, name), getattr(start.fft, name))
-            for name in ("fftfreq", "rfftfreq")
-        }
-    for name, functions in extensions.items():
-        names[name] = sys.modules[f"{owner}.{name}"] = ModuleType(f"{owner}.{name}")
-        _fill(vars(names[name]), getattr(start, name), functions)
+    found["linalg"] |= {name: ours[name] for name in _ALSO_IN_LINALG if name in ours}
+    for name in ("fftfreq", "rfftfreq"):
+        if (frequencies := function_at(start, f"fft.{name}")) is not None:
+            found["fft"][name] = creation.bind(name, frequencies, frequencies)
+    _fill(names, start, ours, ops)
+    for name in ("linalg", "fft"):
+        if hasattr(start, name):
+            names[name] = sys.modules[f"{owner}.{name}"] = ModuleType(f"{owner}.{name}")
+            _fill(vars(names[name]), getattr(start, name), found[name], ops)
 
 
-def _fill(names: dict[str, Any], start: Any, ours: dict[str, Any]) -> None:
+def _fill(names: dict[str, Any], start: Any, ours: dict[str, Any], ops: Ops) -> None:
     public = [name for name in dir(start) if not name.startswith("_") or name in _KEPT_DUNDERS]
     names.update({name: getattr(start, name) for name in public if hasattr(start, name)}, **ours)
     names["__all__"] = sorted({name for name in (*public, *ours) if name in names})
     if hasattr(start, "__version__"):
         names["__version__"] = start.__version__
-    for name, function in ours.items():
-        if "<locals>" in getattr(function, "__qualname__", ""):  # so that it prints and pickles by name
-            function.__module__, function.__name__, function.__qualname__ = names["__name__"], name, name
-
-
-def _pairs(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, tuple[Kernel, Kernel]]:
-    """Return the backend's function and the namespace's, which may lack it."""
-    ours = {name: getattr(ops, name) for name in names if name not in ops.lacking}
-    return {name: (function, getattr(start, name, function)) for name, function in ours.items()}
-
-
-def _standard_calls(ops: Ops, names: tuple[str, ...], start: Any) -> dict[str, Kernel]:
-    return {
-        name: ops.follow_operands(_either(ops, *pair)) for name, pair in _pairs(ops, names, start).items()
+    backends_own = {
+        id(member.__func__) for member in vars(type(ops)).values() if type(member) is staticmethod
     }
+    for name, function in ours.items():
+        is_hidden = id(function) in backends_own and "._" in (function.__module__ or "")
+        if (type(function) is FunctionType and is_hidden) or "<locals>" in getattr(
+            function, "__qualname__", ""
+        ):
+            # So that it prints and pickles by its public name.
+            function.__module__, function.__name__, function.__qualname__ = names["__name__"], name, name
 
 
 def _same_parameters(signature: inspect.Signature, theirs: Kernel) -> bool:
@@ -90,28 +91,40 @@ def _same_parameters(signature: inspect.Signature, theirs: Kernel) -> bool:
 
 
 def _either(ops: Ops, ours: Kernel, theirs: Kernel) -> Kernel:
-    if ours is theirs or not getattr(ours, "__module__", "").startswith("anyxp"):
+    """Return the function that takes each call to the backend's own primitive or to the namespace's."""
+    try:
+        signature = inspect.signature(ours)
+    except ValueError:  # it is compiled, and so is the library's
         return ours
-    signature = inspect.signature(ours)
     parameters = signature.parameters.values()
-    if any(p.kind is p.VAR_KEYWORD for p in parameters):  # it hands the library's keywords on by itself
-        return ours
-    if ops.takes_arrays_only and _same_parameters(signature, theirs):
-        return ours
+    if (
+        ours is theirs
+        or any(p.kind is p.VAR_KEYWORD for p in parameters)  # it hands the library's keywords on by itself
+        or (ops.takes_arrays_only and _same_parameters(signature, theirs))
+    ):
+        if type(ours) is FunctionType:
+            return ours
+        return _described(lambda *args, **kwargs: ours(*args, **kwargs), ours, signature)
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     most = sys.maxsize if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
     least = sum(p.default is p.empty for p in positional)
     keywords = frozenset(p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
     array_type, is_plain = ops.array_type, ops.is_plain
+    takes_anything = array_type is None and type(ops).is_plain is Ops.is_plain  # it names no class to keep to
+    scalar_first = (
+        (bool, int, float, complex) if {"x1", "condition"} & signature.parameters.keys() else (int,)
+    )
 
     joins = most == 1 and "arrays" in signature.parameters
     takes_one, takes_two = least <= 1 <= most, least <= 2 <= most
 
     def is_ours(args: tuple[Any, ...]) -> bool:
         first = args[0]
+        if takes_anything:
+            return True
         if type(first) in (list, tuple):
             return joins and bool(first) and is_plain(first[0])
-        return is_plain(first) or (type(first) is int and is_plain(args[-1]))
+        return is_plain(first) or (type(first) in scalar_first and is_plain(args[-1]))
 
     def function(*args: Any, **kwargs: Any) -> Any:
         count = len(args)
@@ -127,6 +140,10 @@ def _either(ops: Ops, ours: Kernel, theirs: Kernel) -> Kernel:
                 return ours(*args, **kwargs)
         return theirs(*args, **kwargs)
 
+    return _described(function, ours, signature)
+
+
+def _described(function: Kernel, ours: Kernel, signature: inspect.Signature) -> Kernel:
     function.__doc__ = ours.__doc__
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function

@@ -5,22 +5,27 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .. import _dtypes as dt
-from .._backends.base import Kernel, Ops
-from .._names import BINARY, COMPARISONS, ELEMENTWISE, TO_FLOAT
+from .._backends.base import Kernel, Ops, kernel_of, offered
+from .._rules import dtypes as dt
+from .._rules.declaring import PRIMITIVES, TO_FLOAT
+from .._rules.primitives import COMPARISONS
 
 
 def elementwise(ops: Ops, name: str, theirs: Kernel) -> Kernel:
     """Return the library's own function where it is right, and else one that picks a kernel by dtype."""
-    natives = {d: native for d, native in ops.dtypes().items() if d.kind in ELEMENTWISE[name][0]}
+    natives = {d: native for d, native in ops.dtypes().items() if d.kind in PRIMITIVES[name].kinds}
     corrected = {natives[d]: kernel for d, kernel in ops.corrections.get(name, {}).items() if d in natives}
-    own: Kernel = getattr(ops.namespace, name)
-    if name in BINARY and (corrected or not ops.promotes):
+    own: Kernel | None = getattr(ops.namespace, name, None)
+    if own is None or name in ops.overridden:
+        corrected = {native: kernel_of(ops, name, d) for d, native in natives.items()}
+    if PRIMITIVES[name].arity == 2 and (corrected or not ops.promotes):
         function = _binary(ops, name, theirs, natives, corrected)
     elif corrected and name not in ops.may_return_input:
-        function = _unary(ops, own, corrected, {native: ops.kernel(name, d) for d, native in natives.items()})
+        function = _unary(
+            ops, own or theirs, corrected, {native: kernel_of(ops, name, d) for d, native in natives.items()}
+        )
     else:
-        return own
+        return own or theirs
     function.__doc__ = f"The standard's `{name}`. It also takes the library's own keywords."
     return function
 
@@ -57,11 +62,13 @@ def _binary(
 ) -> Kernel:
     array_type: Any = ops.array_type
     is_plain = ops.is_plain
-    kernels = {native: ops.kernel(name, dtype) for dtype, native in natives.items()}
+    kernels = {native: kernel_of(ops, name, dtype) for dtype, native in natives.items()}
     with_int = {
-        native: ops.scalar_kernel(name, dtype) for dtype, native in natives.items() if dtype.kind != "b"
+        native: kernel
+        for dtype, native in natives.items()
+        if dtype.kind != "b" and (kernel := offered(ops.scalar_kernel, name, dtype))
     }
-    with_float = {native: with_int[native] for dtype, native in natives.items() if dtype.kind in "fc"}
+    with_float = {native: k for native, k in with_int.items() if ops.by_native_dtype[native].kind in "fc"}
     ranges = {native: dt.RANGE[dtype] for dtype, native in ops.dtypes().items() if dtype in dt.RANGE}
 
     def general(x1: Any, x2: Any, out: Any) -> Any:
@@ -71,7 +78,7 @@ def _binary(
             return None
         if type(other) is int and array.dtype in ranges:
             low, high = ranges[array.dtype]
-            if ELEMENTWISE[name][1] == TO_FLOAT:
+            if PRIMITIVES[name].lift == TO_FLOAT:
                 return None
             if name in COMPARISONS and not low <= other <= high:  # every element is on one side of it
                 beyond = math.inf if other > 0 else -math.inf

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._backends.base import Kernel, Ops
-from .._dtypes import KINDS
-from .._policy import POLICY
+from .._rules.dtypes import KINDS
+from .._rules.policy import POLICY
 from ._creation import Creation
 
 

@@ -14,8 +14,6 @@ from .blocks import blockwise, elementwise, from_numpy, known_shape, only_block,
 from .indexing import ALL, Key, by_integers, in_block, indexed_first, parse, select
 from .manipulation import broadcast_to, flip
 
-__all__ = ["setitem"]
-
 
 def _fitted(value: Native, ndim: int) -> Native:
     """Give a value as many axes as its target, dropping leading ones of length one as NumPy does."""

@@ -17,8 +17,8 @@ import dask.array as da
 import numpy as np
 from dask.utils import format_bytes, parse_bytes
 
-from .. import ops_for
 from ..base import Kernel, Native
+from ..loading import ops_for
 
 LIMIT_KEY, DEFAULT_LIMIT = "anyxp.max-chunk-size", "512 MiB"
 _LEARN_SIZES = "Learn the sizes first: x = xp.asarray(x.native.compute_chunk_sizes())."

@@ -8,23 +8,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._shapes import as_shape
+from ..._rules.shapes import as_shape
 from ..base import Native
 from .blocks import chunks_for, elementwise, from_numpy, known_shape, per_block
-
-__all__ = [
-    "empty",
-    "empty_like",
-    "eye",
-    "full",
-    "full_like",
-    "ones",
-    "ones_like",
-    "tril",
-    "triu",
-    "zeros",
-    "zeros_like",
-]
 
 
 def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Native:

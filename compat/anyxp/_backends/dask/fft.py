@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import dask.array as da
 
-from ..._names import FFT
-from ..._shapes import Axes, integers
-from ..base import Kernel, Native
+from ..._rules.shapes import Axes, integers
+from ..base import Native
 from .blocks import over_cores
 from .manipulation import roll
 
@@ -44,9 +42,3 @@ def fftshift(x: Native, /, *, axes: Axes = None) -> Native:
 def ifftshift(x: Native, /, *, axes: Axes = None) -> Native:
     """Undo `fftshift`."""
     return _shifted(x, axes, -1)
-
-
-FUNCTIONS: dict[str, Kernel] = {
-    **{name: partial(_transform_axes if name[-1] == "n" else _transform, name) for name in FFT},
-    **{"fftshift": fftshift, "ifftshift": ifftshift},
-}

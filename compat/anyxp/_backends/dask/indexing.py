@@ -15,8 +15,6 @@ from .blocks import blockwise, broadcast_labels, elementwise, known_shape, only_
 from .creation import positions
 from .manipulation import reshape, sliced
 
-__all__ = ["getitem", "nonzero", "take", "take_along_axis"]
-
 ALL = slice(None)
 
 

@@ -9,18 +9,12 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._results import QRResult, SVDResult
-from ..._shapes import Axes, many_axes
+from ..._rules.results import QRResult, SVDResult
+from ..._rules.shapes import Axes, many_axes
 from ..base import Kernel, Native
 from . import reductions
 from .blocks import blockwise, broadcast_labels, elementwise, known_shape, limit, over_cores
 from .creation import zeros
-
-__all__ = [
-    "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "einsum", "inv", "matmul",
-    "matrix_norm", "matrix_power", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot",
-    "vecdot", "vector_norm",
-]  # fmt: skip
 
 
 def _check_lengths(name: str, first: Any, second: Any) -> None:

@@ -11,15 +11,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._shapes import Axes, integers, many_axes
+from ..._rules.shapes import Axes, integers, many_axes
 from ..base import Native
 from .blocks import blockwise, elementwise, known_shape, per_block, solid, whole
 from .creation import zeros
-
-__all__ = [
-    "broadcast_to", "concat", "diff", "expand_dims", "flip", "meshgrid", "repeat", "reshape", "roll",
-    "squeeze", "stack", "tile",
-]  # fmt: skip
 
 
 def sliced(x: Native, axis: int, part: int | slice) -> Native:

@@ -10,34 +10,34 @@ import array_api_compat.dask.array as compat
 import dask.array as da
 import numpy as np
 
-from ... import _dtypes as dt
-from ..._dtypes import DType
-from .. import ops_for
-from ..base import Kernel, Native, Ops
+from ..._rules import dtypes as dt
+from ..._rules.dtypes import DType
+from ..base import Kernel, Native, Ops, kernel_of
+from ..loading import ops_for
 from ..numpy_like import HostSeededGenerator
 from . import (
     assignment,
     blocks,
-    collection,
     creation,
-    fft,
     indexing,
     linalg,
     manipulation,
     ordering,
     reductions,
 )
+from . import fft as fourier
 
 
 def _corrected_block(name: str, dtype: DType, *operands: Any) -> Any:
-    return ops_for("numpy").kernel(name, dtype)(*blocks.as_arrays(operands))
+    return kernel_of(ops_for("numpy"), name, dtype)(*blocks.as_arrays(operands))
 
 
 def _by_blocks(name: str, dtype: DType, *operands: Any) -> Native:
     """Apply NumPy's elementwise function for one dtype, with any correction."""
     numpy = ops_for("numpy")
-    is_corrected = dtype in numpy.corrections.get(name, ())
-    function = partial(_corrected_block, name, dtype) if is_corrected else numpy.kernel(name, dtype)
+    function = kernel_of(numpy, name, dtype)
+    if function is not getattr(np, name, None):  # a correction or a definition, which a worker must look up
+        function = partial(_corrected_block, name, dtype)
     result = function(*[np.empty(0, dt.NUMPY[dtype])] * len(operands))
     return blocks.elementwise(function, result.dtype, *operands)
 
@@ -47,13 +47,104 @@ class DaskOps(Ops):
     is_lazy = True
 
     from_numpy: Any = staticmethod(blocks.from_numpy)
-    register_wrapper: Any = staticmethod(collection.register)
     moveaxis = staticmethod(da.moveaxis)
 
+    setitem = staticmethod(assignment.setitem)
+
+    empty = staticmethod(creation.empty)
+    empty_like = staticmethod(creation.empty_like)
+    eye = staticmethod(creation.eye)
+    full = staticmethod(creation.full)
+    full_like = staticmethod(creation.full_like)
+    ones = staticmethod(creation.ones)
+    ones_like = staticmethod(creation.ones_like)
+    tril = staticmethod(creation.tril)
+    triu = staticmethod(creation.triu)
+    zeros = staticmethod(creation.zeros)
+    zeros_like = staticmethod(creation.zeros_like)
+
+    getitem = staticmethod(indexing.getitem)
+    nonzero = staticmethod(indexing.nonzero)
+    take = staticmethod(indexing.take)
+    take_along_axis = staticmethod(indexing.take_along_axis)
+
+    cholesky = staticmethod(linalg.cholesky)
+    cross = staticmethod(linalg.cross)
+    det = staticmethod(linalg.det)
+    diagonal = staticmethod(linalg.diagonal)
+    eig = staticmethod(linalg.eig)
+    eigh = staticmethod(linalg.eigh)
+    eigvals = staticmethod(linalg.eigvals)
+    eigvalsh = staticmethod(linalg.eigvalsh)
+    einsum = staticmethod(linalg.einsum)
+    inv = staticmethod(linalg.inv)
+    matmul = staticmethod(linalg.matmul)
+    matrix_norm = staticmethod(linalg.matrix_norm)
+    matrix_power = staticmethod(linalg.matrix_power)
+    outer = staticmethod(linalg.outer)
+    pinv = staticmethod(linalg.pinv)
+    qr = staticmethod(linalg.qr)
+    slogdet = staticmethod(linalg.slogdet)
+    solve = staticmethod(linalg.solve)
+    svd = staticmethod(linalg.svd)
+    svdvals = staticmethod(linalg.svdvals)
+    tensordot = staticmethod(linalg.tensordot)
+    vecdot = staticmethod(linalg.vecdot)
+    vector_norm = staticmethod(linalg.vector_norm)
+
+    broadcast_to = staticmethod(manipulation.broadcast_to)
+    concat = staticmethod(manipulation.concat)
+    diff = staticmethod(manipulation.diff)
+    expand_dims = staticmethod(manipulation.expand_dims)
+    flip = staticmethod(manipulation.flip)
+    meshgrid = staticmethod(manipulation.meshgrid)
+    repeat = staticmethod(manipulation.repeat)
+    reshape = staticmethod(manipulation.reshape)
+    roll = staticmethod(manipulation.roll)
+    squeeze = staticmethod(manipulation.squeeze)
+    stack = staticmethod(manipulation.stack)
+    tile = staticmethod(manipulation.tile)
+
+    argsort = staticmethod(ordering.argsort)
+    bincount = staticmethod(ordering.bincount)
+    isin = staticmethod(ordering.isin)
+    quantile = staticmethod(ordering.quantile)
+    searchsorted = staticmethod(ordering.searchsorted)
+    sort = staticmethod(ordering.sort)
+    unique_all = staticmethod(ordering.unique_all)
+    unique_counts = staticmethod(ordering.unique_counts)
+    unique_inverse = staticmethod(ordering.unique_inverse)
+    unique_values = staticmethod(ordering.unique_values)
+
+    all = staticmethod(reductions.all)
+    any = staticmethod(reductions.any)
+    argmax = staticmethod(reductions.argmax)
+    argmin = staticmethod(reductions.argmin)
+    count_nonzero = staticmethod(reductions.count_nonzero)
+    cumulative_prod = staticmethod(reductions.cumulative_prod)
+    cumulative_sum = staticmethod(reductions.cumulative_sum)
+    max = staticmethod(reductions.max)
+    mean = staticmethod(reductions.mean)
+    min = staticmethod(reductions.min)
+    prod = staticmethod(reductions.prod)
+    std = staticmethod(reductions.std)
+    sum = staticmethod(reductions.sum)
+    var = staticmethod(reductions.var)
+
+    fft = staticmethod(partial(fourier._transform, "fft"))
+    ifft = staticmethod(partial(fourier._transform, "ifft"))
+    fftn = staticmethod(partial(fourier._transform_axes, "fftn"))
+    ifftn = staticmethod(partial(fourier._transform_axes, "ifftn"))
+    rfft = staticmethod(partial(fourier._transform, "rfft"))
+    irfft = staticmethod(partial(fourier._transform, "irfft"))
+    rfftn = staticmethod(partial(fourier._transform_axes, "rfftn"))
+    irfftn = staticmethod(partial(fourier._transform_axes, "irfftn"))
+    hfft = staticmethod(partial(fourier._transform, "hfft"))
+    ihfft = staticmethod(partial(fourier._transform, "ihfft"))
+    fftshift = staticmethod(fourier.fftshift)
+    ifftshift = staticmethod(fourier.ifftshift)
+
     def __init__(self) -> None:
-        for module in (assignment, creation, indexing, linalg, manipulation, ordering, reductions):
-            vars(self).update({name: getattr(module, name) for name in module.__all__})
-        vars(self).update(fft.FUNCTIONS)
         super().__init__(compat)
         for name, kernels in ops_for("numpy").corrections.items():
             self.corrections[name] = {dtype: self.kernel(name, dtype) for dtype in kernels}
@@ -96,7 +187,7 @@ class DaskOps(Ops):
 
     can_share_with_numpy = can_share
 
-    def export(self, x: Native, **options: Any) -> Any:
+    def export(self, x: Native, /, **options: Any) -> Any:
         if options.get("copy") is False:
             raise BufferError("a Dask array has no memory to share until it is computed. Allow a copy.")
         return self.to_numpy(x).__dlpack__(**options)

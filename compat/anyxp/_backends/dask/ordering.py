@@ -9,17 +9,12 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
+from ..._rules.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 from ..base import Native
 from . import reductions
 from .blocks import blockwise, on_numpy, per_block, whole
 from .indexing import take
 from .manipulation import reshape
-
-__all__ = [
-    "argsort", "bincount", "isin", "quantile", "searchsorted", "sort", "unique_all", "unique_counts",
-    "unique_inverse", "unique_values",
-]  # fmt: skip
 
 
 def _along(name: str, x: Native, axis: int, dtype: Any, **options: Any) -> Native:

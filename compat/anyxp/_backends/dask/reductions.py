@@ -9,16 +9,11 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..._shapes import Axes, many_axes, one_axis, only_axis
+from ..._rules.shapes import Axes, many_axes, one_axis, only_axis
 from ..base import Kernel, Native
 from .blocks import elementwise, on_numpy, per_block, solid, unchanged, whole
 from .creation import full
 from .manipulation import reshape
-
-__all__ = [
-    "all", "any", "argmax", "argmin", "count_nonzero", "cumulative_prod", "cumulative_sum", "max", "mean",
-    "min", "prod", "std", "sum", "var",
-]  # fmt: skip
 
 
 def _axes(x: Native, axis: Axes) -> tuple[int, ...]:

@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ... import _dtypes as dt
-from .. import ops_for, special_cases
+from ..._rules import dtypes as dt
+from .. import special_cases
 from ..base import Kernel, Native
+from ..loading import ops_for
 
 join = jax.lax.complex
 _CLASSES = (0.0, 1.0, math.inf, math.nan)

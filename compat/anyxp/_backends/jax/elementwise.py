@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ... import _dtypes as dt
-from ..._dtypes import DType
+from ..._rules import dtypes as dt
+from ..._rules.dtypes import DType
 from .. import special_cases
 from ..base import Kernel, Native
 from . import complex_math

@@ -14,10 +14,10 @@ import numpy as np
 
 from anyxp_devices import Device
 
-from ... import _dtypes as dt
-from ..._dtypes import DType
-from ..._shapes import Axes, reduced_size
-from .. import generic
+from ..._rules import dtypes as dt
+from ..._rules.dtypes import DType
+from ..._rules.primitives import Primitives
+from ..._rules.shapes import Axes, reduced_size
 from ..base import Kernel, Native, Ops
 from ..numpy_like import HostSeededGenerator
 from . import elementwise, indexing
@@ -80,17 +80,15 @@ class JaxOps(Ops):
     has_values: Any = staticmethod(is_concrete)
     stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
 
-    unique_all = generic.unique_all
-    unique_counts = generic.unique_counts
-    unique_inverse = generic.unique_inverse
-    unique_values = generic.unique_values
+    unique_all = Primitives.unique_all
+    unique_counts = Primitives.unique_counts
+    unique_inverse = Primitives.unique_inverse
+    unique_values = Primitives.unique_values
 
     def __init__(self) -> None:
         super().__init__(jnp)
         for name, dtypes, kernel in elementwise.corrections():
             self.correct(name, dtypes, kernel)
-        self.inv = _raising(jnp.linalg.inv, "Singular matrix")
-        self.solve = _raising(jnp.linalg.solve, "Singular matrix")
 
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
         return _ALL if device is None or jax.config.jax_enable_x64 else _NARROW
@@ -153,7 +151,7 @@ class JaxOps(Ops):
     def move(self, x: Native, place: Any) -> Native:
         return jax.device_put(x, place)
 
-    def export(self, x: Native, **options: Any) -> Any:
+    def export(self, x: Native, /, **options: Any) -> Any:
         options.pop("max_version", None)  # JAX has one kind of capsule, and the consumer must check it
         return x.__dlpack__(**options)
 
@@ -242,6 +240,14 @@ class JaxOps(Ops):
 
     def einsum(self, subscripts: str, *operands: Native, optimize: Any) -> Native:
         return jnp.einsum(subscripts, *operands)
+
+    def inv(self, x: Native, /) -> Native:
+        """Return the inverse of square matrices."""
+        return _raising(jnp.linalg.inv, "Singular matrix")(x)
+
+    def solve(self, x1: Native, x2: Native, /) -> Native:
+        """Solve linear systems."""
+        return _raising(jnp.linalg.solve, "Singular matrix")(x1, x2)
 
     # NumPy reads one triangle of a Hermitian matrix, and JAX the mean of both.
 

@@ -12,12 +12,6 @@ from ..base import Kernel
 from .tensors import DTYPES, Tensor, checked
 from .unsigned import SIGNED
 
-__all__ = [
-    "arange", "asarray", "astype", "can_share", "empty", "eye", "from_dlpack", "from_numpy", "full",
-    "full_like", "ones", "zeros",
-]  # fmt: skip
-
-
 _COUNTING = (None, torch.int64, torch.float64, torch.float32)  # exact up to 2**24
 
 

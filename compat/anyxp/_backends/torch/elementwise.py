@@ -9,16 +9,14 @@ from typing import Any
 
 import torch
 
-from ... import _dtypes as dt
-from ..._dtypes import DType
-from ..._names import COMPARISONS
+from ..._rules import dtypes as dt
+from ..._rules.dtypes import DType
+from ..._rules.primitives import COMPARISONS
 from .. import special_cases
 from ..base import Kernel
 from . import complex_math, unsigned
 from .tensors import Tensor, apart_from, can_read, check_writable, fit, like
 from .unsigned import through_order, through_signed
-
-__all__ = ["clip"]
 
 _RENAMED = {
     "subtract": "sub", "multiply": "mul", "divide": "div", "negative": "neg", "not_equal": "ne",

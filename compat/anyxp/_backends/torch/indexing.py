@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 import array_api_compat.torch as compat
 import torch
 
-from ..._shapes import one_axis, only_axis
+from ..._rules.shapes import one_axis, only_axis
 from .tensors import Tensor, apart_from, check_writable, fit, is_compiling, is_concrete, is_same_view, like
 from .unsigned import SIGNED, signed
-
-__all__ = ["getitem", "setitem", "take", "take_along_axis"]
 
 _ALL = slice(None)
 

@@ -10,17 +10,12 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ..._results import EigResult
-from ..._shapes import broadcast_shapes, many_axes
+from ..._rules.results import EigResult
+from ..._rules.shapes import broadcast_shapes, many_axes
 from . import reductions
 from .promotion import promoted
 from .tensors import Tensor, is_concrete
 from .unsigned import SIGNED, signed, through_signed
-
-__all__ = [
-    "cross", "diagonal", "eig", "eigvals", "einsum", "matmul", "matrix_power", "outer", "solve",
-    "tensordot", "trace", "vecdot", "vector_norm",
-]  # fmt: skip
 
 _FULL_FLOATS = (torch.float32, torch.float64)
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`

@@ -8,16 +8,11 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ..._shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
+from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
 from ..base import Kernel
 from .promotion import promoted
 from .tensors import Tensor
 from .unsigned import SIGNED, signed, through_signed
-
-__all__ = [
-    "broadcast_arrays", "concat", "diff", "expand_dims", "flip", "matrix_transpose", "meshgrid", "nonzero",
-    "repeat", "roll", "squeeze", "stack", "tril", "triu", "unstack", "where",
-]  # fmt: skip
 
 _flip = through_signed(torch.flip)
 _roll = through_signed(torch.roll)

@@ -8,14 +8,12 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ..._shapes import Axes
+from ..._rules.shapes import Axes
 from .indexing import take_along_axis
 from .promotion import promoted
 from .reductions import as_last_axis
 from .tensors import Tensor, can_read
 from .unsigned import SIGNED, from_ordered, signed, to_ordered
-
-__all__ = ["argmax", "argmin", "argsort", "isin", "max", "min", "searchsorted", "sort"]
 
 _FEW = 4096  # `max` starts sooner than `amax`, but runs slower
 _NEED_KEY = {*SIGNED, torch.bool, torch.complex64, torch.complex128}

@@ -9,11 +9,9 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ... import _dtypes as dt
-from ..._promotion import Defaults, can_hold, promote
+from ..._rules import dtypes as dt
+from ..._rules.promotion import Defaults, can_hold, promote
 from .tensors import DTYPES, NATIVE, checked, like
-
-__all__ = ["can_cast", "promoted", "result_type"]
 
 _TENSOR = torch.Tensor
 _SCALARS = (bool, int, float, complex)

@@ -11,15 +11,10 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ..._shapes import Axes, many_axes, only_axis, reduced_size
+from ..._rules.shapes import Axes, many_axes, only_axis, reduced_size
 from ..base import Kernel
 from .tensors import Tensor
 from .unsigned import SIGNED, signed
-
-__all__ = [
-    "all", "any", "bincount", "count_nonzero", "cumulative_prod", "cumulative_sum", "mean", "prod", "std",
-    "sum", "var",
-]  # fmt: skip
 
 _all, _any = torch.Tensor.all, torch.Tensor.any
 _UNSIGNED = {torch.uint8, *SIGNED}

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import torch
 
-from ... import _dtypes as dt
-from ..._shapes import check_not_broadcast
+from ..._rules import dtypes as dt
+from ..._rules.shapes import check_not_broadcast
 
 Tensor: TypeAlias = Any
 

@@ -1,0 +1,251 @@
+"""NumPy.
+
+NumPy 2 needs few of array-api-compat's wrappers, and importing them doubles the time to the first
+result. So the functions that are not overridden come straight from NumPy, and a test checks that
+they answer as array-api-compat's do.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import Device
+
+from ..._rules import dtypes as dt
+from ..._rules.shapes import Axes
+from ..base import Kernel, Native
+from ..numpy_like import HostSeededGenerator, NumpyLikeOps
+
+_PLAIN = (np.ndarray, np.memmap)
+_BOOL, _FLOAT64 = np.dtype(bool), np.dtype(float)
+_NUMBERS = frozenset(dt.NUMPY.values())
+_sum: Any = np.add.reduce
+_prod: Any = np.multiply.reduce
+_max: Any = np.maximum.reduce
+_min: Any = np.minimum.reduce
+_any: Any = np.logical_or.reduce
+_all: Any = np.logical_and.reduce
+_QUICK_SORT_FROM = 512  # elements; below this, mending the zeros costs more than it saves
+
+
+class NumpyOps(NumpyLikeOps):
+    getitem: Any = staticmethod(operator.getitem)
+    box: Any = staticmethod(np.asarray)
+
+    def __init__(self) -> None:
+        super().__init__(np, np)
+        # For the definitions of `unique_*`, to which the native namespace may pass records.
+        self.not_equal = operator.ne  # type: ignore[method-assign]
+
+    def place(self, device: Device) -> Any:
+        return None
+
+    def casting_kernel(
+        self, name: str, operands: tuple[dt.DType | type, ...], dtype: dt.DType
+    ) -> Kernel | None:
+        ufunc = getattr(np, name, None)
+        if not isinstance(ufunc, np.ufunc) or dtype in self.corrections.get(name, ()):
+            return None
+        given: list[Any] = [
+            dt.NUMPY[kind] if type(kind) is dt.DType else _BOOL if kind is bool else kind for kind in operands
+        ]
+        loop = ufunc.resolve_dtypes((*given, None))[:-1]
+        return ufunc if dtype is dt.bool or all(own == dt.NUMPY[dtype] for own in loop) else None
+
+    def adopt(self, x: Native) -> Native:
+        if type(x) not in _PLAIN:
+            remedy = "x.filled(value)" if hasattr(x, "mask") else "np.asarray(x)"
+            raise TypeError(
+                f"a {type(x).__name__} ({type(x).__module__}) is a subclass of ndarray whose meaning "
+                f"(a mask, units, matrix rules) would be lost. Pass {remedy} to use its values alone."
+            )
+        return x
+
+    def is_plain(self, x: object) -> bool:
+        return type(x) in _PLAIN or isinstance(x, np.number)
+
+    def address(self, x: Native) -> int:
+        return int(x.__array_interface__["data"][0])
+
+    def buffer_start(self, x: Native) -> int:
+        owner = base = x
+        while (base := getattr(base, "base", None)) is not None:
+            owner = base if isinstance(base, np.ndarray) else owner
+        return int(np.lib.array_utils.byte_bounds(owner)[0]) if owner.size else self.address(x)
+
+    def generator(self, host: Any, place: Any) -> Any:
+        return HostSeededGenerator(lambda: host)
+
+    def is_writeable(self, x: Native) -> bool:
+        return bool(x.flags.writeable)
+
+    def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
+        return np.array(value, dtype)
+
+    def to_numpy(self, x: Native) -> Any:
+        return x
+
+    def from_numpy(self, x: Any, place: Any) -> Native:
+        return x
+
+    def can_share(self, x: Any) -> bool:
+        return True
+
+    def ones(self, shape: Any, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return an array of ones."""
+        result = np.empty(shape, dtype, device=device)
+        result.fill(1)
+        return result
+
+    def full(self, shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return an array filled with one value."""
+        if type(fill_value) is not float or not (dtype is None or dtype is _FLOAT64):
+            return np.full(shape, fill_value, dtype, device=device)
+        result = np.empty(shape, device=device)
+        result.fill(fill_value)
+        return result
+
+    def zeros_like(self, x: Native, /, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return zeros with the shape and layout of `x`."""
+        if type(x) is not np.ndarray or not x.flags.c_contiguous:
+            return np.zeros_like(x, dtype, device=device)
+        return np.zeros(x.shape, x.dtype if dtype is None else dtype, device=device)
+
+    def ones_like(self, x: Native, /, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return ones with the shape and layout of `x`."""
+        if type(x) is not np.ndarray or x.dtype not in _NUMBERS or dtype is not None or device is not None:
+            return np.ones_like(x, dtype, device=device)
+        result = np.empty_like(x)
+        result.fill(1)
+        return result
+
+    def astype(self, x: Native, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Native:
+        """Cast to a dtype. The namespace has already checked the device."""
+        return x.astype(dtype) if copy is True else x.astype(dtype, copy=copy)
+
+    # These skip NumPy's layers of Python, which take longer than the work on a small array.
+
+    def sum(self, x: Native, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Native:
+        """Return the sum."""
+        return _sum(x, axis, dtype, None, keepdims)
+
+    def max(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the maximum."""
+        return _max(x, axis, None, None, keepdims)
+
+    def min(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the minimum."""
+        return _min(x, axis, None, None, keepdims)
+
+    def any(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return whether some element is true."""
+        return _any(x, axis, _BOOL, None, keepdims)
+
+    def all(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return whether all elements are true."""
+        return _all(x, axis, _BOOL, None, keepdims)
+
+    def nonzero(self, x: Native, /) -> tuple[Native, ...]:
+        """Return the indices of the elements that are not zero."""
+        return x.nonzero()  # type: ignore[no-any-return]
+
+    def broadcast_to(self, x: Native, /, shape: Any) -> Native:
+        """Return a read-only view repeated to a shape."""
+        extra = len(shape) - x.ndim if type(shape) is tuple else -1
+        if (
+            extra < 0
+            or type(x) is not np.ndarray
+            or shape[extra:] != x.shape
+            or not (x.size and x.flags.c_contiguous and x.dtype in _NUMBERS)
+        ):
+            return np.broadcast_to(x, shape)
+        view = np.ndarray(shape, x.dtype, x, 0, (0,) * extra + x.strides)
+        view.setflags(write=False)
+        return view
+
+    def eye(
+        self, n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: Any = None, device: Any = None
+    ) -> Native:
+        """Return a matrix with ones on one diagonal."""
+        if k or (n_cols is not None and n_cols != n_rows):
+            return np.eye(n_rows, n_cols, k, dtype, device=device)
+        result = np.zeros((n_rows, n_rows), dtype, device=device)
+        result.ravel()[:: n_rows + 1] = 1
+        return result
+
+    def prod(self, x: Native, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Native:
+        """Return the product."""
+        return _prod(x, axis, dtype, None, keepdims)
+
+    def count_nonzero(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Count the elements that are not zero."""
+        if axis is None and not keepdims:
+            return np.array(np.count_nonzero(x))
+        return super().count_nonzero(x, axis=axis, keepdims=keepdims)
+
+    def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
+        """Return where values would go in a sorted array."""
+        return x1.searchsorted(x2, side, sorter)
+
+    def flip(self, x: Native, /, *, axis: Axes = None) -> Native:
+        """Reverse the order of elements along axes."""
+        return x[::-1] if axis is None and x.ndim == 1 else np.flip(x, axis)  # type: ignore[arg-type]
+
+    def roll(self, x: Native, /, shift: Any, *, axis: Axes = None) -> Native:
+        """Shift elements cyclically."""
+        if axis is not None or type(shift) is not int or x.ndim != 1 or not x.size:
+            return np.roll(x, shift, axis)
+        cut = -shift % x.size
+        return np.concatenate((x[cut:], x[:cut]))
+
+    def _argsort(self, x: Native, axis: int, kind: str | None) -> Native:
+        return x.argsort(axis, kind)
+
+    def stack(self, arrays: Sequence[Native], /, *, axis: int = 0) -> Native:
+        """Join arrays along a new axis."""
+        first = arrays[0]
+        if axis != 0 or type(first) is not np.ndarray or first.dtype not in _NUMBERS:
+            return np.stack(arrays, axis)
+        for x in arrays:
+            if type(x) is not np.ndarray or x.shape != first.shape or x.dtype is not first.dtype:
+                return np.stack(arrays)
+        return np.array(arrays)
+
+    def diff(
+        self, x: Native, /, *, axis: int = -1, n: int = 1, prepend: Any = None, append: Any = None
+    ) -> Native:
+        """Return the n-th differences along an axis."""
+        if prepend is not None or append is not None:
+            ends = {"prepend": prepend, "append": append}
+            return np.diff(x, n, axis, **{key: end for key, end in ends.items() if end is not None})
+        if n != 1 or x.ndim != 1 or axis not in (0, -1) or x.dtype.kind not in "iufc":
+            return np.diff(x, n, axis)
+        return x[1:] - x[:-1]
+
+    def vector_norm(self, x: Native, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Native:
+        """Return a norm of vectors."""
+        if ord != 2 or x.dtype.char not in "fd":
+            return np.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+        return np.sqrt(_sum(x * x, axis, None, None, keepdims))
+
+    def _sort(self, x: Native, axis: int | None, stable: bool) -> Native:
+        """Among real numbers only -0 and +0 are equal yet different, so only they need a stable sort."""
+        if axis is None:  # NumPy's own meaning, in its native namespace
+            x, axis = x.ravel(), 0
+        if x.size < _QUICK_SORT_FROM or x.dtype.kind not in "biuf":
+            result = np.array(x)
+            result.sort(axis, "stable" if stable else None)
+            return result
+        result = np.sort(x, axis)
+        if stable and x.dtype.kind == "f" and not x.all():
+            source, target = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
+            target[target == 0] = source[source == 0]
+        return result
+
+    def pinv(self, x: Native, /, *, rtol: Any = None) -> Native:
+        """Return the pseudo-inverse. NumPy uses the standard's tolerance only if `rtol` is passed."""
+        return np.linalg.pinv(x, rtol=rtol)

@@ -1,0 +1,232 @@
+"""PyTorch. The modules beside this one say, each for one family of functions, what is mended and why."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import array_api_compat.torch as compat
+import numpy as np
+import torch
+import torch.utils._pytree as pytree
+
+from anyxp_devices import Device
+
+from ..._rules import dtypes as dt
+from ..._rules.dtypes import DType
+from ..._rules.primitives import Primitives
+from ..base import Kernel, Ops
+from . import creation, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
+from .random import TorchGenerator
+from .tensors import NATIVE, Tensor, fit, is_compiling, is_concrete, resolved
+
+# Errors of autograd, of transforms and of the device itself have no counterpart in NumPy.
+_TORCHS_OWN = re.compile(r"grad|vmap|inplace|in-place|inference|CUDA|cuBLAS|cuSOLVER|MPS|ASSERT|[Ff]ake")
+_TRANSLATIONS: tuple[tuple[str, type[Exception]], ...] = (
+    (r"can't allocate memory", MemoryError),
+    (r"non-zero size|numel\(\) == 0|expected a non-empty", ValueError),
+    (r"out of bounds|out of range", IndexError),
+    (r"not implemented for|can't be cast|[Uu]nsupported dtype", TypeError),
+)
+
+
+class TorchOps(Ops):
+    array_type = torch.Tensor
+    is_compiling = staticmethod(is_compiling)
+    promotes = False
+    takes_arrays_only = True
+    may_return_input = ("conj", "positive")
+
+    unique_all = Primitives.unique_all
+    unique_counts = Primitives.unique_counts
+    unique_inverse = Primitives.unique_inverse
+
+    arange = staticmethod(creation.arange)
+    asarray = staticmethod(creation.asarray)
+    astype = staticmethod(creation.astype)
+    can_share = staticmethod(creation.can_share)
+    empty = staticmethod(creation.empty)
+    eye = staticmethod(creation.eye)
+    from_dlpack = staticmethod(creation.from_dlpack)
+    from_numpy = staticmethod(creation.from_numpy)
+    full = staticmethod(creation.full)
+    full_like = staticmethod(creation.full_like)
+    ones = staticmethod(creation.ones)
+    zeros = staticmethod(creation.zeros)
+
+    clip = staticmethod(elementwise.clip)
+
+    getitem = staticmethod(indexing.getitem)
+    setitem = staticmethod(indexing.setitem)
+    take = staticmethod(indexing.take)
+    take_along_axis = staticmethod(indexing.take_along_axis)
+
+    cross = staticmethod(linalg.cross)
+    diagonal = staticmethod(linalg.diagonal)
+    eig = staticmethod(linalg.eig)
+    eigvals = staticmethod(linalg.eigvals)
+    einsum = staticmethod(linalg.einsum)
+    matmul = staticmethod(linalg.matmul)
+    matrix_power = staticmethod(linalg.matrix_power)
+    outer = staticmethod(linalg.outer)
+    solve = staticmethod(linalg.solve)
+    tensordot = staticmethod(linalg.tensordot)
+    trace = staticmethod(linalg.trace)
+    vecdot = staticmethod(linalg.vecdot)
+    vector_norm = staticmethod(linalg.vector_norm)
+
+    broadcast_arrays = staticmethod(manipulation.broadcast_arrays)
+    concat = staticmethod(manipulation.concat)
+    diff = staticmethod(manipulation.diff)
+    expand_dims = staticmethod(manipulation.expand_dims)
+    flip = staticmethod(manipulation.flip)
+    matrix_transpose = staticmethod(manipulation.matrix_transpose)
+    meshgrid = staticmethod(manipulation.meshgrid)
+    nonzero = staticmethod(manipulation.nonzero)
+    repeat = staticmethod(manipulation.repeat)
+    roll = staticmethod(manipulation.roll)
+    squeeze = staticmethod(manipulation.squeeze)
+    stack = staticmethod(manipulation.stack)
+    tril = staticmethod(manipulation.tril)
+    triu = staticmethod(manipulation.triu)
+    unstack = staticmethod(manipulation.unstack)
+    where = staticmethod(manipulation.where)
+
+    argmax = staticmethod(ordering.argmax)
+    argmin = staticmethod(ordering.argmin)
+    argsort = staticmethod(ordering.argsort)
+    isin = staticmethod(ordering.isin)
+    max = staticmethod(ordering.max)
+    min = staticmethod(ordering.min)
+    searchsorted = staticmethod(ordering.searchsorted)
+    sort = staticmethod(ordering.sort)
+
+    can_cast = staticmethod(promotion.can_cast)
+    promoted = staticmethod(promotion.promoted)
+    result_type = staticmethod(promotion.result_type)
+
+    all = staticmethod(reductions.all)
+    any = staticmethod(reductions.any)
+    bincount = staticmethod(reductions.bincount)
+    count_nonzero = staticmethod(reductions.count_nonzero)
+    cumulative_prod = staticmethod(reductions.cumulative_prod)
+    cumulative_sum = staticmethod(reductions.cumulative_sum)
+    mean = staticmethod(reductions.mean)
+    prod = staticmethod(reductions.prod)
+    std = staticmethod(reductions.std)
+    sum = staticmethod(reductions.sum)
+    var = staticmethod(reductions.var)
+
+    def __init__(self) -> None:
+        super().__init__(compat)
+        for name, dtypes, kernel in elementwise.corrections():
+            self.correct(name, dtypes, kernel)
+
+    moveaxis = staticmethod(torch.movedim)  # its alias lacks a rule for `vmap`
+
+    def unique_values(self, x: Tensor, /) -> Tensor:
+        """Return the distinct elements in ascending order."""
+        return torch.unique(x) if x.dtype in (torch.int64, torch.int32) else Primitives.unique_values(self, x)
+
+    def ihfft(self, x: Tensor, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+        """Return the inverse of `hfft`. Torch's own result is a lazy conjugate, which cannot be exported."""
+        return torch.fft.ihfft(x, n, axis, norm).resolve_conj()
+
+    def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
+        lacking = (dt.float64, dt.complex128) if device is not None and device.kind == "mps" else ()
+        return {dtype: native for dtype, native in NATIVE.items() if dtype not in lacking}
+
+    def lacks_float64(self, place: Any) -> bool:
+        return place is not None and torch.device(place).type == "mps"
+
+    def knows_device(self, spec: Any) -> bool:
+        try:
+            return isinstance(spec, (str, torch.device)) and bool(torch.device(spec))
+        except RuntimeError:
+            return False
+
+    def translate(self, error: Exception) -> Exception:
+        text = str(error)
+        if isinstance(error, torch.linalg.LinAlgError):
+            return np.linalg.LinAlgError(text)
+        if isinstance(error, torch.OutOfMemoryError):
+            return MemoryError(text)
+        if type(error) not in (RuntimeError, IndexError, NotImplementedError) or _TORCHS_OWN.search(text):
+            return error
+        for pattern, kind in _TRANSLATIONS:
+            if re.search(pattern, text):
+                return kind(text)
+        return ValueError(text) if type(error) is RuntimeError else error
+
+    def kernel(self, name: str, dtype: DType) -> Kernel:
+        return self.corrections.get(name, {}).get(dtype) or elementwise.plain(name)
+
+    def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
+        return elementwise.with_scalars(name, dtype, self.kernel(name, dtype))
+
+    def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
+        return elementwise.in_place(name, dtype, dtype in self.corrections.get(name, ()))
+
+    def adopt(self, x: Tensor) -> Tensor:
+        if x.layout is not torch.strided or x.is_nested or hasattr(x, "get_mask"):
+            kind = "masked" if hasattr(x, "get_mask") else "nested" if x.is_nested else "sparse"
+            remedy = {
+                "masked": "to_tensor(value)",
+                "nested": "to_padded_tensor(value)",
+                "sparse": "to_dense()",
+            }
+            raise TypeError(
+                f"a {kind} tensor ({type(x).__name__}) is more than its values. Pass x.{remedy[kind]}."
+            )
+        return x
+
+    def cast(self, x: Tensor, dtype: Any) -> Tensor:
+        return x.to(dtype=dtype, copy=True)
+
+    def copy(self, x: Tensor) -> Tensor:
+        return x.clone()
+
+    def scalar(self, value: Any, dtype: Any, place: Any) -> Tensor:
+        return torch.scalar_tensor(fit(value, dtype), dtype=dtype, device=place)
+
+    def item(self, x: Tensor) -> Any:
+        return x.item()
+
+    def has_values(self, x: Tensor) -> bool:
+        return is_concrete(x)
+
+    def to_numpy(self, x: Tensor) -> Any:
+        return x.numpy(force=True)
+
+    def move(self, x: Tensor, place: Any) -> Tensor:
+        return x.to(place, copy=True)
+
+    def export(self, x: Tensor, /, **options: Any) -> Any:
+        with torch.cuda.device_of(x):  # Torch exports from the current GPU only
+            return resolved(x.detach()).__dlpack__(**options)
+
+    def can_export(self, x: Tensor) -> bool:
+        return not (x.is_conj() or x.is_neg())
+
+    can_share_with_numpy = can_export
+
+    def layout(self, x: Tensor) -> tuple[tuple[float, ...], float]:
+        return x.stride(), x.storage_offset()
+
+    def generator(self, host: Any, place: Any) -> Any:
+        return TorchGenerator(host, place)
+
+    def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
+        pytree.register_pytree_node(cls, unwrap, rewrap, serialized_type_name="anyxp.Array")
+
+    def tracks_gradient(self, x: Tensor) -> bool:
+        return bool(x.requires_grad and torch.is_grad_enabled())
+
+    def stop_gradient(self, x: Tensor) -> Tensor:
+        return x.detach()
+
+    def is_trainable(self, x: Tensor) -> bool:
+        return bool(x.requires_grad and x.is_leaf)
+
+    def make_trainable(self, x: Tensor) -> Tensor:
+        return x.detach().requires_grad_()

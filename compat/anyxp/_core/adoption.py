@@ -1,0 +1,23 @@
+"""Wrapping a library's own array."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from anyxp_devices import backend_of_type
+
+from .array import Array, new
+from .context import context_of
+
+
+def adopt(obj: Any) -> Array | None:
+    """Wrap a native array without copying. Return None for anything else."""
+    backend = backend_of_type(type(obj))
+    if backend is None:
+        return None
+    out = new(Array)
+    out._ctx = ctx = context_of(backend.device_of(obj))
+    out._native = native = ctx.ops.adopt(obj)  # not boxed: an accepted subclass stays what it is
+    if native.dtype not in ctx.dtypes:
+        ctx.native_dtype(native.dtype)  # says what is wrong with it
+    return out

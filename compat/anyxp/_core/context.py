@@ -1,0 +1,302 @@
+"""The context of a device: its dtypes, its call plans, and the entrance to its backend."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeAlias, TypeVar, cast
+
+from anyxp_devices import (
+    DEFAULT_DEVICE,
+    Device,
+    DeviceMismatchError,
+    DeviceSpec,
+    Once,
+    get_default_device,
+    get_device,
+    read_thread_variable,
+    resolved,
+)
+
+from .._backends.base import Ops, kernel_of, offered
+from .._backends.loading import ops_for
+from .._rules import dtypes as dt
+from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive, row_of
+from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.primitives import Primitives
+from .._rules.promotion import Defaults
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Key: TypeAlias = tuple[Any, ...]
+"""What a plan is for: a function, and then the native dtype or the class of each operand."""
+
+
+class _Entered:
+    """Holds every primitive of one context as an attribute."""
+
+
+class Context:
+    """One device's dtypes and functions. A device has one context of its own, so `is` compares devices."""
+
+    def __init__(self, device: Device, below: Context | None = None) -> None:
+        backend = self._backend = ops_for(device.backend)
+        self.device = device
+        self.below = below
+        """The context that this one is laid over, if it is an `Overlay`."""
+        self.place = backend.place(device)
+        self.on_host = device.kind == "cpu"
+        self.is_lazy = backend.is_lazy
+        self.array_type = backend.array_type
+        self.box: Callable[[Any], Handle] = backend.box
+
+        possible = backend.dtypes(None if backend.dtypes_vary else device)
+        self.dtypes = {native: d for native, d in backend.by_native_dtype.items() if d in possible}
+        self.full_precision = frozenset(
+            n for d, n in possible.items() if d.kind in "fc" and d not in dt.HALVES
+        )
+        self._set_dtypes(possible)
+
+        self._plans: dict[Key, Kernel] = {}
+        self.find_plan = _plan_finder(self._plans, backend, device)
+        """Returns the plan for a key, or None if there is none yet."""
+
+        self.ops = cast(Primitives, _Entered())
+        """Every primitive, through the entrance, raising NumPy's exception types."""
+        for name, row in PRIMITIVES.items():
+            kernel = self.enter(row, getattr(backend, name))
+            setattr(
+                self.ops,
+                name,
+                _translating(kernel, self) if row.computes and _translates(backend) else kernel,
+            )
+
+    def _set_dtypes(self, natives: dict[DType, Any]) -> None:
+        self.natives, self.defaults = natives, Defaults.among(natives)
+
+    def enter(self, primitive: Primitive, kernel: Kernel) -> Kernel:
+        """Return the function by which this context runs a backend's kernel.
+
+        This is the one entrance: nothing is ever applied to an array's data but what this has returned.
+        """
+        return self._backend.guard(kernel, self.device) if primitive.computes else kernel
+
+    def on(self, device: Device) -> Context:
+        """Return the context that takes this one's arrays when they move to another device."""
+        return context_of(device)
+
+    def lift(self, x: Handle) -> Handle:
+        """Return an array of the context below as one of this context."""
+        raise NotImplementedError
+
+    # Kernels for plans. Whoever runs a plan hands any exception to `reraise`.
+
+    def kernel(self, primitive: Callable[Concatenate[Primitives, P], R]) -> Callable[P, R]:
+        """Return a primitive that is not elementwise."""
+        return self.enter(row_of(primitive), getattr(self._backend, primitive.__name__))
+
+    def array_kernel(self, row: Primitive, dtype: DType) -> Kernel:
+        """Return an elementwise primitive for arrays of one dtype."""
+        return self.enter(row, kernel_of(self._backend, row.name, dtype))
+
+    def scalar_kernel(self, row: Primitive, dtype: DType) -> Kernel | None:
+        """Return an elementwise primitive for an array and a Python scalar, if the backend has one."""
+        return self._entered(row, offered(self._backend.scalar_kernel, row.name, dtype))
+
+    def casting_kernel(
+        self, row: Primitive, operands: tuple[DType | type, ...], dtype: DType
+    ) -> Kernel | None:
+        """Return an elementwise primitive that casts as it goes. An overlay sees every cast instead."""
+        return (
+            None
+            if self.below
+            else self._entered(row, self._backend.casting_kernel(row.name, operands, dtype))
+        )
+
+    def in_place_kernel(self, row: Primitive, dtype: DType, casting: bool) -> Kernel | None:
+        """Return an elementwise primitive that writes to its first operand, and may cast the second."""
+        if casting and (self.below or row.name not in self._backend.casts_in_place):
+            return None
+        return self._entered(row, offered(self._backend.inplace_kernel, row.name, dtype))
+
+    def _entered(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:
+        return None if kernel is None else self.enter(row, kernel)
+
+    def keep_plan(self, key: Key, plan: Kernel) -> None:
+        """Have `find_plan` return this plan from now on."""
+        self._plans[(len(self.natives), key) if self._backend.dtypes_vary else key] = plan
+
+    def reraise(self, error: Exception) -> NoReturn:
+        """Raise a library's exception as the type that NumPy would raise."""
+        translated = self._backend.translate(error)
+        if translated is error:
+            raise error
+        raise translated from error
+
+    # Facts about the device
+
+    def native_dtype(self, spec: DTypeLike) -> Any:
+        """Return the library's own dtype, or raise if this device lacks it."""
+        dtype = spec if type(spec) is DType else as_dtype(spec)
+        try:
+            return self.natives[dtype]
+        except KeyError:
+            raise TypeError(self.lacks(dtype)) from None
+
+    def lacks(self, dtype: DType) -> str:
+        """Return the sentences for a dtype that this device lacks."""
+        return f"{self.device} has no {dtype}. {self._backend.dtype_remedy(dtype)}"
+
+    def new_dtype(self, spec: DTypeLike) -> Any:
+        """Return the library's own dtype for a `dtype=` argument, where None means the policy."""
+        if spec is None:
+            spec = self.defaults.floating()
+        return self.natives[spec] if type(spec) is DType and spec in self.natives else self.native_dtype(spec)
+
+    def cast(self, x: Handle, dtype: DType) -> Handle:
+        """Return an array in this dtype: itself if it is already."""
+        if self.dtypes[x.dtype] is dtype:
+            return x
+        return self.ops.cast(x, self.native_dtype(dtype))
+
+    def capabilities(self) -> dict[str, Any]:
+        """Return the answer of the inspection API."""
+        return self._backend.capabilities()
+
+    def generator(self, host: Any) -> Any:
+        """Return the device's own random generator, or None if it has none."""
+        return self._backend.generator(host, self.place)
+
+
+class _VaryingContext(Context):
+    """For a library whose dtypes depend on a setting, which may change at any time and per thread."""
+
+    def _set_dtypes(self, natives: dict[DType, Any]) -> None:
+        pass
+
+    @property
+    def natives(self) -> dict[DType, Any]:  # type: ignore[override]
+        return self._backend.dtypes(self.device) if self.below is None else self.below.natives
+
+    @property
+    def defaults(self) -> Defaults:  # type: ignore[override]
+        return Defaults.among(self.natives) if self.below is None else self.below.defaults
+
+
+class Overlay(_VaryingContext):
+    """A context laid over another, to see or change all that runs there. It reports the same device.
+
+    A subclass defines `enter`, `lift` and `on`. Its arrays can hold any object with a dtype, a shape and an
+    `ndim`. An operand from below is lifted when it meets one of them.
+    """
+
+    below: Context
+
+    def __init__(self, below: Context) -> None:
+        super().__init__(below.device, below)
+        self.box = lambda x: x
+
+    def on(self, device: Device) -> Context:
+        raise NotImplementedError
+
+    @contextmanager
+    def taking_new_arrays(self) -> Iterator[None]:
+        """Within a `with` block, have this thread or task make its new arrays here, and not below."""
+        token = _taker.set(self)
+        _takers.append(self)
+        try:
+            yield
+        finally:
+            _takers.remove(self)
+            _taker.reset(token)
+
+
+def common_context(name: str, first: Context, second: Context) -> Context:
+    """Return the context in which operands from these two meet, for the function `name`."""
+    if first.device is not second.device:
+        target = first if second.device.backend == "numpy" else second
+        raise DeviceMismatchError(
+            f"{name}() got arrays on {first.device} and {second.device}. "
+            f'Move one with x.to_device("{target.device}"), or a native one with xp.asarray(x, device=...).'
+        )
+    for top, other in ((first, second), (second, first)):
+        ctx: Context | None = top
+        while ctx is not None:
+            if ctx is other:
+                return top
+            ctx = ctx.below
+    raise ValueError(
+        f"{name}() got arrays from two separate recordings. Pass results on, not what is inside."
+    )
+
+
+def _plan_finder(plans: dict[Key, Kernel], backend: Ops, device: Device) -> Callable[[Key], Kernel | None]:
+    find, is_compiling = plans.get, backend.is_compiling
+    if backend.dtypes_vary:
+        return lambda key: find((len(backend.dtypes(device)), key))
+    if is_compiling is not None:  # a compiler that has seen the table starts again whenever that grows
+        return lambda key: None if is_compiling() else find(key)
+    return find
+
+
+def _translates(backend: Ops) -> bool:
+    return type(backend).translate is not Ops.translate
+
+
+def _translating(function: Kernel, ctx: Context) -> Kernel:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs) if kwargs else function(*args)
+        except Exception as error:
+            ctx.reraise(error)
+
+    return call
+
+
+on_first_use: list[Callable[[Ops], None]] = []
+"""Each of these is called once for every backend, when its first context is made."""
+
+
+def _build(name: str) -> Context:
+    read_thread_variable()
+    device = get_device(name)
+    backend = ops_for(device.backend)  # outside the lock, because it imports
+    ctx = _VaryingContext(device) if backend.dtypes_vary else Context(device)
+    with _lock:
+        if device.backend not in _in_use:
+            for callback in on_first_use:
+                callback(backend)
+            _in_use.add(device.backend)
+    return ctx
+
+
+_lock = threading.Lock()
+_in_use: set[str] = set()
+_built = Once(_build)
+_contexts: dict[str, Context] = {}
+"""A quicker way to what `_built` holds."""
+_taker: ContextVar[Overlay | None] = ContextVar("overlay", default=None)
+_takers: list[Overlay] = []
+"""The values of `_taker` in all threads. It is read only while there are any, so that code compiles."""
+
+
+def context_of(device: Device) -> Context:
+    """Return the own context of a device that exists."""
+    ctx = _contexts.get(device.name)
+    if ctx is None:
+        ctx = _contexts[device.name] = _built.get(device.name)
+    return ctx
+
+
+def context_for(spec: DeviceSpec) -> Context:
+    """Return the context of a new array for a `device=` argument, where None means the default device."""
+    if spec is None:
+        is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
+        spec = (not is_set and resolved.devices.get("cpu")) or get_default_device()
+    ctx = (type(spec) is Device and _contexts.get(spec.name)) or context_of(get_device(spec))
+    if _takers and (overlay := _taker.get()) is not None:
+        return overlay.on(ctx.device)
+    return ctx

@@ -1,0 +1,121 @@
+"""The plans of elementwise functions: promotion, scalars, and the errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from types import NoneType
+from typing import Any
+
+from .._rules import dtypes as dt
+from .._rules.declaring import TO_BOOL, TO_FLOAT, TO_INT8, Kernel, Primitive, row_of
+from .._rules.dtypes import SCALAR_TYPES, DType
+from .._rules.primitives import COMPARISONS, Primitives
+from .._rules.promotion import Defaults, complex_of, floating_dtypes
+from .context import Context
+from .plans import Kind, Step, array_step, cast_step, finished, joined, promoted, scalar_step
+
+_KIND_NAMES = {"b": "bool", "i": "integer", "f": "real floating", "c": "complex"}
+
+
+def elementwise_dtypes(row: Primitive, kinds: Sequence[Kind], defaults: Defaults) -> tuple[DType, DType]:
+    """Return the dtype in which to compute, and the dtype to which the operands promote."""
+    if row.lift == TO_BOOL:
+        return dt.bool, dt.bool
+    work, result = promoted(kinds, defaults)
+    if work.kind in row.kinds:
+        return work, result
+    if row.lift == TO_FLOAT and work.kind in "biu":
+        return floating_dtypes([work], defaults)
+    if row.lift == TO_INT8 and work is dt.bool:
+        return dt.int8, dt.int8
+    taken = [text for kind, text in _KIND_NAMES.items() if kind in row.kinds]
+    remedy = "Use a logical function, or cast with xp.astype." if work is dt.bool else "Cast with xp.astype."
+    raise TypeError(f"{row.name}() takes {' or '.join(taken)} arrays, not {result}. {remedy}")
+
+
+def plan_elementwise(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:
+    """Plan an elementwise primitive."""
+    row = row_of(primitive)
+    if row.name in COMPARISONS:
+        return plan_comparing(defaults, kinds, lambda kinds, work: _computing(ctx, row, kinds, work))
+    work, result = elementwise_dtypes(row, kinds, defaults)
+    plan = _computing(ctx, row, kinds, work)
+    return plan if row.name == "signbit" else finished(ctx, plan, work, result)
+
+
+def _computing(ctx: Context, row: Primitive, kinds: Sequence[Kind], work: DType) -> Kernel:
+    """Return the plan that brings the operands to a dtype, with as few new arrays as the backend allows."""
+    arrays = [kind for kind in kinds if type(kind) is DType]
+    for_scalars = [None if type(kind) is DType else scalar_step(kind, work) for kind in kinds]
+    if any(dtype is not work for dtype in arrays):
+        ctx.native_dtype(work)  # the library may have it where the device does not
+        given = tuple([kind if type(kind) is DType else dt.PYTHON_TYPES[work.kind] for kind in kinds])
+        if (kernel := ctx.casting_kernel(row, given, work)) is not None:
+            return joined(kernel, *for_scalars)
+    if 0 < len(arrays) < len(kinds) and (kernel := ctx.scalar_kernel(row, work)) is not None:
+        steps = zip(kinds, for_scalars, strict=True)
+        return joined(
+            kernel, *[array_step(ctx, kind, work) if type(kind) is DType else s for kind, s in steps]
+        )
+    return joined(ctx.array_kernel(row, work), *[array_step(ctx, kind, work) for kind in kinds])
+
+
+def plan_comparing(
+    defaults: Defaults, kinds: Sequence[Kind], plan_in: Callable[[Sequence[Kind], DType], Kernel]
+) -> Kernel:
+    """Plan a function that compares two operands, so that neither the policy nor a range decides.
+
+    `plan_in` gives the plan for some operands in a dtype.
+    """
+    arrays, widest = [kind for kind in kinds if type(kind) is DType], defaults.widest
+    work = promoted(kinds, defaults.under(None))[0]  # only the result's dtype depends on the policy
+    if work.kind in "fc" and all(dtype.kind in "biu" for dtype in arrays):
+        return plan_in(kinds, widest if work.kind == "f" else complex_of(widest))
+    plan, side = plan_in(kinds, work), int(type(kinds[0]) is DType)
+    if len(arrays) != 1 or work not in dt.RANGE or SCALAR_TYPES[kinds[side]] is not int:
+        return plan
+    low, high = dt.RANGE[work]
+    beyond = plan_in([kind if type(kind) is DType else float for kind in kinds], widest)
+
+    def run(x1: Any, x2: Any) -> Any:
+        value = int(x2 if side else x1)
+        if low <= value <= high:
+            return plan(x1, x2)
+        # Every element is on the same side of such an integer, as of an infinity.
+        limit = math.inf if value > 0 else -math.inf
+        return beyond(x1, limit) if side else beyond(limit, x2)
+
+    return run
+
+
+def plan_where(ctx: Context, defaults: Defaults, _: Any, condition: Kind, *kinds: Kind) -> Kernel:
+    """Plan `where`. Nothing is computed, so both choices go straight to the dtype of the result."""
+    dtype = promoted(kinds, defaults)[1]
+    steps = [array_step(ctx, kind, dtype) for kind in kinds]
+    return joined(ctx.kernel(Primitives.where), array_step(ctx, condition, dt.bool), *steps)
+
+
+def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kind) -> Kernel:
+    """Plan `clip`. The result keeps the array's dtype, unless a bound is of a higher kind."""
+    given = [kind for kind in bounds if kind is not NoneType]
+    work, result = promoted([own, *given], defaults)
+    as_numbers = (
+        work.kind in "ifc" and work not in dt.HALVES and not any(type(kind) is DType for kind in given)
+    )
+    steps: list[Step] = []
+    for side, kind in enumerate(bounds):
+        if kind is NoneType:
+            steps.append(None)
+            continue
+        step = scalar_step(kind, work) if as_numbers else array_step(ctx, kind, work)
+        is_integer = own in dt.RANGE and SCALAR_TYPES.get(kind) is int
+        steps.append(_unless_beyond(step, dt.RANGE[own][side], side) if is_integer else step)
+    same_kind = result.kind == own.kind or (result in dt.RANGE and own in dt.RANGE)
+    plan = joined(ctx.kernel(Primitives.clip), cast_step(ctx, own, work), *steps)
+    return finished(ctx, plan, work, own if same_kind else result)
+
+
+def _unless_beyond(step: Any, limit: int, is_upper: int) -> Step:
+    """A bound beyond the range of an integer dtype has no effect."""
+    return lambda bound: None if (bound >= limit if is_upper else bound <= limit) else step(bound)

@@ -1,0 +1,178 @@
+"""Arrays from Python's numbers, nested sequences and buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial, reduce
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import NUMPY_CPU, backend_of_type
+
+from .._rules import dtypes as dt
+from .._rules.declaring import Handle
+from .._rules.dtypes import DType, as_dtype, cast_scalar
+from .._rules.promotion import promote
+from .adoption import adopt
+from .array import Array, lifted, wrap
+from .context import Context, common_context, context_for, context_of
+from .moves import convert, upload
+
+_SCALARS = {bool: False, int: 0, float: 0.0, complex: 0j}  # each with an example
+_SEQUENCES = (list, tuple, range)
+_DATA = (*_SEQUENCES, *_SCALARS, np.generic)
+NUMBER_CLASSES = (*_SCALARS, np.number, np.bool)
+_NUMBERS = frozenset(_SCALARS)
+_RAGGED = "the nested sequences have different lengths. Pad them to one shape, or convert each by itself."
+_MAX_DEPTH = 64
+
+
+def python_scalar(value: Any) -> Any:
+    """Return a NumPy scalar, or an instance of a subclass such as an `IntEnum`, as a plain number."""
+    if isinstance(value, np.generic):
+        as_dtype(value.dtype)  # refuses long doubles and time spans
+        return value.item()
+    return next(cls for cls in _SCALARS if isinstance(value, cls))(value)
+
+
+def from_data(
+    obj: Any, dtype: DType | None, ctx: Context | None, copy: bool | None = None, near: Context | None = None
+) -> Array:
+    """Convert what is not an array of a backend.
+
+    It goes to `ctx`, else to the device of the arrays inside it, else to `near`, else to the default.
+    """
+    if not isinstance(obj, _DATA):
+        return convert(_host_array(obj, copy), dtype, ctx or near or context_for(None), copy)
+    if copy is False:
+        raise ValueError(
+            f"a {type(obj).__name__} cannot become an array without a copy. Leave out copy=False."
+        )
+    if type(obj) in _NUMBERS:
+        ctx = ctx or near or context_for(None)
+        return _from_numbers(obj, dtype or ctx.defaults.of_scalar(obj), ctx)
+    types = set(map(type, obj)) if type(obj) is list else {type(obj)}
+    if not types <= _NUMBERS:
+        types = leaf_types(obj)
+    if types <= _NUMBERS:
+        ctx = ctx or near or context_for(None)
+        highest = (
+            0j if complex in types else 0.0 if float in types or not types else 0 if int in types else False
+        )
+        return _from_numbers(obj, dtype or ctx.defaults.of_scalar(highest), ctx)
+    dtypes, scalars = [], []
+    for cls in types:
+        if issubclass(cls, np.generic):
+            dtypes.append(as_dtype(cls))
+        elif issubclass(cls, tuple(_SCALARS)):
+            scalars.append(next(example for base, example in _SCALARS.items() if issubclass(cls, base)))
+        elif cls is Array or backend_of_type(cls) is not None:
+            return _from_arrays(obj, dtype, ctx)
+        else:
+            raise TypeError(
+                f"cannot make an array of {cls.__name__} objects: arrays hold bools and numbers only. "
+                "Convert the values first, as with float(value)."
+            )
+    ctx = ctx or near or context_for(None)
+    return _from_numbers(obj, dtype or promote(dtypes, scalars, ctx.defaults)[1], ctx)
+
+
+def leaf_types(obj: Any) -> set[type]:
+    """Return the types at the bottom of nested sequences, a whole level at a time."""
+    if not isinstance(obj, _SEQUENCES):
+        return {type(obj)}
+    leaves: set[type] = set()
+    level: Any = obj
+    for _ in range(_MAX_DEPTH):
+        types = set(map(type, level))
+        if types <= _NUMBERS:
+            return leaves | types if leaves else types
+        nested = {cls for cls in types if issubclass(cls, _SEQUENCES)}
+        leaves |= types - nested
+        if not nested:
+            return leaves
+        level = list(
+            chain.from_iterable(level if nested == types else [x for x in level if type(x) in nested])
+        )
+    raise ValueError(f"the sequences are nested more than {_MAX_DEPTH} deep. Does one contain itself?")
+
+
+def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
+    if dtype not in ctx.natives:
+        ctx.native_dtype(dtype)  # says so
+    try:
+        host = np.array(obj, dt.NUMPY.get(dtype, float))
+    except OverflowError as error:
+        raise OverflowError(f"a value does not fit {dtype} ({error}). Pass a dtype that holds it.") from None
+    except ValueError as error:
+        if "inhomogeneous" not in str(error):
+            raise
+        raise ValueError(_RAGGED) from None
+    if dtype in dt.NUMPY:
+        return upload(host, ctx)
+    return wrap(ctx.cast(upload(host.astype(np.float32), ctx)._native, dtype), ctx)
+
+
+def _leaves(item: Any) -> list[Any]:
+    return [leaf for part in item for leaf in _leaves(part)] if isinstance(item, _SEQUENCES) else [item]
+
+
+def _adopted(x: Any) -> Any:
+    array = x if type(x) is Array else adopt(x)
+    return x if array is None else array
+
+
+def _from_arrays(obj: Any, dtype: DType | None, ctx: Context | None) -> Array:
+    """Stack nested sequences that hold arrays, on their device and in their autograd graph."""
+    flat = [_adopted(x) for x in _leaves(obj)]
+    if ctx is not None:
+        flat = [convert(x, dtype, ctx, None) if type(x) is Array else x for x in flat]
+    home = reduce(partial(common_context, "asarray"), [x._ctx for x in flat if type(x) is Array])
+    for i, x in enumerate(flat):
+        if type(x) is not Array:
+            flat[i] = python_scalar(x) if isinstance(x, NUMBER_CLASSES) else from_data(x, None, home)
+    if dtype is None:
+        scalars = [x for x in flat if type(x) is not Array]
+        dtype = promote([x.dtype for x in flat if type(x) is Array], scalars, home.defaults)[1]
+    natives = [
+        convert(lifted(x, home), dtype, home, None)._native if type(x) is Array else as_native(x, dtype, home)
+        for x in flat
+    ]
+    return wrap(_stacked(obj, iter(natives), dtype, home), home)
+
+
+def _stacked(item: Any, natives: Iterator[Handle], dtype: DType, ctx: Context) -> Handle:
+    if not isinstance(item, _SEQUENCES):
+        return next(natives)
+    if not item:
+        return ctx.ops.empty((0,), dtype=ctx.native_dtype(dtype), device=ctx.place)
+    parts = [_stacked(part, natives, dtype, ctx) for part in item]
+    if any(part.shape != parts[0].shape for part in parts):
+        raise ValueError(_RAGGED)
+    return ctx.ops.stack(parts)
+
+
+def as_native(x: Any, dtype: DType, ctx: Context) -> Handle:
+    """Return an `Array` of this context, or a Python scalar, as a backend's array of this dtype."""
+    if type(x) is Array:
+        return ctx.cast(x._native, dtype)
+    return ctx.ops.scalar(cast_scalar(x, dtype), ctx.native_dtype(dtype), ctx.place)
+
+
+def _host_array(obj: Any, copy: bool | None) -> Array:
+    """Read a buffer, or an object that offers itself to NumPy, such as a pandas column."""
+    if hasattr(obj, "toarray") or hasattr(obj, "todense"):
+        raise TypeError(f"a {type(obj).__name__} is sparse. Pass its dense form, such as x.toarray().")
+    if isinstance(obj, str):
+        raise TypeError(f"cannot make an array of the string {obj!r}. Convert it first, as with float(text).")
+    host = np.asarray(
+        memoryview(obj) if isinstance(obj, bytes) else obj, copy=False if copy is False else None
+    )
+    if host.dtype == object and host.ndim == 0:
+        raise TypeError(
+            f"cannot make an array of a {type(obj).__name__} object. Pass numbers, nested lists or an array."
+        )
+    as_dtype(host.dtype)
+    return upload(host, context_of(NUMPY_CPU))

@@ -1,0 +1,56 @@
+"""Reading an array's values on the host: Python scalars and text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._rules import dtypes as dt
+from .array import Array
+from .moves import convert, download
+from .transfer_counts import record
+
+
+def read_item(x: Array) -> Any:
+    """Return the only element as a Python scalar."""
+    ctx = x._ctx
+    if not ctx.on_host:
+        record(ctx, "to_host")
+    return ctx.ops.item(x._native)
+
+
+def read_scalar(x: Array, target: str, kinds: str) -> Any:
+    """Return the value of a 0-d array whose dtype is of one of these kinds."""
+    if x._native.ndim:
+        raise TypeError(
+            f"{target}() needs a 0-d array, not one of shape {x.shape}. Index it, or use x.item()."
+        )
+    if x._ctx.dtypes[x._native.dtype].kind not in kinds:
+        raise TypeError(f"{target}() does not take an array of {x.dtype}. Cast it, or take its real part.")
+    return read_item(x)
+
+
+def read_values(x: Array) -> np.ndarray[Any, Any]:
+    """Return the values on the host, as float32 if NumPy lacks their dtype."""
+    return download(x if x.dtype in dt.NUMPY else convert(x, dt.float32, x._ctx, None))
+
+
+def describe(x: Array) -> str:
+    """Implement `repr`."""
+    if x._ctx.ops.has_values(x._native):
+        text = np.array2string(read_values(x), separator=", ", prefix="Array(")
+        shape = f", shape={x.shape}" if "..." in text or (x.size == 0 and x.ndim > 1) else ""
+    else:
+        text, shape = "...", f", shape={x.shape}"
+    return f"Array({text}{shape}, dtype={x.dtype}, device='{x.device}')"
+
+
+def formatted(x: Array, spec: str) -> str:
+    """Implement `format`: a 0-d array formats as its value, and any other element by element."""
+    if not x.ndim:
+        return format(read_item(x) if spec else str(read_values(x)), spec)
+    if not spec:
+        return repr(x)
+    formatter: Any = {"all": lambda value: format(value.item(), spec)}
+    return np.array2string(read_values(x), separator=", ", formatter=formatter)

@@ -1,0 +1,62 @@
+"""Counting the transfers between the host and accelerators."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .context import Context
+
+
+class Transfers:
+    """How often data went to an accelerator, and how often it came back."""
+
+    __slots__ = ("to_device", "to_host")
+
+    def __init__(self) -> None:
+        self.to_device = 0
+        self.to_host = 0
+
+    def __repr__(self) -> str:
+        return f"Transfers(to_device={self.to_device}, to_host={self.to_host})"
+
+
+_open: list[Transfers] = []
+_exempt: set[int] = set()
+_lock = threading.Lock()
+
+
+@contextmanager
+def count_transfers() -> Iterator[Transfers]:
+    """Count the transfers that anyxp makes in any thread during a `with` block.
+
+    Reading a scalar is a transfer to the host. So is a DLPack export, and so is a result whose shape
+    depends on the data, because the host must wait for that shape.
+    """
+    counts = Transfers()
+    with _lock:
+        _open.append(counts)
+    try:
+        yield counts
+    finally:
+        with _lock:
+            _open.remove(counts)
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """Keep this thread's transfers out of the counts, as those of an assertion must be."""
+    _exempt.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _exempt.discard(threading.get_ident())
+
+
+def record(ctx: Context, direction: str) -> None:
+    """Note a transfer "to_device" or "to_host", unless the device is the host."""
+    if not ctx.on_host and _open and threading.get_ident() not in _exempt:
+        with _lock:
+            for counts in _open:
+                setattr(counts, direction, getattr(counts, direction) + 1)

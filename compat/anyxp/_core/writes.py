@@ -1,0 +1,133 @@
+"""Writing to an array: assignment and the in-place operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._rules import dtypes as dt
+from .._rules.declaring import Handle, Kernel
+from .._rules.dtypes import DType
+from .._rules.primitives import IN_PLACE, Primitives
+from .._rules.promotion import Defaults
+from .._rules.shapes import known_lengths
+from .array import Array, ArrayLike, lifted
+from .context import Context
+from .elementwise import elementwise_dtypes, plan_elementwise
+from .keys import BASIC, native_key
+from .operands import unpacked
+from .plans import Kind, Step, cast_step, joined, plan_for, scalar_step
+from .python_data import from_data
+
+
+def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
+    """Assign as NumPy does, casting the value to this array's dtype."""
+    target, ctx, parts = x._native, x._ctx, key
+    if type(key) is tuple:
+        for part in key:
+            if type(part) not in BASIC:
+                ctx, parts = native_key(ctx, key)
+                break
+    elif type(key) is not int and type(key) is not slice:
+        ctx, parts = native_key(ctx, key)
+    if type(value) is Array and value._ctx is ctx:
+        source = value._native
+        plan = ctx.find_plan((setitem, target.dtype, source.dtype))
+    else:
+        source = value
+        plan = ctx.find_plan((setitem, target.dtype, type(value)))
+    if plan is None or ctx is not x._ctx:
+        home, (target, source), kinds = unpacked("__setitem__", (lifted(x, ctx), as_value(x, value)))
+        if home is not ctx:
+            ctx, parts = native_key(home, key)
+        plan = plan_for(ctx, (setitem, *kinds), _plan_assignment)
+    try:
+        x._native = plan(target, parts, source)
+    except Exception as error:
+        ctx.reraise(error)
+    x._ctx = ctx
+
+
+def as_value(x: Array, value: ArrayLike) -> ArrayLike:
+    """Convert a sequence that is to be written to `x`: straight to its dtype, not by way of the policy."""
+    return from_data(value, x.dtype, None, near=x._ctx) if isinstance(value, (list, tuple, range)) else value
+
+
+def value_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
+    """Return the step that makes a value ready to be written to an array of a dtype."""
+    if type(kind) is not DType:
+        return scalar_step(kind, dtype)
+    dt.check_keeps_parts(kind, dtype)
+    return cast_step(ctx, kind, dtype)
+
+
+def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kind: Kind) -> Kernel:
+    return joined(ctx.kernel(Primitives.setitem), None, None, value_step(ctx, kind, dtype))
+
+
+def in_place(name: str, x: Array, other: ArrayLike) -> Array:
+    """Apply an in-place operator. The array keeps its dtype and shape."""
+    a, ctx = x._native, x._ctx
+    if type(other) is Array and other._ctx is ctx:
+        b = other._native
+        plan = ctx.find_plan((name, a.dtype, b.dtype))
+    else:
+        b = other
+        plan = ctx.find_plan((name, a.dtype, type(b)))
+    if plan is None:
+        ctx, (a, b), kinds = unpacked(name, (x, other))
+        plan = plan_for(ctx, (name, *kinds), _plan_in_place)
+    try:
+        x._native = plan(a, b)
+    except Exception as error:
+        ctx.reraise(error)
+    x._ctx = ctx
+    return x
+
+
+def _holds(own: DType, dtype: DType) -> bool:
+    """NumPy's "same kind" rule."""
+    return not (dt.lowers_kind(dtype, own) or (dtype.kind, own.kind) == ("i", "u"))
+
+
+def _plan_in_place(ctx: Context, defaults: Defaults, name: str, own: DType, kind: Kind) -> Kernel:
+    row = IN_PLACE[name]
+    work, result = elementwise_dtypes(row, (own, kind), defaults)
+    if own.kind in row.kinds:
+        can_cast = type(kind) is DType and work is result and _holds(own, result)
+        if can_cast and (kernel := ctx.in_place_kernel(row, own, casting=True)) is not None:
+            return kernel
+        if work is own and (kernel := ctx.in_place_kernel(row, own, casting=False)) is not None:
+            return joined(kernel, None, value_step(ctx, kind, own))
+    compute = plan_elementwise(ctx, defaults, getattr(Primitives, name), own, kind)
+    return lambda a, b: _stored(name, ctx, a, ctx.box(compute(a, b)))
+
+
+def store(name: str, x: Array, result: Array) -> Array:
+    """Write the result of an in-place operator into its left operand."""
+    ctx = result._ctx
+    x._native, x._ctx = _stored(name, ctx, lifted(x, ctx)._native, result._native), ctx
+    return x
+
+
+def _stored(name: str, ctx: Context, target: Handle, result: Handle) -> Handle:
+    own, dtype = ctx.dtypes[target.dtype], ctx.dtypes[result.dtype]
+    if dtype is not own and not _holds(own, dtype):
+        raise TypeError(
+            f"in-place {name} gives {dtype}, which an array of {own} cannot hold. "
+            "Use the plain operator, or cast the array first."
+        )
+    if result.shape != target.shape and (shape := known_lengths(result.shape)) != known_lengths(target.shape):
+        raise ValueError(
+            f"in-place {name} gives shape {shape}, not the array's {known_lengths(target.shape)}. "
+            "Use the plain operator."
+        )
+    return ctx.ops.setitem(target, (...,), ctx.cast(result, own))
+
+
+def check_written(given: object, wrapper: Array, before: Handle, name: str) -> None:
+    """Raise if a write rebound a wrapper that the caller does not hold, and so was lost."""
+    if given is not wrapper and wrapper._native is not before:
+        raise TypeError(
+            f"{name}() cannot write to a native array of {wrapper.device.backend}. "
+            "Wrap it with xp.asarray, pass that, and read its .native afterwards."
+        )

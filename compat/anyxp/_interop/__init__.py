@@ -1,0 +1,1 @@
+"""How other libraries see an `Array`, and how code written for them finds a namespace."""

@@ -1,0 +1,1 @@
+"""What programs need around their arithmetic: files, pickles, constants, layout, nested containers."""

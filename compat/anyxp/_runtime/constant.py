@@ -1,0 +1,77 @@
+"""Constants that are uploaded once."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from anyxp_devices import NUMPY_CPU, Device, DeviceSpec
+
+from .._core.adoption import adopt
+from .._core.array import Array, ArrayLike, lifted
+from .._core.context import Context, context_for, context_of
+from .._core.moves import check_detached, convert, upload
+from .._core.operands import as_array
+from .._core.python_data import from_data
+from .._core.reading import read_values
+from .._rules import dtypes as dt
+from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.policy import using_dtype
+from .._rules.promotion import complex_of
+
+
+class Constant:
+    """Values that go to each device once per dtype, such as a filter's weights.
+
+    Every result is a fresh copy made on the device, so it can be written to.
+    """
+
+    def __init__(self, values: ArrayLike) -> None:
+        host = context_of(NUMPY_CPU)
+        array = values if type(values) is Array else adopt(values)
+        self._dtype = None if array is None else array.dtype  # None follows the policy
+        if array is None:
+            with using_dtype(dt.float64):
+                array = from_data(values, None, None, near=host)
+        check_detached(array, "a Constant")
+        self._values = upload(read_values(array).copy(), host)
+        self._uploads: dict[tuple[Device, DType], Array] = {}
+        self._lock = threading.Lock()
+
+    def on(self, device: DeviceSpec, dtype: DTypeLike = None) -> Array:
+        """Return the values on a device: in `dtype`, or else as `asarray` would type them."""
+        ctx = context_for(device)
+        return self._copy(ctx, self._own_dtype(ctx) if dtype is None else as_dtype(dtype))
+
+    def like(self, x: ArrayLike) -> Array:
+        """Return the values on the device of `x` and in its dtype, unless that would lower their kind."""
+        array = as_array(x)
+        own, dtype = self._own_dtype(array._ctx), array.dtype
+        if dt.lowers_kind(own, dtype):
+            dtype = complex_of(dtype) if dtype.kind == "f" else own
+        return self._copy(array._ctx, dtype)
+
+    def _own_dtype(self, ctx: Context) -> DType:
+        example = {"b": False, "i": 0, "f": 0.0, "c": 0j}.get(self._values.dtype.kind)
+        return self._dtype or (self._values.dtype if example is None else ctx.defaults.of_scalar(example))
+
+    def _copy(self, ctx: Context, dtype: DType) -> Array:
+        key, own = (ctx.device, dtype), context_of(ctx.device)  # an upload must outlive any overlay
+        uploaded = self._uploads.get(key)
+        if uploaded is None:
+            with self._lock:
+                uploaded = self._uploads.get(key)
+                if uploaded is None:
+                    if dtype in dt.RANGE and self._values.dtype in dt.RANGE and self._values.size:
+                        for extreme in (self._values.min(), self._values.max()):
+                            dt.check_range(int(extreme), dtype)
+                    uploaded = convert(self._values, dtype, own, None)
+                    if not own.is_lazy or own.ops.has_values(uploaded._native):  # else its trace may end
+                        self._uploads[key] = uploaded
+        return lifted(uploaded, ctx).copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constant, (0,), {"_values": self._values, "_dtype": self._dtype}
+
+    def __repr__(self) -> str:
+        return f"<Constant of shape {self._values.shape}>"

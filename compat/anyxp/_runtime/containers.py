@@ -1,0 +1,109 @@
+"""Arrays in nested lists, tuples and dicts: wrapping, unwrapping and moving all of them."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from anyxp_devices import (
+    DeviceSpec,
+    backend_of_type,
+    get_device,
+    get_device_from_array,
+    using_device,
+)
+
+from .._core.adoption import adopt
+from .._core.array import Array
+from .._core.context import context_for
+from .._core.moves import convert
+from .._core.operands import as_array
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Wrap, unwrap or move every leaf. Containers keep their types, and those with no change stay as is."""
+    return _mapped(function, tree)[0]
+
+
+def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
+    """Also return whether anything changed: a compiler cannot ask whether two containers are the same."""
+    if isinstance(tree, dict):
+        keys = list(tree)
+    elif isinstance(tree, (list, tuple)):
+        keys = list(range(len(tree)))
+    else:
+        leaf = function(tree)
+        return leaf, type(leaf) is not type(tree) or (type(leaf) is Array and leaf is not tree)
+    pairs = [_mapped(function, tree[key]) for key in keys]
+    if not any(changed for _, changed in pairs):
+        return tree, False
+    items = [item for item, _ in pairs]
+    if isinstance(tree, tuple):
+        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items), True
+    if type(tree) is list:
+        return items, True
+    result = {} if type(tree) is dict else copy.copy(tree)
+    for key, item in zip(keys, items, strict=True):
+        result[key] = item
+    return result, True
+
+
+def to_native(tree: Any, /) -> Any:
+    """Unwrap every `Array` in nested lists, tuples and dicts, without a copy."""
+    return map_leaves(lambda leaf: leaf.native if type(leaf) is Array else leaf, tree)
+
+
+def send(tree: Any, device: DeviceSpec, /) -> Any:
+    """Move every array in nested lists, tuples and dicts to a device, as an `Array`.
+
+    Other leaves pass through, and an array that appears twice is sent once.
+    """
+    target = context_for(get_device(device))
+    sent: dict[int, Array] = {}
+
+    def move(leaf: Any) -> Any:
+        array = leaf if type(leaf) is Array else adopt(leaf)
+        if array is None:
+            return leaf
+        key = id(array._native)  # the tree keeps it alive
+        if key not in sent:
+            sent[key] = convert(array, None, target, None)
+        return sent[key]
+
+    return map_leaves(move, tree)
+
+
+def device_agnostic(function: Callable[P, R], /) -> Callable[P, R]:
+    """Make a function written for `Array`s take and return whatever its caller uses.
+
+    Native arrays among the arguments are wrapped, and their device is the default during the call.
+    Results are unwrapped if the caller passed a native array.
+    """
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        arrays: list[Array] = []
+        natives: list[Any] = []
+
+        def enter(leaf: Any) -> Any:
+            if type(leaf) is not Array:
+                if backend_of_type(type(leaf)) is None:
+                    return leaf
+                natives.append(leaf)
+                leaf = as_array(leaf)
+            arrays.append(leaf)
+            return leaf
+
+        args, kwargs = map_leaves(enter, (args, kwargs))
+        if not arrays:
+            return function(*args, **kwargs)
+        with using_device(get_device_from_array(arrays)):
+            result = function(*args, **kwargs)
+        return to_native(result) if natives else result
+
+    return call

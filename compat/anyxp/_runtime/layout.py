@@ -1,0 +1,67 @@
+"""How arrays lie in memory, and how much they take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .._core.array import Array, ArrayLike
+from .._core.context import context_for
+from .._core.operands import as_array
+from .._rules.dtypes import DTypeLike, as_dtype
+from .._rules.shapes import Shape, as_shape
+from .._standard.manipulation import permute_dims, reshape
+
+
+class Layout(NamedTuple):
+    """Strides and offset are in elements, and the offset counts from the start of the underlying buffer."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    order: Literal["C", "F"] | None
+    """Whether the array is contiguous by rows or by columns. One that is both counts as "C"."""
+
+
+def _is_dense(shape: Sequence[int], strides: Sequence[float]) -> bool:
+    """Return whether the elements have no gaps, with the first axis varying fastest."""
+    return 0 in shape or all(n == 1 or strides[i] == math.prod(shape[:i]) for i, n in enumerate(shape))
+
+
+def layout(x: ArrayLike, /) -> Layout:
+    """Return an array's shape, strides, offset and order."""
+    array = as_array(x)
+    shape, found = array.shape, array._ctx.ops.layout(array._native)
+    if found is None:
+        raise NotImplementedError(
+            f"arrays on {array.device} have no strides. Move the array to a device that has."
+        )
+    strides, offset = found
+    if any(step % 1 for step in (*strides, offset)):
+        raise ValueError("this view's strides are not whole elements, as in a packed record. Copy it first.")
+    order: Literal["C", "F"] | None = None
+    if _is_dense(shape[::-1], strides[::-1]):
+        order = "C"
+    elif _is_dense(shape, strides):
+        order = "F"
+    return Layout(shape, tuple(map(int, strides)), int(offset), order)
+
+
+def ascontiguous(x: ArrayLike, /, order: str = "C") -> Array:
+    """Return the array contiguous by rows ("C") or by columns ("F"), copying only if it is not."""
+    array, letter = as_array(x), str(order).strip().upper()
+    if letter not in ("C", "F"):
+        raise ValueError(f'order must be "C" (by rows) or "F" (by columns), not {order!r}.')
+    found, direction = array._ctx.ops.layout(array._native), -1 if letter == "C" else 1
+    if found is None or _is_dense(array.shape[::direction], found[0][::direction]):
+        return array
+    axes = tuple(range(array.ndim))[::-direction]
+    rows = permute_dims(array, axes)
+    return permute_dims(reshape(rows, rows.shape, copy=True), axes)
+
+
+def estimate_nbytes(shape: Shape, dtype: DTypeLike = None) -> int:
+    """Return the bytes that an array would take, by default in the default dtype."""
+    wanted = context_for(None).defaults.floating() if dtype is None else as_dtype(dtype)
+    return math.prod(as_shape(shape)) * wanted.itemsize

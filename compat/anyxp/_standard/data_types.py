@@ -1,0 +1,133 @@
+"""Data type functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import DeviceSpec, backend_of_type
+
+from .._core.adoption import adopt
+from .._core.array import Array, ArrayLike, wrap
+from .._core.context import context_for
+from .._core.moves import convert
+from .._core.operands import SCALARS, as_array
+from .._rules import dtypes as dt
+from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.promotion import can_hold, complex_of, promote, real_of
+from .._rules.results import FloatInfo, IntegerInfo
+
+
+def _float_info(dtype: DType, fraction_bits: int, exponent_bits: int) -> FloatInfo[DType]:
+    eps, top = 2.0**-fraction_bits, 2 ** (exponent_bits - 1) - 1
+    greatest = (2 - eps) * 2.0**top
+    return FloatInfo(8 * dtype.itemsize, eps, greatest, -greatest, 2.0 ** (1 - top), dtype)
+
+
+_FLOAT_INFO = {
+    dt.float16: _float_info(dt.float16, 10, 5),
+    dt.bfloat16: _float_info(dt.bfloat16, 7, 8),
+    dt.float32: _float_info(dt.float32, 23, 8),
+    dt.float64: _float_info(dt.float64, 52, 11),
+}
+
+
+def _dtype_of(x: Any) -> DType:
+    """Return a dtype, or the dtype of an array."""
+    if type(x) is DType:
+        return x
+    if type(x) is Array:
+        return x.dtype
+    return as_dtype(x.dtype if isinstance(x, np.generic) or backend_of_type(type(x)) else x)
+
+
+def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceSpec = None) -> Array:
+    """Cast to a dtype, and move to a device. With `copy=False` it copies only if it must."""
+    if type(x) is not Array:
+        x = as_array(x)
+    ctx = x._ctx
+    if (
+        device is None
+        and copy
+        and type(dtype) is DType
+        and dtype in ctx.natives
+        and ctx.dtypes[x._native.dtype].kind != "c"
+    ):
+        return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx)
+    return convert(x, as_dtype(dtype), ctx if device is None else context_for(device), copy or None)
+
+
+def asfloat(x: ArrayLike, /) -> Array:
+    """Cast to the default floating dtype, without a copy if it has it already. Complex stays complex."""
+    array = as_array(x)
+    dtype = array._ctx.defaults.floating()
+    return convert(array, complex_of(dtype) if array.dtype.kind == "c" else dtype, array._ctx, None)
+
+
+def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, /) -> bool:
+    """Return whether promotion leads from one dtype to another, on the array's device if one is given."""
+    target = as_dtype(to)
+    return can_hold(_dtype_of(from_), target) and (type(from_) is not Array or target in from_._ctx.natives)
+
+
+def finfo(type: DTypeLike | ArrayLike, /) -> FloatInfo[DType]:
+    """Return the limits of a floating dtype, or of one component of a complex one."""
+    dtype = _dtype_of(type)
+    if dtype.kind not in "fc":
+        raise ValueError(f"finfo() takes a floating dtype, not {dtype}. For integers use xp.iinfo.")
+    return _FLOAT_INFO[real_of(dtype)]
+
+
+def iinfo(type: DTypeLike | ArrayLike, /) -> IntegerInfo[DType]:
+    """Return the limits of an integer dtype."""
+    dtype = _dtype_of(type)
+    if dtype not in dt.RANGE:
+        raise ValueError(f"iinfo() takes an integer dtype, not {dtype}. For floats use xp.finfo.")
+    low, high = dt.RANGE[dtype]
+    return IntegerInfo(8 * dtype.itemsize, high, low, dtype)
+
+
+def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
+    """Return whether a dtype is of a kind such as "real floating", is a given dtype, or any of several."""
+    own = dtype if type(dtype) is DType else as_dtype(dtype)
+    if isinstance(kind, str) and kind in dt.KINDS:
+        return own.kind in dt.KINDS[kind]
+    if isinstance(kind, tuple):
+        return any([isdtype(own, one) for one in kind])  # noqa: C419 (every kind is checked)
+    if not isinstance(kind, str):
+        return own is as_dtype(kind)
+    raise ValueError(f"unknown kind of dtype {kind!r}. Use a dtype or one of: {', '.join(dt.KINDS)}.")
+
+
+def result_type(*arrays_and_dtypes: DTypeLike | ArrayLike) -> DType:
+    """Return the dtype that promotion gives for these arrays, dtypes and Python scalars."""
+    common = None
+    for x in arrays_and_dtypes:
+        dtype = x._ctx.dtypes[x._native.dtype] if type(x) is Array else x
+        if type(dtype) is not DType or (dtype is not common and common is not None):
+            return _promoted_type(arrays_and_dtypes)
+        common = dtype
+    if common is None:
+        raise ValueError("result_type() needs at least one array or dtype.")
+    return common
+
+
+def _promoted_type(arrays_and_dtypes: tuple[Any, ...]) -> DType:
+    ctx = None
+    dtypes, scalars, numpy_scalars = [], [], []
+    for x in arrays_and_dtypes:
+        if isinstance(x, (np.number, np.bool)):
+            numpy_scalars.append(x)
+        elif isinstance(x, SCALARS):
+            scalars.append(x)
+        else:
+            array = x if type(x) is Array else None if type(x) is DType else adopt(x)
+            dtypes.append(as_dtype(x) if array is None else array.dtype)
+            if ctx is None and array is not None:
+                ctx = array._ctx
+    if dtypes:
+        scalars += [x.item() for x in numpy_scalars]
+    else:
+        dtypes = [as_dtype(x.dtype) for x in numpy_scalars]
+    return promote(dtypes, scalars, (ctx or context_for(None)).defaults)[1]

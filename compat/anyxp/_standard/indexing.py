@@ -1,0 +1,53 @@
+"""Indexing functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core.array import Array, ArrayLike, wrap
+from .._core.keys import positions
+from .._core.operands import on_one_device
+from .._rules.declaring import Handle
+from .._rules.shapes import one_axis
+
+
+def indexed(name: str, x: Any, indices: Any) -> tuple[Array, Array]:
+    """Return an array and its indices in one context."""
+    if type(x) is not Array or type(indices) is not Array or indices._ctx is not x._ctx:
+        is_empty_list = isinstance(indices, (list, tuple)) and not indices
+        (x, indices), ctx = on_one_device(name, (x, indices))
+        if is_empty_list:
+            indices = wrap(ctx.cast(indices._native, ctx.defaults.integer), ctx)
+    return x, indices
+
+
+def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Array:
+    """Pick elements along an axis. Negative indices count from the end.
+
+    With no `axis` it picks from the flattened array, as NumPy does.
+    """
+    x, indices = indexed("take", x, indices)
+    ctx, native, chosen = x._ctx, x._native, indices._native
+    if axis is None and native.ndim != 1:
+        native = ctx.ops.reshape(native, (-1,))
+    if ctx.dtypes[chosen.dtype] is not ctx.defaults.integer:
+        if indices.dtype.kind not in "biu":
+            raise TypeError(f"take() needs integer indices, not {indices.dtype}. Cast them with xp.astype.")
+        chosen = ctx.cast(chosen, ctx.defaults.integer)
+    return wrap(ctx.ops.take(native, chosen, axis=0 if axis is None else one_axis(axis, native.ndim)), ctx)
+
+
+def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Handle, int]:
+    """Check the indices and the axis of `take_along_axis` or its like."""
+    axis = one_axis(axis, x.ndim)
+    chosen = positions(indices)
+    if indices.ndim != x.ndim:
+        raise ValueError(f"{name}() needs indices with {x.ndim} axes, like the array, not {indices.ndim}.")
+    return chosen, axis
+
+
+def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int = -1) -> Array:
+    """Pick elements from each 1-D slice along an axis, as the result of `argsort` asks."""
+    x, indices = indexed("take_along_axis", x, indices)
+    chosen, axis = positions_along("take_along_axis", x, indices, axis)
+    return wrap(x._ctx.ops.take_along_axis(x._native, chosen, axis=axis), x._ctx)

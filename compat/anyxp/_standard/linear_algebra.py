@@ -1,0 +1,44 @@
+"""The linear algebra functions of the main namespace."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import index
+
+from .._core.array import Array, ArrayLike, wrap
+from .._core.calls import binary
+from .._core.operands import as_array, finish, promote_operands
+from .._core.plans import plan_promoted
+from .._rules.primitives import Primitives
+from .._rules.shapes import many_axes, one_axis
+
+
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """Return the matrix product, broadcasting over leading axes. Integers multiply exactly."""
+    return binary(Primitives.matmul, x1, x2, False, plan_promoted)
+
+
+def matrix_transpose(x: ArrayLike, /) -> Array:
+    """Swap the last two axes."""
+    if type(x) is not Array:
+        x = as_array(x)
+    return wrap(x._ctx.ops.matrix_transpose(x._native), x._ctx)
+
+
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[int]] = 2) -> Array:
+    """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over two lists of axes."""
+    (a, b), ctx, dtype = promote_operands("tensordot", (x1, x2))
+    left, right = axes if isinstance(axes, Sequence) else (range(-index(axes), 0), range(axes))
+    pairs = many_axes(left, a.ndim), many_axes(right, b.ndim)
+    return finish(ctx.ops.tensordot(a, b, axes=pairs), ctx, dtype)
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+    """Return the dot product of vectors along an axis, conjugating those of `x1`."""
+    (a, b), ctx, dtype = promote_operands("vecdot", (x1, x2))
+    if not (a.ndim and b.ndim):
+        raise ValueError("vecdot() needs arrays with an axis, not 0-d ones.")
+    if type(axis) is int and axis == -1:
+        return finish(ctx.ops.vecdot(a, b), ctx, dtype)
+    one_axis(axis, min(a.ndim, b.ndim))
+    return finish(ctx.ops.vecdot(a, b, axis=index(axis)), ctx, dtype)

@@ -1,0 +1,47 @@
+"""Set functions. Distinct elements come in ascending order, and every NaN is distinct."""
+
+from __future__ import annotations
+
+from .._core.array import Array, ArrayLike, wrap
+from .._core.context import Context
+from .._core.operands import as_array, comparable
+from .._core.transfer_counts import record
+from .._rules.declaring import Handle
+from .._rules.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
+
+
+def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
+    """Return whether each element of `x1` equals some element of `x2`."""
+    elements, table, ctx = comparable("isin", x1, x2)
+    return wrap(ctx.ops.isin(elements, table, invert=bool(invert)), ctx)
+
+
+def _awaited(x: ArrayLike) -> tuple[Handle, Context]:
+    """The host must wait for the number of distinct elements."""
+    x = as_array(x)
+    record(x._ctx, "to_host")
+    return x._native, x._ctx
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult[Array]:
+    """Return the distinct elements, their first positions, the indices that rebuild `x`, and their counts."""
+    native, ctx = _awaited(x)
+    return UniqueAllResult(*[wrap(part, ctx) for part in ctx.ops.unique_all(native)])
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult[Array]:
+    """Return the distinct elements and how often each occurs."""
+    native, ctx = _awaited(x)
+    return UniqueCountsResult(*[wrap(part, ctx) for part in ctx.ops.unique_counts(native)])
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult[Array]:
+    """Return the distinct elements and the indices that rebuild `x` from them."""
+    native, ctx = _awaited(x)
+    return UniqueInverseResult(*[wrap(part, ctx) for part in ctx.ops.unique_inverse(native)])
+
+
+def unique_values(x: ArrayLike, /) -> Array:
+    """Return the distinct elements."""
+    native, ctx = _awaited(x)
+    return wrap(ctx.ops.unique_values(native), ctx)
