@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from anyxp_devices import DeviceSpec, get_device
 from ._core.array import Array, ArrayLike, wrap
 from ._core.calls import binary, unary
 from ._core.context import context_of
+from ._core.elementwise import plan_elementwise
 from ._core.keys import getitem
 from ._core.moves import convert
-from ._core.plans import plan_promoted
+from ._core.plans import Planner, plan_promoted
 from ._core.reading import describe, formatted, read_item, read_scalar, read_values
 from ._core.writes import in_place, setitem, store
 from ._interop.dask_protocol import Collection
@@ -32,40 +33,30 @@ from ._runtime.pickling import duplicate, pickled
 from ._standard import data_types, manipulation, statistics, utility
 from ._standard.linear_algebra import matmul, matrix_transpose
 
+F = TypeVar("F")
 Operator: TypeAlias = Callable[[Array, ArrayLike], Array]
 
 
+def _described(method: F, text: str) -> F:
+    method.__doc__ = text
+    return method
+
+
 def _unary(primitive: Kernel, text: str) -> Callable[[Array], Array]:
-    def method(self: Array, /) -> Array:
-        return unary(primitive, self)
-
-    method.__doc__ = f"Return `{text}`."
-    return method
+    return _described(unary(primitive), f"Return `{text}`.")
 
 
-def _binary(primitive: Kernel, symbol: str) -> Operator:
-    def method(self: Array, other: ArrayLike, /) -> Array:
-        return binary(primitive, self, other, True)
-
-    method.__doc__ = f"Return `self {symbol} other`."
-    return method
+def _binary(
+    primitive: Kernel, symbol: str, planner: Planner = plan_elementwise, reflected: bool = False
+) -> Operator:
+    text = f"other {symbol} self" if reflected else f"self {symbol} other"
+    return _described(binary(primitive, planner, is_operator=True, reflected=reflected), f"Return `{text}`.")
 
 
 def _arithmetic(primitive: Kernel, symbol: str) -> tuple[Operator, Operator, Operator]:
     """Return an operator's plain, reflected and in-place methods."""
-    name = primitive.__name__
-
-    def reflected(self: Array, other: ArrayLike, /) -> Array:
-        return binary(primitive, other, self, True)
-
-    def writing(self: Array, other: ArrayLike, /) -> Array:
-        return in_place(name, self, other)
-
-    reflected.__doc__, writing.__doc__ = (
-        f"Return `other {symbol} self`.",
-        f"Compute `self {symbol}= other` in place.",
-    )
-    return _binary(primitive, symbol), reflected, writing
+    writing = _described(in_place(primitive.__name__), f"Compute `self {symbol}= other` in place.")
+    return _binary(primitive, symbol), _binary(primitive, symbol, reflected=True), writing
 
 
 class _Methods(Array):
@@ -271,13 +262,8 @@ class _Methods(Array):
     __lshift__, __rlshift__, __ilshift__ = _arithmetic(Primitives.bitwise_left_shift, "<<")
     __rshift__, __rrshift__, __irshift__ = _arithmetic(Primitives.bitwise_right_shift, ">>")
 
-    def __matmul__(self, other: ArrayLike, /) -> Array:
-        """Return `self @ other`."""
-        return binary(Primitives.matmul, self, other, True, plan_promoted)
-
-    def __rmatmul__(self, other: ArrayLike, /) -> Array:
-        """Return `other @ self`."""
-        return binary(Primitives.matmul, other, self, True, plan_promoted)
+    __matmul__ = _binary(Primitives.matmul, "@", plan_promoted)
+    __rmatmul__ = _binary(Primitives.matmul, "@", plan_promoted, reflected=True)
 
     def __imatmul__(self, other: ArrayLike, /) -> Array:
         """Compute `self @= other` in place."""

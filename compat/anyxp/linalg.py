@@ -14,7 +14,7 @@ from numpy.linalg import LinAlgError
 from anyxp_devices import publish
 
 from ._core.array import Array, ArrayLike, wrap
-from ._core.calls import binary, unary
+from ._core.calls import binary
 from ._core.context import Context
 from ._core.operands import as_array, as_floating, finish, gather, on_one_device, promote_operands
 from ._core.plans import cast_step, finished, joined
@@ -198,7 +198,7 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if type(x1) is not Array or type(x2) is not Array:
         (x1, x2), _ = on_one_device("solve", (x1, x2))
     _check_matrices("solve", x1._native.shape, square=True)
-    return binary(Primitives.solve, x1, x2, False, _plan_solve)
+    return _solve(x1, x2)
 
 
 def _plan_solve(ctx: Context, defaults: Defaults, solve: Kernel, *dtypes: DType) -> Kernel:
@@ -206,6 +206,9 @@ def _plan_solve(ctx: Context, defaults: Defaults, solve: Kernel, *dtypes: DType)
     work = dt.widened(work)
     plan = joined(ctx.kernel(solve), *[cast_step(ctx, dtype, work) for dtype in dtypes])
     return finished(ctx, plan, work, result)
+
+
+_solve = binary(Primitives.solve, _plan_solve)
 
 
 def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult[Array]:
@@ -236,7 +239,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     if 0 in x._native.shape and reduced_size(x._native.shape, axis) == 0:
         if ord == -math.inf:
             raise ValueError("the norm of order -inf needs at least one element.")
-        total = statistics.sum(unary(Primitives.abs, x), axis=axis, keepdims=keepdims)
+        total = statistics.sum(abs(x), axis=axis, keepdims=keepdims)
         return finish((total + (math.inf if ord < 0 else 0.0))._native, x._ctx, real_of(dtype))
     result = x._ctx.ops.vector_norm(x._native, axis=axis, keepdims=bool(keepdims), ord=ord)
     return finish(result, x._ctx, real_of(dtype))

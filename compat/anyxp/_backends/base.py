@@ -90,6 +90,10 @@ class Ops(Primitives):
         """Wrap a function with whatever it needs to run on `device`."""
         return function
 
+    def membership_test(self, device: Device) -> Callable[[Native], bool] | None:
+        """Return a quick test, if there is one, that an `array_type` is on `device` and needs no `adopt`."""
+        return None
+
     def translate(self, error: Exception) -> Exception:
         """Return the exception that NumPy raises for the same mistake, or `error` itself."""
         return error
@@ -110,10 +114,12 @@ class Ops(Primitives):
         """Return the function for an array and, on either side, a Python scalar that its dtype holds."""
         return self.kernel(name, dtype)
 
-    def casting_kernel(self, name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
-        """Return a function that casts these operands to `dtype` as it goes, or None to have them cast first.
+    def direct_kernel(self, name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
+        """Return a primitive that takes these operands as they are and computes in `dtype`, or else None.
 
-        Each is an array's dtype or a Python scalar's class.
+        Each operand is an array's dtype or a Python scalar's class. This is a way to save the casts and the
+        0-d arrays that anyxp makes otherwise. Besides the elementwise primitives it is asked about `where`,
+        `concat`, `stack`, `matmul` and `setitem`.
         """
         return None
 
@@ -123,6 +129,10 @@ class Ops(Primitives):
     def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
         """Return a function that computes into its first operand, or None to compute and then assign."""
         return None
+
+    def casting_inplace_kernel(self, name: str, first: DType, second: DType, dtype: DType) -> Kernel | None:
+        """Like `inplace_kernel`, for arrays of two dtypes that promote to `dtype`."""
+        return self.inplace_kernel(name, first) if name in self.casts_in_place else None
 
     # The primitives that the standard gives to arrays, and not to the namespace
 

@@ -108,22 +108,6 @@ class NumpyLikeOps(Ops):
     def item(self, x: Native) -> Any:
         return x.item()
 
-    def setitem(self, x: Native, key: Any, value: Any) -> Native:
-        if type(value) is self.array_type and self.lib.may_share_memory(x, value):
-            value = self._apart(x, key, value)
-        x[key] = value
-        return x
-
-    def _apart(self, x: Native, key: Any, value: Native) -> Native:
-        """The libraries' own care for overlap misses masks and unequal steps."""
-        if type(key) is not tuple or not any(type(part) is self.array_type for part in key):
-            target = x[key]
-            if not target.ndim or not self.lib.may_share_memory(target, value):
-                return value
-            if (self.address(target), target.strides) == (self.address(value), value.strides):
-                return value  # `x[key] += y` ends by assigning a view to itself
-        return value.copy()
-
     def address(self, x: Native) -> int:
         """Return where the first element is in memory."""
         raise NotImplementedError

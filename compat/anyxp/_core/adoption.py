@@ -7,11 +7,16 @@ from typing import Any
 from anyxp_devices import backend_of_type
 
 from .array import Array, new
-from .context import context_of
+from .context import context_of, plain_homes
 
 
 def adopt(obj: Any) -> Array | None:
     """Wrap a native array without copying. Return None for anything else."""
+    ctx = plain_homes.get(type(obj))
+    if ctx is not None and ctx.holds(obj) and obj.dtype in ctx.dtypes:
+        out = new(Array)
+        out._native, out._ctx = obj, ctx
+        return out
     backend = backend_of_type(type(obj))
     if backend is None:
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeAlias, TypeVar, cast
@@ -16,6 +16,7 @@ from anyxp_devices import (
     Once,
     get_default_device,
     get_device,
+    is_tracing,
     read_thread_variable,
     resolved,
 )
@@ -31,8 +32,8 @@ from .._rules.promotion import Defaults
 P = ParamSpec("P")
 R = TypeVar("R")
 
-Key: TypeAlias = tuple[Any, ...]
-"""What a plan is for: a function, and then the native dtype or the class of each operand."""
+Plans: TypeAlias = dict[Any, Any]
+"""Call plans in nested dicts: by function, and then by the native dtype or the class of each operand."""
 
 
 class _Entered:
@@ -50,8 +51,12 @@ class Context:
         self.place = backend.place(device)
         self.on_host = device.kind == "cpu"
         self.is_lazy = backend.is_lazy
-        self.array_type = backend.array_type
+        self.array_type: Any = backend.array_type
         self.box: Callable[[Any], Handle] = backend.box
+        test = None if below else backend.membership_test(device)
+        self.holds = test or bool
+        self.plain_type: Any = backend.array_type if test else None
+        """A native array of just this class, that the context `holds`, can be an operand as it is."""
 
         possible = backend.dtypes(None if backend.dtypes_vary else device)
         self.dtypes = {native: d for native, d in backend.by_native_dtype.items() if d in possible}
@@ -60,9 +65,7 @@ class Context:
         )
         self._set_dtypes(possible)
 
-        self._plans: dict[Key, Kernel] = {}
-        self.find_plan = _plan_finder(self._plans, backend, device)
-        """Returns the plan for a key, or None if there is none yet."""
+        self._set_plans()
 
         self.ops = cast(Primitives, _Entered())
         """Every primitive, through the entrance, raising NumPy's exception types."""
@@ -71,11 +74,14 @@ class Context:
             setattr(
                 self.ops,
                 name,
-                _translating(kernel, self) if row.computes and _translates(backend) else kernel,
+                _translating(kernel, self, row) if row.computes and _translates(backend) else kernel,
             )
 
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
         self.natives, self.defaults = natives, Defaults.among(natives)
+
+    def _set_plans(self) -> None:
+        self.plans: Plans = {}
 
     def enter(self, primitive: Primitive, kernel: Kernel) -> Kernel:
         """Return the function by which this context runs a backend's kernel.
@@ -106,28 +112,23 @@ class Context:
         """Return an elementwise primitive for an array and a Python scalar, if the backend has one."""
         return self._entered(row, offered(self._backend.scalar_kernel, row.name, dtype))
 
-    def casting_kernel(
-        self, row: Primitive, operands: tuple[DType | type, ...], dtype: DType
-    ) -> Kernel | None:
-        """Return an elementwise primitive that casts as it goes. An overlay sees every cast instead."""
-        return (
-            None
-            if self.below
-            else self._entered(row, self._backend.casting_kernel(row.name, operands, dtype))
-        )
-
-    def in_place_kernel(self, row: Primitive, dtype: DType, casting: bool) -> Kernel | None:
-        """Return an elementwise primitive that writes to its first operand, and may cast the second."""
-        if casting and (self.below or row.name not in self._backend.casts_in_place):
+    def direct_kernel(self, row: Primitive, kinds: Sequence[Any], dtype: DType) -> Kernel | None:
+        """Return a primitive that takes its operands as they are, if any. An overlay sees each cast."""
+        if self.below is not None or dtype not in self.natives:
             return None
-        return self._entered(row, offered(self._backend.inplace_kernel, row.name, dtype))
+        given = tuple([kind if type(kind) is DType else dt.PYTHON_TYPES[dtype.kind] for kind in kinds])
+        return self._entered(row, self._backend.direct_kernel(row.name, given, dtype))
+
+    def in_place_kernel(self, row: Primitive, first: DType, second: DType, dtype: DType) -> Kernel | None:
+        """Return an elementwise primitive that writes to its first operand, if the backend has one."""
+        if first is second:
+            return self._entered(row, offered(self._backend.inplace_kernel, row.name, dtype))
+        if self.below is not None:
+            return None
+        return self._entered(row, self._backend.casting_inplace_kernel(row.name, first, second, dtype))
 
     def _entered(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:
         return None if kernel is None else self.enter(row, kernel)
-
-    def keep_plan(self, key: Key, plan: Kernel) -> None:
-        """Have `find_plan` return this plan from now on."""
-        self._plans[(len(self.natives), key) if self._backend.dtypes_vary else key] = plan
 
     def reraise(self, error: Exception) -> NoReturn:
         """Raise a library's exception as the type that NumPy would raise."""
@@ -160,7 +161,7 @@ class Context:
         """Return an array in this dtype: itself if it is already."""
         if self.dtypes[x.dtype] is dtype:
             return x
-        return self.ops.cast(x, self.native_dtype(dtype))
+        return self.ops.cast(x if type(x) is self.array_type else self.box(x), self.native_dtype(dtype))
 
     def capabilities(self) -> dict[str, Any]:
         """Return the answer of the inspection API."""
@@ -171,11 +172,30 @@ class Context:
         return self._backend.generator(host, self.place)
 
 
+class _CompiledContext(Context):
+    """For a library whose compiler reads Python. If that saw the plans, each new one would restart it."""
+
+    def _set_plans(self) -> None:
+        self._plans: Plans = {}
+        self._is_compiling: Any = self._backend.is_compiling
+
+    @property
+    def plans(self) -> Plans:  # type: ignore[override]
+        return {} if self._is_compiling() else self._plans
+
+
 class _VaryingContext(Context):
     """For a library whose dtypes depend on a setting, which may change at any time and per thread."""
 
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
         pass
+
+    def _set_plans(self) -> None:
+        self._plans: dict[int, Plans] = {}
+
+    @property
+    def plans(self) -> Plans:  # type: ignore[override]
+        return {} if is_tracing() else self._plans.setdefault(len(self.natives), {})
 
     @property
     def natives(self) -> dict[DType, Any]:  # type: ignore[override]
@@ -233,27 +253,24 @@ def common_context(name: str, first: Context, second: Context) -> Context:
     )
 
 
-def _plan_finder(plans: dict[Key, Kernel], backend: Ops, device: Device) -> Callable[[Key], Kernel | None]:
-    find, is_compiling = plans.get, backend.is_compiling
-    if backend.dtypes_vary:
-        return lambda key: find((len(backend.dtypes(device)), key))
-    if is_compiling is not None:  # a compiler that has seen the table starts again whenever that grows
-        return lambda key: None if is_compiling() else find(key)
-    return find
-
-
 def _translates(backend: Ops) -> bool:
     return type(backend).translate is not Ops.translate
 
 
-def _translating(function: Kernel, ctx: Context) -> Kernel:
+def _translating(function: Kernel, ctx: Context, row: Primitive) -> Kernel:
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs) if kwargs else function(*args)
         except Exception as error:
             ctx.reraise(error)
 
-    return call
+    def call_with_two(x: Any, y: Any) -> Any:  # which takes a third of the time
+        try:
+            return function(x, y)
+        except Exception as error:
+            ctx.reraise(error)
+
+    return call_with_two if row.name in ("getitem", "cast") else call
 
 
 on_first_use: list[Callable[[Ops], None]] = []
@@ -264,12 +281,16 @@ def _build(name: str) -> Context:
     read_thread_variable()
     device = get_device(name)
     backend = ops_for(device.backend)  # outside the lock, because it imports
-    ctx = _VaryingContext(device) if backend.dtypes_vary else Context(device)
+    ctx = (_VaryingContext if backend.dtypes_vary else _CompiledContext if backend.is_compiling else Context)(
+        device
+    )
     with _lock:
         if device.backend not in _in_use:
             for callback in on_first_use:
                 callback(backend)
             _in_use.add(device.backend)
+    if ctx.plain_type is not None:
+        plain_homes.setdefault(ctx.plain_type, ctx)
     return ctx
 
 
@@ -278,6 +299,8 @@ _in_use: set[str] = set()
 _built = Once(_build)
 _contexts: dict[str, Context] = {}
 """A quicker way to what `_built` holds."""
+plain_homes: dict[type, Context] = {}
+"""For each library's class of array, the context to try first."""
 _taker: ContextVar[Overlay | None] = ContextVar("overlay", default=None)
 _takers: list[Overlay] = []
 """The values of `_taker` in all threads. It is read only while there are any, so that code compiles."""

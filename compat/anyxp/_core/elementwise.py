@@ -48,11 +48,8 @@ def _computing(ctx: Context, row: Primitive, kinds: Sequence[Kind], work: DType)
     """Return the plan that brings the operands to a dtype, with as few new arrays as the backend allows."""
     arrays = [kind for kind in kinds if type(kind) is DType]
     for_scalars = [None if type(kind) is DType else scalar_step(kind, work) for kind in kinds]
-    if any(dtype is not work for dtype in arrays):
-        ctx.native_dtype(work)  # the library may have it where the device does not
-        given = tuple([kind if type(kind) is DType else dt.PYTHON_TYPES[work.kind] for kind in kinds])
-        if (kernel := ctx.casting_kernel(row, given, work)) is not None:
-            return joined(kernel, *for_scalars)
+    if arrays and (kernel := ctx.direct_kernel(row, kinds, work)) is not None:
+        return joined(kernel, *for_scalars)
     if 0 < len(arrays) < len(kinds) and (kernel := ctx.scalar_kernel(row, work)) is not None:
         steps = zip(kinds, for_scalars, strict=True)
         return joined(
@@ -92,8 +89,13 @@ def plan_comparing(
 def plan_where(ctx: Context, defaults: Defaults, _: Any, condition: Kind, *kinds: Kind) -> Kernel:
     """Plan `where`. Nothing is computed, so both choices go straight to the dtype of the result."""
     dtype = promoted(kinds, defaults)[1]
-    steps = [array_step(ctx, kind, dtype) for kind in kinds]
-    return joined(ctx.kernel(Primitives.where), array_step(ctx, condition, dt.bool), *steps)
+    mask = array_step(ctx, condition, dt.bool)
+    kernel = ctx.direct_kernel(row_of(Primitives.where), kinds, dtype)
+    if kernel is not None:
+        return joined(
+            kernel, mask, *[None if type(kind) is DType else scalar_step(kind, dtype) for kind in kinds]
+        )
+    return joined(ctx.kernel(Primitives.where), mask, *[array_step(ctx, kind, dtype) for kind in kinds])
 
 
 def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kind) -> Kernel:

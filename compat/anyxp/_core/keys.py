@@ -15,7 +15,7 @@ from .adoption import adopt
 from .array import Array, lifted, new, wrap
 from .context import Context, common_context
 from .moves import convert
-from .plans import cast_step, plan_for
+from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
 
@@ -42,32 +42,34 @@ def getitem(x: Array, key: Any, /) -> Array:
     return out
 
 
-def native_key(ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...]]:
-    """Return a tuple of ints, slices, None, one ellipsis and native index arrays, with their context."""
+def native_key(ctx: Context, key: Any) -> tuple[Context, Any]:
+    """Return a context, and an int or a tuple of ints, slices, None, one ellipsis and its index arrays."""
+    if type(key) in _INTEGERS:
+        return ctx, index(key)
+    if type(key) is Array and key._ctx is ctx:
+        return ctx, (_indices(ctx, key._native),)
     parts = []
     has_ellipsis = False
     for part in key if isinstance(key, tuple) else (key,):
         if type(part) not in BASIC:
-            if part is ...:
+            if type(part) is Array and part._ctx is ctx:
+                part = _indices(ctx, part._native)
+            elif part is ...:
                 if has_ellipsis:
                     raise IndexError("an index can have only one ellipsis (...).")
                 has_ellipsis = True
-            elif type(part) is not Array:
-                part = index(part) if type(part) in _INTEGERS else _as_index(part, ctx)
-            if type(part) is Array:
-                if part._ctx is not ctx:
-                    if common_context("__getitem__", ctx, part._ctx) is not ctx:
-                        return native_key(part._ctx, key)
-                    part = lifted(part, ctx)
-                part = part._native
-                plan_key = (getitem, part.dtype)
-                part = (ctx.find_plan(plan_key) or plan_for(ctx, plan_key, _plan_index))(part)
+            elif type(part) in _INTEGERS:
+                part = index(part)
+            elif type(part := _as_index(part, ctx)) is Array:
+                if part._ctx is not ctx and common_context("__getitem__", ctx, part._ctx) is not ctx:
+                    return native_key(part._ctx, key)
+                part = _indices(ctx, (part if part._ctx is ctx else lifted(part, ctx))._native)
         parts.append(part)
     return ctx, tuple(parts)
 
 
 def _as_index(part: Any, ctx: Context) -> int | Array:
-    array = adopt(part)
+    array = part if type(part) is Array else adopt(part)
     if array is not None:
         return array
     if isinstance(part, (bool, np.bool)):
@@ -80,6 +82,16 @@ def _as_index(part: Any, ctx: Context) -> int | Array:
         )
     array = from_data(part, None, None, near=ctx)
     return convert(array, ctx.defaults.integer, array._ctx, None) if array.size == 0 else array
+
+
+def _indices(ctx: Context, array: Handle) -> Handle:
+    try:
+        plan = ctx.plans[getitem][array.dtype]
+    except KeyError:
+        plan = None
+    if plan is None:
+        plan = plan_for(ctx, (getitem, array.dtype), _plan_index)
+    return array if plan is _unchanged else run(ctx, plan, array)
 
 
 def _plan_index(ctx: Context, defaults: Defaults, _: Any, dtype: DType) -> Kernel:

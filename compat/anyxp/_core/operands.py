@@ -19,7 +19,7 @@ from .plans import Kind, array_step, cast_step, joined, plan_for, promoted, run
 from .python_data import NUMBER_CLASSES, from_data, python_scalar
 
 SCALARS = (float, int, bool, complex)
-_MOST_PLANNED = 4  # operands; the kinds of longer lists have too many combinations to keep
+MOST_PLANNED = 4  # operands; the kinds of longer lists have too many combinations to keep
 
 
 def is_operand(x: object) -> bool:
@@ -113,8 +113,7 @@ def promote_operands(name: str, operands: Sequence[Any]) -> tuple[list[Handle], 
         else:
             return natives, ctx, ctx.dtypes[dtype]
     ctx, values, kinds = unpacked(name, operands)
-    key = (promote_operands, *kinds)
-    plan = ctx.find_plan(key) or plan_for(ctx, key, _plan_promotion, keep=len(kinds) <= _MOST_PLANNED)
+    plan = plan_for(ctx, (promote_operands, tuple(kinds)), _plan_promotion, keep=len(kinds) <= MOST_PLANNED)
     return values, ctx, run(ctx, plan, values)
 
 

@@ -13,19 +13,23 @@ from typing import Any, TypeAlias
 from anyxp_devices import is_tracing
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Kernel
+from .._rules.declaring import Kernel, row_of
 from .._rules.dtypes import SCALAR_TYPES, DType, cast_scalar, check_range
 from .._rules.policy import POLICY
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults, promote
-from .context import Context, Key
+from .context import Context
 
+Key: TypeAlias = tuple[Any, ...]
+"""A function, and then the native dtype or the class of each operand: in one tuple if their number varies."""
 Kind: TypeAlias = Any
 """What a plan knows of an operand: an array's `DType`, or the class of a scalar."""
 Step: TypeAlias = Callable[[Any], Any] | None
 """What is done to one operand or result. None leaves it as it is."""
 Planner: TypeAlias = Callable[..., Kernel]
 """Makes a plan from a context, its `Defaults`, and the items of a key with anyxp's dtypes for native ones."""
+
+_ABSENT = object()
 
 
 class _WatchedDefaults(Defaults):
@@ -39,11 +43,16 @@ class _WatchedDefaults(Defaults):
 
 
 def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Kernel:
-    """Return the plan for a key, and make it if it is new. No two planners may share a key."""
-    plan = ctx.find_plan(key)
-    if plan is not None:
-        return plan
+    """Return the plan for a key, and make it if it is new. No two planners may share a key's function."""
+    node: Any = ctx.plans
+    for item in key:
+        node = node.get(item)
+        if node is None:
+            break
+    else:
+        return node  # type: ignore[no-any-return]
     function, *kinds = key
+    kinds = list(kinds[0]) if type(kinds[0]) is tuple else kinds
     items = (function, *[kind if _is_own(kind) else ctx.dtypes[kind] for kind in kinds])
     if not keep or is_tracing():
         return planner(ctx, ctx.defaults, *items)
@@ -51,7 +60,10 @@ def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Ker
     plan = planner(ctx, defaults, *items)
     if defaults.was_asked:
         plan = _by_policy(ctx, planner, items)
-    ctx.keep_plan(key, plan)
+    node = ctx.plans
+    for item in key[:-1]:
+        node = node.setdefault(item, {})
+    node[key[-1]] = plan
     return plan
 
 
@@ -69,12 +81,14 @@ def _by_policy(ctx: Context, planner: Planner, items: Key) -> Kernel:
     plans: dict[DType | None, Kernel] = {}
     defaults = ctx.defaults
 
-    def run(*operands: Any, **options: Any) -> Any:
+    def run(x1: Any, x2: Any = _ABSENT, /, *more: Any, **options: Any) -> Any:
         policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
         plan = plans.get(policy)
         if plan is None:  # fixed, because another thread may change the policy while this is planned
             plan = plans[policy] = planner(ctx, defaults.under(policy), *items)
-        return plan(*operands, **options) if options else plan(*operands)
+        if x2 is _ABSENT:  # calls without stars are the quickest
+            return plan(x1, **options) if options else plan(x1)
+        return plan(x1, x2, *more) if more else plan(x1, x2)
 
     return run
 
@@ -151,7 +165,8 @@ def joined(kernel: Kernel, *steps: Step) -> Kernel:
 def plan_promoted(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:
     """Plan a primitive that takes arrays of any one dtype, and gives that dtype."""
     work, result = promoted(kinds, defaults)
-    plan = joined(ctx.kernel(primitive), *[array_step(ctx, kind, work) for kind in kinds])
+    plan = ctx.direct_kernel(row_of(primitive), kinds, work) if all(type(k) is DType for k in kinds) else None
+    plan = plan or joined(ctx.kernel(primitive), *[array_step(ctx, kind, work) for kind in kinds])
     return finished(ctx, plan, work, result)
 
 

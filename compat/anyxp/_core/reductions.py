@@ -26,7 +26,10 @@ def reduce(primitive: Kernel, x: ArrayLike, axis: Any, keepdims: object, dtype: 
     native, ctx = x._native, x._ctx
     if axis is not None and not (type(axis) is int and 0 <= axis < native.ndim):
         axis = reduced_axes(axis, native.ndim)
-    plan = ctx.find_plan((primitive, native.dtype, dtype))
+    try:
+        plan = ctx.plans[primitive][native.dtype][dtype]
+    except KeyError:
+        plan = None
     if plan is None:
         plan = plan_for(ctx, (primitive, native.dtype, dtype), _plan_reduction)
     try:
@@ -49,8 +52,7 @@ def accumulate(
 ) -> Array:
     """Apply any other reduction, or a running one, with options that are already checked."""
     native, ctx = x._native, x._ctx
-    key = (primitive, native.dtype, wanted)
-    plan = ctx.find_plan(key) or plan_for(ctx, key, _plan_reduction)
+    plan = plan_for(ctx, (primitive, native.dtype, wanted), _plan_reduction)
     try:
         return wrap(plan(native, *args, **options), ctx)
     except Exception as error:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Handle, Kernel
+from .._rules.declaring import Handle, Kernel, row_of
 from .._rules.dtypes import DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
@@ -29,12 +30,18 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
                 break
     elif type(key) is not int and type(key) is not slice:
         ctx, parts = native_key(ctx, key)
-    if type(value) is Array and value._ctx is ctx:
-        source = value._native
-        plan = ctx.find_plan((setitem, target.dtype, source.dtype))
-    else:
-        source = value
-        plan = ctx.find_plan((setitem, target.dtype, type(value)))
+    source: Any
+    try:
+        if type(value) is Array and value._ctx is ctx:
+            source = value._native
+            plan = ctx.plans[setitem][target.dtype][source.dtype]
+        else:
+            source, kind = value, type(value)
+            plan = ctx.plans[setitem][target.dtype][
+                source.dtype if kind is ctx.plain_type and ctx.holds(source) else kind
+            ]
+    except KeyError:
+        plan = None
     if plan is None or ctx is not x._ctx:
         home, (target, source), kinds = unpacked("__setitem__", (lifted(x, ctx), as_value(x, value)))
         if home is not ctx:
@@ -61,27 +68,41 @@ def value_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
 
 
 def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kind: Kind) -> Kernel:
-    return joined(ctx.kernel(Primitives.setitem), None, None, value_step(ctx, kind, dtype))
+    step, kernel = value_step(ctx, kind, dtype), ctx.kernel(Primitives.setitem)
+    if step is None:
+        return kernel
+    direct = (
+        ctx.direct_kernel(row_of(Primitives.setitem), (dtype, kind), dtype) if type(kind) is DType else None
+    )
+    return direct or (lambda x, key, value: kernel(x, key, step(value)))
 
 
-def in_place(name: str, x: Array, other: ArrayLike) -> Array:
-    """Apply an in-place operator. The array keeps its dtype and shape."""
-    a, ctx = x._native, x._ctx
-    if type(other) is Array and other._ctx is ctx:
-        b = other._native
-        plan = ctx.find_plan((name, a.dtype, b.dtype))
-    else:
-        b = other
-        plan = ctx.find_plan((name, a.dtype, type(b)))
-    if plan is None:
-        ctx, (a, b), kinds = unpacked(name, (x, other))
-        plan = plan_for(ctx, (name, *kinds), _plan_in_place)
-    try:
-        x._native = plan(a, b)
-    except Exception as error:
-        ctx.reraise(error)
-    x._ctx = ctx
-    return x
+def in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
+    """Return the in-place operator for an elementwise primitive. The array keeps its dtype and shape."""
+
+    def method(x: Array, other: ArrayLike, /) -> Array:
+        a, ctx = x._native, x._ctx
+        b: Any
+        try:
+            if type(other) is Array and other._ctx is ctx:
+                b = other._native
+                plan = ctx.plans[name][a.dtype][b.dtype]
+            else:
+                b, kind = other, type(other)
+                plan = ctx.plans[name][a.dtype][b.dtype if kind is ctx.plain_type and ctx.holds(b) else kind]
+        except KeyError:
+            plan = None
+        if plan is None:
+            ctx, (a, b), kinds = unpacked(name, (x, other))
+            plan = plan_for(ctx, (name, *kinds), _plan_in_place)
+        try:
+            x._native = plan(a, b)
+        except Exception as error:
+            ctx.reraise(error)
+        x._ctx = ctx
+        return x
+
+    return method
 
 
 def _holds(own: DType, dtype: DType) -> bool:
@@ -93,10 +114,10 @@ def _plan_in_place(ctx: Context, defaults: Defaults, name: str, own: DType, kind
     row = IN_PLACE[name]
     work, result = elementwise_dtypes(row, (own, kind), defaults)
     if own.kind in row.kinds:
-        can_cast = type(kind) is DType and work is result and _holds(own, result)
-        if can_cast and (kernel := ctx.in_place_kernel(row, own, casting=True)) is not None:
+        is_array = type(kind) is DType and work is result and _holds(own, result)
+        if is_array and (kernel := ctx.in_place_kernel(row, own, kind, work)) is not None:
             return kernel
-        if work is own and (kernel := ctx.in_place_kernel(row, own, casting=False)) is not None:
+        if work is own and (kernel := ctx.in_place_kernel(row, own, own, own)) is not None:
             return joined(kernel, None, value_step(ctx, kind, own))
     compute = plan_elementwise(ctx, defaults, getattr(Primitives, name), own, kind)
     return lambda a, b: _stored(name, ctx, a, ctx.box(compute(a, b)))

@@ -17,7 +17,9 @@ from .._rules.primitives import Primitives
 from .._runtime.containers import map_leaves
 
 _OPERATORS = {
-    getattr(np, name): (getattr(Primitives, name), plan_promoted if name == "matmul" else plan_elementwise)
+    getattr(np, name): binary(
+        getattr(Primitives, name), plan_promoted if name == "matmul" else plan_elementwise
+    )
     for name in (
         *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "matmul"),
         *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
@@ -47,14 +49,14 @@ def _read_all(tree: Any) -> Any:
     return map_leaves(lambda leaf: readable(leaf) if type(leaf) is Array else leaf, tree)
 
 
-def call_ufunc(x: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+def call_ufunc(x: Array, ufunc: np.ufunc, method: str, left: Any, /, *others: Any, **kwargs: Any) -> Any:
     """Let a ufunc read arrays on a CPU. It is also how `ndarray + x` arrives, which is anyxp's."""
-    left, call = inputs[0], _OPERATORS.get(ufunc) if method == "__call__" and not kwargs else None
+    call = _OPERATORS.get(ufunc) if method == "__call__" and not kwargs else None
     if call and (
         type(left) in _NUMPYS or (type(left) is not Array and hasattr(left, "dtype") and is_operand(left))
     ):
-        return binary(call[0], left, inputs[1], False, call[1])
-    return getattr(ufunc, method)(*_read_all(inputs), **_read_all(kwargs))
+        return call(left, others[0])
+    return getattr(ufunc, method)(*_read_all((left, *others)), **_read_all(kwargs))
 
 
 def call_function(x: Array, function: Any, types: Any, args: Any, kwargs: Any, /) -> Any:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from anyxp_devices import backend_of_type
+
 from .._core.adoption import adopt
+from .._core.array import Array
 from .._core.calls import binary
 from .._core.elementwise import plan_elementwise
 from .._core.plans import plan_promoted
@@ -13,7 +16,7 @@ from .._rules.primitives import Primitives
 
 # By the name of the tensor's method that Torch reports for each operator.
 _OPERATORS = {
-    name: (getattr(Primitives, primitive), plan_promoted if primitive == "matmul" else plan_elementwise)
+    name: binary(getattr(Primitives, primitive), plan_promoted if primitive == "matmul" else plan_elementwise)
     for names, primitive in {
         **{"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "matmul": "matmul"},
         **{"__floordiv__": "floor_divide", "remainder": "remainder", "pow __pow__": "pow"},
@@ -24,12 +27,13 @@ _OPERATORS = {
     }.items()
     for name in names.split()
 }
-_IN_PLACE = {
+_IN_PLACE_NAMES = {
     **{"add_": "add", "sub_": "subtract", "mul_": "multiply", "div_": "divide", "pow_": "pow"},
     **{"floor_divide_": "floor_divide", "remainder_": "remainder"},
     **{"__iand__": "bitwise_and", "__ior__": "bitwise_or", "__ixor__": "bitwise_xor"},
     **{"__ilshift__": "bitwise_left_shift", "__irshift__": "bitwise_right_shift"},
 }
+_IN_PLACE = {name: in_place(primitive) for name, primitive in _IN_PLACE_NAMES.items()}
 
 
 def call_operator(cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -37,16 +41,15 @@ def call_operator(cls: type, function: Any, types: Any, args: Any = (), kwargs: 
 
     Left to Python, `tensor += x` would rebind the name, and `tensor + x` take six times as long.
     """
-    name = getattr(function, "__name__", "")
-    is_taken = (name in _OPERATORS or name in _IN_PLACE) and not kwargs and len(args) == 2
-    left = adopt(args[0]) if is_taken else None
-    if left is None:
+    if kwargs or len(args) != 2 or type(args[1]) is not Array:
         return NotImplemented
-    if name in _OPERATORS:
-        primitive, planner = _OPERATORS[name]
-        return binary(primitive, left, args[1], False, planner)
+    name = getattr(function, "__name__", "")
+    if name in _OPERATORS and (type(args[0]) is args[1]._ctx.plain_type or backend_of_type(type(args[0]))):
+        return _OPERATORS[name](*args)
+    if name not in _IN_PLACE or (left := adopt(args[0])) is None:
+        return NotImplemented
     try:
-        in_place(_IN_PLACE[name], left, args[1])
+        _IN_PLACE[name](left, args[1])
     except TypeError as error:  # Torch would take it for "not implemented"
         raise RuntimeError(str(error)) from None
     return args[0]

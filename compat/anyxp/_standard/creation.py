@@ -11,18 +11,16 @@ from anyxp_devices import DeviceSpec
 
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike, wrap
-from .._core.calls import unary
 from .._core.context import Context, context_for
 from .._core.moves import check_detached, convert
 from .._core.operands import SCALARS, as_array, finish, gather, on_one_device
-from .._core.plans import plan_for, run
 from .._core.python_data import from_data
 from .._rules import dtypes as dt
-from .._rules.declaring import Handle, Kernel
+from .._rules.declaring import Handle
 from .._rules.dtypes import DType, DTypeLike, as_dtype, cast_scalar, check_range
-from .._rules.primitives import Primitives
-from .._rules.promotion import Defaults, complex_of
+from .._rules.promotion import complex_of
 from .._rules.shapes import Shape, as_shape
+from .elementwise import floor
 
 
 def asarray(
@@ -42,74 +40,59 @@ def asarray(
     return convert(array, wanted, ctx or array._ctx, copy)
 
 
-def _new(create: Callable[..., Handle], shape: Shape, dtype: DTypeLike, device: DeviceSpec) -> Array:
-    ctx = context_for(device)
+def _new(create: Callable[..., Handle], ctx: Context, shape: Shape, dtype: DTypeLike) -> Array:
     lengths = (shape,) if type(shape) is int and shape >= 0 else as_shape(shape)
-    if dtype is not None and type(dtype) is not DType:
-        dtype = as_dtype(dtype)
-    plan = ctx.find_plan((create, dtype)) or plan_for(ctx, (create, dtype), _plan_new)
-    try:
-        return wrap(plan(lengths), ctx)
-    except Exception as error:
-        ctx.reraise(error)
-
-
-def _plan_new(ctx: Context, defaults: Defaults, create: Callable[..., Handle], dtype: DType | None) -> Kernel:
-    kernel, native, place = ctx.kernel(create), ctx.native_dtype(dtype or defaults.floating()), ctx.place
-    return lambda shape: kernel(shape, dtype=native, device=place)
+    return wrap(create(lengths, dtype=ctx.new_dtype(dtype), device=ctx.place), ctx)
 
 
 def _new_like(
-    like: Callable[..., Handle],
-    create: Callable[..., Handle],
-    x: ArrayLike,
-    dtype: DTypeLike,
-    device: DeviceSpec,
+    like: Callable[..., Handle], create: Callable[..., Array], x: Array, dtype: DTypeLike, device: DeviceSpec
 ) -> Array:
-    if type(x) is not Array:
-        x = as_array(x)
     native, ctx = x._native, x._ctx
     if device is not None and context_for(device).device is not ctx.device:
-        return _new(create, x.shape, x.dtype if dtype is None else dtype, device)
-    key = (like, native.dtype, None if dtype is None else as_dtype(dtype))
-    return wrap(run(ctx, ctx.find_plan(key) or plan_for(ctx, key, _plan_like), native), ctx)
-
-
-def _plan_like(
-    ctx: Context, _: Defaults, like: Callable[..., Handle], own: DType, dtype: DType | None
-) -> Kernel:
-    kernel, native = ctx.kernel(like), ctx.native_dtype(dtype or own)
-    return lambda x: kernel(x) if x.dtype is native else kernel(x, dtype=native)
+        return create(x.shape, dtype=x.dtype if dtype is None else dtype, device=device)
+    if dtype is None and ctx.natives.get(ctx.dtypes[native.dtype]) is native.dtype:
+        return wrap(like(native), ctx)
+    return wrap(like(native, dtype=ctx.native_dtype(x.dtype if dtype is None else dtype)), ctx)
 
 
 def empty(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array whose values are not set."""
-    return _new(Primitives.empty, shape, dtype, device)
+    ctx = context_for(device)
+    return _new(ctx.ops.empty, ctx, shape, dtype)
 
 
 def zeros(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array of zeros."""
-    return _new(Primitives.zeros, shape, dtype, device)
+    ctx = context_for(device)
+    return _new(ctx.ops.zeros, ctx, shape, dtype)
 
 
 def ones(shape: Shape, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array of ones."""
-    return _new(Primitives.ones, shape, dtype, device)
+    ctx = context_for(device)
+    return _new(ctx.ops.ones, ctx, shape, dtype)
 
 
 def empty_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array with the shape, dtype and device of `x`, whose values are not set."""
-    return _new_like(Primitives.empty_like, Primitives.empty, x, dtype, device)
+    if type(x) is not Array:
+        x = as_array(x)
+    return _new_like(x._ctx.ops.empty_like, empty, x, dtype, device)
 
 
 def zeros_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return zeros with the shape, dtype and device of `x`."""
-    return _new_like(Primitives.zeros_like, Primitives.zeros, x, dtype, device)
+    if type(x) is not Array:
+        x = as_array(x)
+    return _new_like(x._ctx.ops.zeros_like, zeros, x, dtype, device)
 
 
 def ones_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return ones with the shape, dtype and device of `x`."""
-    return _new_like(Primitives.ones_like, Primitives.ones, x, dtype, device)
+    if type(x) is not Array:
+        x = as_array(x)
+    return _new_like(x._ctx.ops.ones_like, ones, x, dtype, device)
 
 
 def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
@@ -264,7 +247,7 @@ def linspace(
         and (is_complex or values.dtype is not dt.float64 or (count - 1) * step + first != last)
     ):
         values[-1] = last
-    return convert(unary(Primitives.floor, values) if wanted in dt.RANGE else values, wanted, ctx, None)
+    return convert(floor(values) if wanted in dt.RANGE else values, wanted, ctx, None)
 
 
 def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:

@@ -12,10 +12,12 @@ from .._core.plans import plan_promoted
 from .._rules.primitives import Primitives
 from .._rules.shapes import many_axes, one_axis
 
+_matmul = binary(Primitives.matmul, plan_promoted)
+
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return the matrix product, broadcasting over leading axes. Integers multiply exactly."""
-    return binary(Primitives.matmul, x1, x2, False, plan_promoted)
+    return _matmul(x1, x2)
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:

@@ -7,8 +7,10 @@ from operator import index
 from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
-from .._core.operands import as_array, finish, gather, on_one_device, promote_operands
+from .._core.joins import joining
+from .._core.operands import as_array, gather, on_one_device
 from .._core.transfer_counts import record
+from .._rules.primitives import Primitives
 from .._rules.shapes import (
     Axes,
     Shape,
@@ -48,7 +50,7 @@ def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
     if type(arrays) not in (list, tuple) or not arrays:
         arrays = _parts("concat", arrays)
-    natives, ctx, dtype = promote_operands("concat", arrays)
+    plan, natives, ctx = joining(Primitives.concat, arrays)
     if axis is not None:
         ndim = natives[0].ndim
         for native in natives:
@@ -57,13 +59,23 @@ def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
                 raise ValueError(f"concat() needs the same number of axes, one or more, but got {shapes}.")
         if type(axis) is not int or axis:
             axis = one_axis(axis, ndim)
-    return finish(ctx.ops.concat(natives) if axis == 0 else ctx.ops.concat(natives, axis=axis), ctx, dtype)
+    try:
+        return wrap(plan(natives) if axis == 0 else plan(natives, axis=axis), ctx)
+    except Exception as error:
+        ctx.reraise(error)
 
 
 def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
-    natives, ctx, dtype = promote_operands("stack", _parts("stack", arrays))
-    return finish(ctx.ops.stack(natives, axis=one_axis(axis, natives[0].ndim + 1)), ctx, dtype)
+    if type(arrays) not in (list, tuple) or not arrays:
+        arrays = _parts("stack", arrays)
+    plan, natives, ctx = joining(Primitives.stack, arrays)
+    if type(axis) is not int or axis:
+        axis = one_axis(axis, natives[0].ndim + 1)
+    try:
+        return wrap(plan(natives, axis=axis) if axis else plan(natives), ctx)
+    except Exception as error:
+        ctx.reraise(error)
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:

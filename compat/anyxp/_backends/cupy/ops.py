@@ -199,7 +199,20 @@ class CupyOps(NumpyLikeOps):
 
     def setitem(self, x: Native, key: Any, value: Any) -> Native:
         _check_writable(x)
-        return super().setitem(x, key, value)
+        if type(value) is cupy.ndarray and value.ndim and cupy.may_share_memory(x, value):
+            value = self._apart(x, key, value)
+        x[key] = value
+        return x
+
+    def _apart(self, x: Native, key: Any, value: Native) -> Native:
+        """CuPy's own care for overlap misses masks and unequal steps."""
+        if type(key) is not tuple or not any(type(part) is cupy.ndarray for part in key):
+            target = x[key]
+            if not target.ndim or not cupy.may_share_memory(target, value):
+                return value
+            if (self.address(target), target.strides) == (self.address(value), value.strides):
+                return value  # `x[key] += y` ends by assigning a view to itself
+        return value.copy()
 
     def unstack(self, x: Native, /, *, axis: int = 0) -> tuple[Native, ...]:
         """Split an array along an axis. As in NumPy, single elements are copies."""

@@ -7,8 +7,9 @@ they answer as array-api-compat's do.
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from anyxp_devices import Device
 
 from ..._rules import dtypes as dt
 from ..._rules.shapes import Axes
+from .. import special_cases
 from ..base import Kernel, Native
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
 
@@ -25,36 +27,116 @@ _BOOL, _FLOAT64 = np.dtype(bool), np.dtype(float)
 _NUMBERS = frozenset(dt.NUMPY.values())
 _sum: Any = np.add.reduce
 _prod: Any = np.multiply.reduce
+_running_sum: Any = np.add.accumulate
 _max: Any = np.maximum.reduce
 _min: Any = np.minimum.reduce
 _any: Any = np.logical_or.reduce
 _all: Any = np.logical_and.reduce
 _QUICK_SORT_FROM = 512  # elements; below this, mending the zeros costs more than it saves
+_FEW = 32  # elements; Python looks through so few before a ufunc has started
+_IN_PLACE: dict[str, Kernel] = {
+    **{
+        "add": operator.iadd,
+        "subtract": operator.isub,
+        "multiply": operator.imul,
+        "divide": operator.itruediv,
+    },
+    **{"bitwise_and": operator.iand, "bitwise_or": operator.ior, "bitwise_xor": operator.ixor},
+}
+
+
+def _matmul(x1: Native, x2: Native) -> Native:
+    """For two vectors, `dot` reaches the same routine in half the time."""
+    return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.matmul(x1, x2)
+
+
+def _is_finite(x: Any) -> bool:
+    """Return whether real values are surely all finite, so that no special case can apply to them."""
+    if type(x) is not np.ndarray:
+        return math.isfinite(x) if isinstance(x, (float, int, np.floating)) else False
+    return math.isfinite(sum(x.ravel().tolist())) if x.size <= _FEW else bool(np.isfinite(x).all())
 
 
 class NumpyOps(NumpyLikeOps):
     getitem: Any = staticmethod(operator.getitem)
     box: Any = staticmethod(np.asarray)
+    cast: Any = staticmethod(np.ndarray.astype)
 
     def __init__(self) -> None:
         super().__init__(np, np)
+        self.correct("floor_divide", (dt.float16, dt.float32, dt.float64), self._floor_divide)
+        self.correct("tanh", dt.COMPLEX, self._tanh)
         # For the definitions of `unique_*`, to which the native namespace may pass records.
         self.not_equal = operator.ne  # type: ignore[method-assign]
 
     def place(self, device: Device) -> Any:
         return None
 
-    def casting_kernel(
+    def membership_test(self, device: Device) -> Callable[[Native], bool] | None:
+        return lambda x: True
+
+    def direct_kernel(
         self, name: str, operands: tuple[dt.DType | type, ...], dtype: dt.DType
     ) -> Kernel | None:
+        wanted = dt.NUMPY[dtype]
+        arrays = [dt.NUMPY[kind] for kind in operands if type(kind) is dt.DType]
+        if name == "setitem":
+            return self.setitem
+        if name == "matmul":
+            return _matmul if np.result_type(*arrays) == wanted else None
+        if name in ("where", "concat", "stack"):  # `where` is quicker with a 0-d array than with a scalar
+            agrees = len(arrays) == len(operands) and np.result_type(*arrays) == wanted
+            return getattr(self, name) if agrees else None
         ufunc = getattr(np, name, None)
         if not isinstance(ufunc, np.ufunc) or dtype in self.corrections.get(name, ()):
             return None
-        given: list[Any] = [
+        given = [
             dt.NUMPY[kind] if type(kind) is dt.DType else _BOOL if kind is bool else kind for kind in operands
         ]
-        loop = ufunc.resolve_dtypes((*given, None))[:-1]
-        return ufunc if dtype is dt.bool or all(own == dt.NUMPY[dtype] for own in loop) else None
+        loop = ufunc.resolve_dtypes((*given, None))[:-1]  # type: ignore[arg-type]
+        return ufunc if dtype is dt.bool or all(own == wanted for own in loop) else None
+
+    def inplace_kernel(self, name: str, dtype: dt.DType) -> Kernel | None:
+        kernel = super().inplace_kernel(name, dtype)
+        return kernel and _IN_PLACE.get(name, kernel)
+
+    def setitem(self, x: Native, key: Any, value: Any) -> Native:
+        # Two arrays that own their memory cannot overlap, and one value cannot change while it is written.
+        if (
+            type(value) in _PLAIN
+            and (value.ndim or value.dtype is not x.dtype)
+            and (value.base is not None or x.base is not None or value is x)
+        ):
+            value = self._apart(x, key, value)
+        x[key] = value
+        return x
+
+    def _apart(self, x: Native, key: Any, value: Native) -> Native:
+        """NumPy's own care for overlap misses index arrays, and unequal steps along one axis."""
+        for part in key if type(key) is tuple else ():
+            if type(part) in _PLAIN:
+                break
+        else:
+            x = x[key]
+            if not x.ndim or (value.dtype is x.dtype and (x.ndim > 1 or x.strides == value.strides)):
+                return value
+        return value.copy() if np.may_share_memory(x, value) else value
+
+    def _floor_divide(self, x1: Native, x2: Native) -> Native:
+        result = np.floor_divide(x1, x2)
+        if _is_finite(result) and _is_finite(x2):
+            return result
+        return special_cases.floor_divide(np, lambda *_: result, x1, x2)
+
+    def _pow(self, x1: Native, x2: Native) -> Native:
+        if type(x2) is np.ndarray and x2.size == 1 and x2.item() != 0.5:
+            return np.power(x1, x2)
+        if type(x2) is float and x2 == 0.5 and _is_finite(x1):
+            return np.sqrt(x1 + 0.0)  # which makes -0 positive
+        return super()._pow(x1, x2)
+
+    def _tanh(self, z: Native) -> Native:
+        return np.tanh(z) if _is_finite(z.real) else special_cases.complex_tanh(np, self._join, z)
 
     def adopt(self, x: Native) -> Native:
         if type(x) not in _PLAIN:
@@ -187,6 +269,14 @@ class NumpyOps(NumpyLikeOps):
             return np.array(np.count_nonzero(x))
         return super().count_nonzero(x, axis=axis, keepdims=keepdims)
 
+    def cumulative_sum(
+        self, x: Native, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
+    ) -> Native:
+        """Return the running sum."""
+        if include_initial or not x.ndim or (axis is None and x.ndim > 1):
+            return super().cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
+        return _running_sum(x, axis or 0, dtype)
+
     def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
         """Return where values would go in a sorted array."""
         return x1.searchsorted(x2, side, sorter)
@@ -211,7 +301,7 @@ class NumpyOps(NumpyLikeOps):
         if axis != 0 or type(first) is not np.ndarray or first.dtype not in _NUMBERS:
             return np.stack(arrays, axis)
         for x in arrays:
-            if type(x) is not np.ndarray or x.shape != first.shape or x.dtype is not first.dtype:
+            if type(x) is not np.ndarray or x.shape != first.shape or x.dtype not in _NUMBERS:
                 return np.stack(arrays)
         return np.array(arrays)
 

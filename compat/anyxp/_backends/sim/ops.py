@@ -17,6 +17,9 @@ class SimOps(NumpyOps):
         lacking = (dt.float64, dt.complex128) if device is not None and device.index == 2 else ()
         return {dtype: native for dtype, native in dt.NUMPY.items() if dtype not in lacking}
 
+    def membership_test(self, device: Device) -> None:
+        return None
+
     def adopt(self, x: SimArray) -> Native:
         return x._memory
 

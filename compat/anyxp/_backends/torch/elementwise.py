@@ -15,7 +15,7 @@ from ..._rules.primitives import COMPARISONS
 from .. import special_cases
 from ..base import Kernel
 from . import complex_math, unsigned
-from .tensors import Tensor, apart_from, can_read, check_writable, fit, like
+from .tensors import NATIVE, Tensor, apart_from, can_read, check_writable, few_values, fit, is_finite, like
 from .unsigned import through_order, through_signed
 
 _RENAMED = {
@@ -48,7 +48,8 @@ def _zero_for_zero_divisor(function: Kernel) -> Kernel:
     """Integer division by zero raises on the CPU and gives garbage on a GPU, where NumPy gives 0."""
 
     def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
-        if can_read(x2) and x2.all():
+        divisors = few_values(x2)
+        if all(divisors) if divisors is not None else can_read(x2) and x2.all():
             return function(x1, x2)
         is_zero = x2 == 0
         return function(x1, x2 + is_zero) * ~is_zero
@@ -57,7 +58,9 @@ def _zero_for_zero_divisor(function: Kernel) -> Kernel:
 
 
 def _integer_pow(x1: Tensor, x2: Tensor, /) -> Tensor:
-    if can_read(x2) and x1.numel() and x2.numel() and x2.min() < 0:
+    exponents = few_values(x2)
+    is_negative = min(exponents, default=0) < 0 if exponents is not None else can_read(x2) and x2.min() < 0
+    if is_negative and x1.numel():
         raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
     return torch.pow(x1, x2)
 
@@ -72,7 +75,10 @@ def _remainder(x1: Tensor, x2: Tensor, /) -> Tensor:
     if x1.dtype.itemsize == 2:
         return _remainder(x1.float(), x2.float()).to(x1.dtype)
     result = torch.remainder(x1, x2)
-    if not can_read(result) or math.isnan(result.detach().sum()):
+    values = few_values(result)
+    if values is not None and all(values) and math.isfinite(sum(values)):
+        return result
+    if not is_finite(result):
         result = torch.remainder(_shed_multiples(x1, x2), x2)
     # A zero must have the divisor's sign. `copysign` on the result would lose the gradient there.
     sign = torch.copysign(x2.new_ones(()), x2.detach())
@@ -82,8 +88,10 @@ def _remainder(x1: Tensor, x2: Tensor, /) -> Tensor:
 def _floor_divide(x1: Tensor, x2: Tensor, /) -> Tensor:
     if x1.dtype.itemsize == 2:  # the half kernels round after every step
         return _floor_divide(x1.float(), x2.float()).to(x1.dtype)
-    floor = partial(torch.div, rounding_mode="floor")
-    result = special_cases.floor_divide(torch, floor, x1, x2)
+    floored = torch.div(x1, x2, rounding_mode="floor")
+    if is_finite(floored) and is_finite(x2):
+        return floored
+    result = special_cases.floor_divide(torch, lambda *_: floored, x1, x2)
     # Where vector code's `fmod` gives up, the quotient is far too large to have a fraction.
     return torch.where(torch.isnan(result), torch.div(x1, x2), result)
 
@@ -93,7 +101,7 @@ def _without_early_overflow(function: Kernel) -> Kernel:
 
     def kernel(x: Tensor, /) -> Tensor:
         result = function(x)
-        if can_read(result) and math.isfinite(result.detach().sum()):
+        if is_finite(result):
             return result
         limit = 700 if x.dtype is torch.float64 else 80
         wide = x.float() if x.dtype is torch.bfloat16 else x
@@ -104,7 +112,7 @@ def _without_early_overflow(function: Kernel) -> Kernel:
 
 
 def _sign(x: Tensor, /) -> Tensor:
-    return torch.where(torch.isnan(x), x, torch.sign(x))
+    return x.sign() if is_finite(x) else torch.where(torch.isnan(x), x, torch.sign(x))
 
 
 def _is_positive(x: Tensor, /) -> Tensor:
@@ -145,6 +153,8 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
         yield name, dt.COMPLEX, kernel
 
 
+_RANGES = {NATIVE[dtype]: bounds for dtype, bounds in dt.RANGE.items()}
+_CLAMPED = frozenset(NATIVE[dtype] for dtype in (*_SIGNED, dt.uint8, *_FULL_FLOATS))
 _SCALARS = frozenset((float, int, bool, complex))
 _TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
 
@@ -159,10 +169,20 @@ def _scalar_pow(x: Tensor, exponent: float) -> Tensor:
             else complex_math.KERNELS["pow"](x, like(exponent, x))
         )
     if exponent == 0.5:
-        return special_cases.pow_half(torch, x)
+        values = few_values(x)
+        return (
+            x.sqrt()
+            if values and min(values) > 0 and math.isfinite(sum(values))
+            else special_cases.pow_half(torch, x)
+        )
     if exponent in (-1, 0, 1, 2, 3):
         return torch.pow(x, exponent)
     return torch.pow(x, like(exponent, x))
+
+
+def _by_integer(function: Kernel, corrected: Kernel, x: Tensor, value: int) -> Tensor:
+    """The corrections of integer powers and division are for operands of 0 or less."""
+    return function(x, value) if value > 0 else corrected(x, like(value, x))
 
 
 def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
@@ -176,6 +196,8 @@ def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
         on_the_right = kernel
     elif name == "pow" and dtype in (*_FULL_FLOATS, *dt.COMPLEX):
         on_the_right = _scalar_pow
+    elif name in ("pow", "floor_divide", "remainder") and dtype in (*_SIGNED, dt.uint8):
+        on_the_right = partial(_by_integer, plain(name), kernel)
 
     def scalar_kernel(x1: Any, x2: Any, /) -> Tensor:
         if type(x2) in _SCALARS:
@@ -193,11 +215,11 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
     if corrected and not (by_parts or same_bits):
         return None
     method = getattr(torch.Tensor, f"{name}_")
-    takes_scalars = dtype in _FULL_FLOATS and not float_pow
+    takes_scalars = dtype in (*_FULL_FLOATS, *_SIGNED, dt.uint8) and not float_pow
 
     def kernel(x1: Tensor, x2: Any, /) -> Tensor:
         check_writable(x1)
-        if isinstance(x2, torch.Tensor):
+        if type(x2) not in _SCALARS:
             x2 = apart_from(x2, x1)
         elif not (takes_scalars or (float_pow and x2 in (2, 3))):
             x2 = like(x2, x1)
@@ -213,6 +235,15 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
     return kernel
 
 
+def _is_bound(bound: Any, dtype: Any) -> bool:
+    """Return whether `clamp` takes a bound as it is, and keeps the dtype."""
+    if type(bound) is torch.Tensor:
+        return bound.dtype is dtype
+    if dtype in _RANGES:
+        return bound is None or (type(bound) is int and _RANGES[dtype][0] <= bound <= _RANGES[dtype][1])
+    return bound is None or (type(bound) is float and -65504 <= bound <= 65504)
+
+
 def clip(x: Tensor, /, min: Any = None, max: Any = None, **kwargs: Any) -> Tensor:
     """Limit values to a range, keeping the dtype of `x`."""
     dtype = x.dtype
@@ -221,9 +252,12 @@ def clip(x: Tensor, /, min: Any = None, max: Any = None, **kwargs: Any) -> Tenso
             if not kwargs and -65504 <= min <= max <= 65504:
                 return x.clamp(min, max)
             return torch.clamp(x, fit(min, dtype), fit(max, dtype), **kwargs)
-    elif not dtype.is_complex and dtype is not torch.bool:  # a bound beyond the range has no effect
-        min = None if type(min) is int and min <= torch.iinfo(dtype).min else min
-        max = None if type(max) is int and max >= torch.iinfo(dtype).max else max
+    elif dtype in _RANGES:  # a bound beyond the range has no effect
+        min = None if type(min) is int and min <= _RANGES[dtype][0] else min
+        max = None if type(max) is int and max >= _RANGES[dtype][1] else max
+    is_pair = max is not None if min is None else max is None or type(min) is type(max)
+    if is_pair and dtype in _CLAMPED and not kwargs and _is_bound(min, dtype) and _is_bound(max, dtype):
+        return x.clamp(min, max)
     if min is None and max is None:
         return torch.clone(x)
     bounds = [None if bound is None else like(bound, x).to(dtype) for bound in (min, max)]

@@ -12,10 +12,22 @@ import array_api_compat.torch as compat
 import torch
 
 from ..._rules.shapes import one_axis, only_axis
-from .tensors import Tensor, apart_from, check_writable, fit, is_compiling, is_concrete, is_same_view, like
+from .tensors import (
+    Tensor,
+    apart_from,
+    can_read,
+    check_writable,
+    fit,
+    is_apart,
+    is_compiling,
+    is_concrete,
+    is_same_view,
+    like,
+)
 from .unsigned import SIGNED, signed
 
 _ALL = slice(None)
+_SCALARS = frozenset((float, int, bool, complex))
 
 
 class _Plan(NamedTuple):
@@ -40,6 +52,22 @@ def _is_plain(key: Any) -> bool:
         elif type(part) is not int and part is not None and part is not ...:
             return False
     return True
+
+
+def _is_plain_with_arrays(key: tuple[Any, ...]) -> bool:
+    """Return whether Torch reads a key with index arrays as NumPy does. Those must stand together."""
+    runs, was_array = 0, False
+    for part in key:
+        if type(part) is slice:
+            if part.step is not None:
+                return False
+            was_array = False
+        elif type(part) is int or (type(part) is torch.Tensor and part.ndim and part.numel()):
+            runs += not was_array
+            was_array = True
+        else:
+            return False
+    return runs == 1
 
 
 def _forward(part: slice, length: int) -> tuple[slice, bool]:
@@ -120,21 +148,30 @@ def _plan(x: Tensor, key: Any) -> _Plan:
     return _Plan(view, (*[_ALL] * first, *arrays), flips, None if new_axes else first)
 
 
+def _gathered(x: Tensor, key: Any) -> Tensor:
+    if x.dtype in SIGNED:
+        return _gathered(signed(x), key).view(x.dtype)
+    result, arrays, flips, extra_axis = _plan(x, key)
+    if arrays:
+        result = result[arrays] if extra_axis is None else result[arrays].squeeze(extra_axis)
+    return result.flip(flips) if flips else result
+
+
 def getitem(x: Tensor, key: Any) -> Tensor:
-    if type(key) is int or _is_plain(key):
+    if type(key) is int:
         result = x[key]
-    elif x.dtype in SIGNED:
-        return getitem(signed(x), key).view(x.dtype)
-    elif type(key) is tuple and len(key) == 1 and isinstance(key[0], torch.Tensor) and key[0].numel() > 1:
-        return x[key]
-    else:
-        result, arrays, flips, extra_axis = _plan(x, key)
-        if arrays:
-            result = result[arrays] if extra_axis is None else result[arrays].squeeze(extra_axis)
-        return result.flip(flips) if flips else result
-    if result.ndim or (type(key) is tuple and ... in key):
-        return result
-    return result.clone()  # so that `x[0], x[1] = x[1], x[0]` swaps
+        return result if result.ndim else result.clone()  # so that `x[0], x[1] = x[1], x[0]` swaps
+    if type(key) is slice:
+        return x[key] if key.step is None or _is_plain(key) else _gathered(x, key)
+    if len(key) == 1 and type(index := key[0]) is torch.Tensor and x.dtype not in SIGNED:
+        if index.ndim and index.numel():
+            return x[index]
+        is_position = not index.ndim and index.dtype is torch.int64 and x.ndim and can_read(index)
+        return x[index.item()].clone() if is_position else _gathered(x, key)
+    if _is_plain(key):
+        result = x[key]
+        return result if result.ndim or ... in key else result.clone()
+    return x[key] if _is_plain_with_arrays(key) and x.dtype not in SIGNED else _gathered(x, key)
 
 
 def _fitted(value: Tensor, ndim: int) -> Tensor:
@@ -149,12 +186,25 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
     if x.dtype in SIGNED:
         setitem(signed(x), key, signed(like(value, x)))
         return x
-    is_plain = type(key) is int or _is_plain(key)
-    if is_plain and not isinstance(value, torch.Tensor):
-        x[key] = fit(value, x.dtype)
-        return x
+    if type(key) is tuple and len(key) == 1 and type(index := key[0]) is torch.Tensor:
+        is_plain, is_direct = (
+            False,
+            index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x)),
+        )
+    else:
+        is_plain = is_direct = type(key) is int or _is_plain(key)
+    if is_direct:
+        if type(value) in _SCALARS:
+            if is_plain or x.is_cpu:  # on a GPU, Torch would upload the scalar for an index array
+                x[key] = (
+                    value if type(value) is not complex and -65504 <= value <= 65504 else fit(value, x.dtype)
+                )
+                return x
+        elif (is_plain and not value.ndim and value.dtype is x.dtype) or is_apart(value, x):
+            x[key] = value if is_plain or value.dtype is x.dtype else value.type(x.dtype)
+            return x
     view, arrays, flips, extra_axis = _Plan(x[key], (), [], None) if is_plain else _plan(x, key)
-    value = like(value, x)
+    value = like(value, x).type(x.dtype)
     flips = [flip for flip in flips if -flip <= value.ndim]
     if flips:
         value = value.flip(flips)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -16,7 +17,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
-from . import creation, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
+from . import creation, direct, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
 from .random import TorchGenerator
 from .tensors import NATIVE, Tensor, fit, is_compiling, is_concrete, resolved
 
@@ -167,6 +168,18 @@ class TorchOps(Ops):
     def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
         return elementwise.in_place(name, dtype, dtype in self.corrections.get(name, ()))
 
+    def direct_kernel(self, name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
+        return None if dtype in self.corrections.get(name, ()) else direct.kernel(name, operands, dtype)
+
+    def casting_inplace_kernel(self, name: str, first: DType, second: DType, dtype: DType) -> Kernel | None:
+        is_corrected = not {first, dtype}.isdisjoint(self.corrections.get(name, ()))
+        return None if is_corrected else direct.in_place(name, first, second, dtype)
+
+    def membership_test(self, device: Device) -> Callable[[Tensor], bool] | None:
+        if device.kind != "cpu":
+            return None
+        return lambda x: x.is_cpu and x.layout is torch.strided and not x.is_nested
+
     def adopt(self, x: Tensor) -> Tensor:
         if x.layout is not torch.strided or x.is_nested or hasattr(x, "get_mask"):
             kind = "masked" if hasattr(x, "get_mask") else "nested" if x.is_nested else "sparse"
@@ -181,7 +194,7 @@ class TorchOps(Ops):
         return x
 
     def cast(self, x: Tensor, dtype: Any) -> Tensor:
-        return x.to(dtype=dtype, copy=True)
+        return x.to(dtype=dtype, copy=True) if x.dtype is dtype else x.type(dtype)
 
     def copy(self, x: Tensor) -> Tensor:
         return x.clone()

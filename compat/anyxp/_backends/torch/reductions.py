@@ -18,6 +18,8 @@ from .unsigned import SIGNED, signed
 
 _all, _any = torch.Tensor.all, torch.Tensor.any
 _UNSIGNED = {torch.uint8, *SIGNED}
+_COUNTED = {torch.bool, torch.int8, torch.int16, torch.int32, torch.int64}
+_TESTED = {*_COUNTED, torch.float32, torch.float64}  # `all` and `any` of these give bools
 
 
 def as_last_axis(x: Tensor, axis: Axes, keepdims: bool) -> tuple[Tensor, list[int]]:
@@ -29,9 +31,16 @@ def as_last_axis(x: Tensor, axis: Axes, keepdims: bool) -> tuple[Tensor, list[in
     return rows, [1 if i in axes else n for i, n in enumerate(x.shape)] if keepdims else lengths
 
 
+def _is_default(own: Any, dtype: Any) -> bool:
+    """Return whether Torch accumulates in the wanted dtype without being told, which is quicker."""
+    return own not in _UNSIGNED if dtype is None else dtype is torch.int64 and own in _COUNTED
+
+
 def _accumulate(function: Kernel, x: Tensor, dtype: Any, *args: Any, **kwargs: Any) -> Tensor:
     if dtype is None and x.dtype in _UNSIGNED:
         dtype = torch.uint64
+    if dtype is torch.uint64 and x.dtype is torch.uint8:  # it gives int64 by itself
+        return function(x, *args, **kwargs).view(dtype)
     if dtype in SIGNED:
         return function(signed(x.to(dtype)), *args, dtype=SIGNED[dtype], **kwargs).view(dtype)
     return function(x, *args, dtype=dtype, **kwargs)
@@ -43,7 +52,7 @@ def sum(
     """Return the sum."""
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
-    if dtype is None and not (keepdims or kwargs or x.dtype in _UNSIGNED):
+    if not (keepdims or kwargs) and _is_default(x.dtype, dtype):
         return x.sum() if axis is None else x.sum(axis)
     return _accumulate(
         torch.sum, x, dtype, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs
@@ -52,8 +61,8 @@ def sum(
 
 def prod(x: Tensor, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Tensor:
     """Return the product."""
-    if axis is dtype is None and not keepdims and x.dtype not in _UNSIGNED:
-        return x.prod()
+    if not keepdims and _is_default(x.dtype, dtype) and (axis is None or type(axis) is int):
+        return x.prod() if axis is None else x.prod(axis)
     if type(axis) is int:
         return _accumulate(torch.prod, x, dtype, axis, keepdims)
     if axis is None and not keepdims:
@@ -74,7 +83,7 @@ def cumulative_sum(
     x: Tensor, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
 ) -> Tensor:
     """Return the running sum."""
-    if dtype is None and not include_initial and x.ndim == 1 and axis is None and x.dtype not in _UNSIGNED:
+    if not include_initial and x.ndim == 1 and axis in (None, 0) and _is_default(x.dtype, dtype):
         return x.cumsum(0)
     return _running(
         torch.cumsum, 0, x, only_axis(axis, x.ndim or 1, "cumulative_sum"), dtype, include_initial
@@ -134,8 +143,8 @@ def std(
 
 
 def _truth(function: Kernel, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
-    if x.dtype is not torch.bool:
-        x = x.to(torch.bool)
+    if x.dtype not in _TESTED or axis == ():
+        x = x.bool()
     if axis is None and not keepdims:
         return function(x)
     return x.clone() if axis == () else function(x, axis, keepdims)

@@ -16,9 +16,12 @@ NATIVE = {dtype: getattr(torch, dtype.name) for dtype in dt.ALL}
 DTYPES = {native: dtype for dtype, native in NATIVE.items()}
 
 is_compiling = torch.compiler.is_dynamo_compiling
+_FEW = 32  # elements
+_TENSOR = torch.Tensor
 _CONCRETE = (torch.Tensor, torch.nn.Parameter)
 # Torch has no public test for a tensor inside `vmap` or `grad`.
 _is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
+_are_transforms_active = torch._C._are_functorch_transforms_active
 
 
 def _limits(dtype: Any) -> tuple[float, float]:
@@ -53,17 +56,46 @@ def checked(value: Any, dtype: Any) -> Any:
 
 def like(value: Any, x: Tensor) -> Tensor:
     """Return a Python scalar as a 0-d tensor that matches `x`. A tensor passes through."""
-    return value if isinstance(value, torch.Tensor) else x.new_full((), fit(value, x.dtype))
+    if type(value) is not float and isinstance(value, _TENSOR):
+        return value
+    dtype = x.dtype
+    if isinstance(value, complex) or not -65504 <= value <= 65504:
+        value = fit(value, dtype)
+    return (
+        torch.scalar_tensor(value, dtype=dtype, device=x.device)
+        if type(x) is _TENSOR
+        else x.new_full((), value)
+    )
 
 
 def is_concrete(x: Tensor) -> bool:
     """Return whether `x` has memory of its own, unlike a tensor that is being traced or transformed."""
-    return not is_compiling() and type(x) in _CONCRETE and not _is_transformed(x)
+    return (
+        not is_compiling() and type(x) in _CONCRETE and not (_are_transforms_active() and _is_transformed(x))
+    )
 
 
 def can_read(x: Tensor) -> bool:
     """Return whether Python may branch on the values of `x` without waiting for a GPU or breaking a trace."""
-    return bool(x.is_cpu) and is_concrete(x)
+    return x.is_cpu and is_concrete(x)
+
+
+def few_values(x: Tensor) -> list[Any] | None:
+    """Return the values of a tensor that can be read, if Python is quicker over so few than a kernel."""
+    if not (x.is_cpu and is_concrete(x)) or x.numel() > _FEW:
+        return None
+    values, ndim = x.tolist(), x.ndim
+    for _ in range(ndim - 1):
+        values = [value for row in values for value in row]
+    return values if ndim else [values]
+
+
+def is_finite(x: Tensor) -> bool:
+    """Return whether real values can be read, and are surely all finite."""
+    values = few_values(x)
+    if values is not None:
+        return math.isfinite(sum(values))
+    return can_read(x) and math.isfinite(x.detach().sum())
 
 
 def resolved(x: Tensor) -> Tensor:
@@ -76,14 +108,23 @@ def check_writable(x: Tensor) -> None:
         check_not_broadcast(x.shape, x.stride())
 
 
+def is_apart(a: Tensor, b: Tensor) -> bool:
+    """Return whether two tensors surely share no memory."""
+    if is_compiling() or type(a) not in _CONCRETE or type(b) not in _CONCRETE:
+        return False
+    try:
+        gap = a.data_ptr() - b.data_ptr()
+    except RuntimeError:  # a tensor inside `vmap` or `grad` has no address
+        return False
+    lower = b if gap > 0 else a  # no stride is negative, so each begins at its address
+    return bool(abs(gap) >= (lower.nbytes if lower.is_contiguous() else _extent(lower)))
+
+
 def apart_from(value: Tensor, target: Tensor) -> Tensor:
     """Return `value`, copied if a write to `target` could change it midway."""
-    if not (is_concrete(value) and is_concrete(target)):
-        return value.clone()
-    a, b = value.untyped_storage(), target.untyped_storage()
-    if not -a.nbytes() < a.data_ptr() - b.data_ptr() < b.nbytes():
-        return value
-    if is_same_view(value, target) or _end(value) <= target.data_ptr() or _end(target) <= value.data_ptr():
+    if is_apart(value, target) or (
+        is_concrete(value) and is_concrete(target) and is_same_view(value, target)
+    ):
         return value
     return value.clone()
 
@@ -96,6 +137,9 @@ def is_same_view(a: Tensor, b: Tensor) -> bool:
     )
 
 
-def _end(x: Tensor) -> int:
-    last = sum((length - 1) * step for length, step in zip(x.shape, x.stride(), strict=True))
-    return int(x.data_ptr() + (last + 1) * x.element_size())
+def _extent(x: Tensor) -> int:
+    """Return the bytes from the first element to the end of the last."""
+    last = 0
+    for length, step in zip(x.shape, x.stride()):  # noqa: B905 (the check takes as long as the loop)
+        last += (length - 1) * step
+    return int((last + 1) * x.itemsize)
