@@ -36,34 +36,6 @@ from ._backends import builtin as _builtin
 from ._backends.base import Ops
 from ._core.array import Array
 from ._interop import pytrees as _pytrees
-from ._interop.compat_helpers import (
-    device,
-    get_namespace,
-    is_array_api_obj,
-    is_array_api_strict_namespace,
-    is_cupy_array,
-    is_cupy_namespace,
-    is_dask_array,
-    is_dask_namespace,
-    is_dpnp_array,
-    is_dpnp_namespace,
-    is_jax_array,
-    is_jax_namespace,
-    is_lazy_array,
-    is_mparray_array,
-    is_mparray_namespace,
-    is_ndonnx_array,
-    is_ndonnx_namespace,
-    is_numpy_array,
-    is_numpy_namespace,
-    is_pydata_sparse_array,
-    is_pydata_sparse_namespace,
-    is_torch_array,
-    is_torch_namespace,
-    is_writeable_array,
-    size,
-    to_device,
-)
 from ._interop.dlpack import from_dlpack
 from ._interop.namespace import array_namespace
 from ._interop.numpy_protocols import to_numpy
@@ -487,9 +459,44 @@ _publish(__name__, *[thing for name, thing in globals().items() if name[0] != "_
 
 if _typing.TYPE_CHECKING:
     from . import random, testing
+    from ._interop.compat_helpers import (
+        device,
+        get_namespace,
+        is_array_api_obj,
+        is_array_api_strict_namespace,
+        is_cupy_array,
+        is_cupy_namespace,
+        is_dask_array,
+        is_dask_namespace,
+        is_dpnp_array,
+        is_dpnp_namespace,
+        is_jax_array,
+        is_jax_namespace,
+        is_lazy_array,
+        is_mparray_array,
+        is_mparray_namespace,
+        is_ndonnx_array,
+        is_ndonnx_namespace,
+        is_numpy_array,
+        is_numpy_namespace,
+        is_pydata_sparse_array,
+        is_pydata_sparse_namespace,
+        is_torch_array,
+        is_torch_namespace,
+        is_writeable_array,
+        size,
+        to_device,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("random", "testing"):  # loaded when first used
+        """Load the rest at first use: two submodules, and the helpers that need array-api-compat."""
+        if name in ("random", "testing"):
             return _importlib.import_module(f"anyxp.{name}")
-        _spellings.missing("module 'anyxp'", name)
+        if name not in __all__:
+            _spellings.missing("module 'anyxp'", name)
+        helper = globals()[name] = getattr(_importlib.import_module("anyxp._interop.compat_helpers"), name)
+        return helper
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -10,7 +10,7 @@ from ._backend import Backend
 from ._device import Device
 from ._errors import DeviceError, DeviceUnavailableError, suggestion
 from ._registry import PREFERRED, backends, get_backend, imported_backends, registered, resolved
-from ._tracing import untraced
+from ._tracing import is_tracing, untraced
 
 DeviceSpec: TypeAlias = Any
 """A string, an integer, a `Device` or a library's own device object."""
@@ -34,7 +34,7 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
     """
     cls = type(spec)
     if cls is not str and cls is not int and cls is not Device:
-        return Device(*_fields(spec, backend))
+        return Device(*_fields(spec, backend)) if is_tracing() else _of_object(spec, backend)
     plain = spec.name if cls is Device else spec
     key, known = plain if backend is None else (plain, backend), resolved.devices
     device = known.get(key)
@@ -42,6 +42,19 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
         if len(known) >= _MOST_CACHED:
             known.clear()
         device = known[key] = Device(*_fields(spec, backend))
+    return device
+
+
+def _of_object(spec: DeviceSpec, backend: str | None) -> Device:
+    key, known = (type(spec), spec, backend), resolved.devices
+    can_keep = type(spec).__hash__ is not None and not isinstance(spec, tuple)
+    device = known.get(key) if can_keep else None
+    if device is None:
+        device = Device(*_fields(spec, backend))
+        # One that means "the current GPU" differs from the library's object for any one GPU.
+        is_fixed = isinstance(spec, numbers.Integral) or spec == device.native
+        if is_fixed and can_keep and len(known) < _MOST_CACHED:
+            known[key] = device
     return device
 
 

@@ -101,7 +101,7 @@ def _timers(code, device, names):
 
 
 def run(device):
-    """Print the table, and return the geometric means of the native door and of the wrapper."""
+    """Print the table, and return each rival's geometric mean."""
     a, b = np.random.default_rng(0).uniform(0.1, 0.9, (2, 8))
     square = np.array([[2.0, 1.0, 0.0], [1.0, 3.0, 1.0], [0.0, 1.0, 4.0]])
     names = rivals(
@@ -141,4 +141,5 @@ def run(device):
             ["geometric mean (native: functions only)", "", *means.values()],
         ],
     )
-    return means["native"], means["wrapper"]
+    means["native over raw"] = geometric_mean(row["native"] / row["raw"] for row in rows.values())
+    return means

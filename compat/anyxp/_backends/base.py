@@ -119,7 +119,7 @@ class Ops(Primitives):
 
         Each operand is an array's dtype or a Python scalar's class. This is a way to save the casts and the
         0-d arrays that anyxp makes otherwise. Besides the elementwise primitives it is asked about `where`,
-        `concat`, `stack`, `matmul` and `setitem`.
+        `concat`, `stack`, `matmul`, `vecdot` of last axes and `setitem`, which may then return None.
         """
         return None
 

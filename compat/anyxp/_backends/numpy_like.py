@@ -60,6 +60,10 @@ class NumpyLikeOps(Ops):
             self.correct(name, _EXACT, self.copy)  # some give floats, some their own input
         self.correct("round", (*_FLOATS, *dt.COMPLEX), lib.rint)
 
+    @staticmethod
+    def _total(x: Native, *options: Any) -> Native:
+        return x.sum(*options)
+
     def _join(self, real: Native, imag: Native) -> Native:
         """Build a complex array without the NaNs that `real + 1j * imag` makes of infinities."""
         result = self.lib.asarray(real).astype(self.lib.result_type(real.dtype, "complex64"))
@@ -179,11 +183,11 @@ class NumpyLikeOps(Ops):
 
     def argmax(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
         """Return the positions of the maxima."""
-        return x.argmax(axis, keepdims=keepdims)
+        return x.argmax(axis, keepdims=True) if keepdims else x.argmax(axis)
 
     def argmin(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
         """Return the positions of the minima."""
-        return x.argmin(axis, keepdims=keepdims)
+        return x.argmin(axis, keepdims=True) if keepdims else x.argmin(axis)
 
     def count_nonzero(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
         """Count the elements that are not zero."""
@@ -248,7 +252,7 @@ class NumpyLikeOps(Ops):
         """Return the mean, or NaN for no elements."""
         if x.dtype.char not in "fdFD":
             return x.mean(axis, keepdims=keepdims)
-        total = x.sum(axis, None, None, keepdims)
+        total = self._total(x, axis, None, None, keepdims)
         count = x.size if axis is None else reduced_size(x.shape, axis)
         return self._join(total.real / count, total.imag / count) if x.dtype.kind == "c" else total / count
 
@@ -265,7 +269,7 @@ class NumpyLikeOps(Ops):
             deviations = abs(deviations)
         deviations *= deviations
         freedom = reduced_size(x.shape, axis) - float(correction)
-        return deviations.sum(axis, None, None, keepdims) / (freedom if freedom > 0 else math.nan)
+        return self._total(deviations, axis, None, None, keepdims) / (freedom if freedom > 0 else math.nan)
 
     def std(
         self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False

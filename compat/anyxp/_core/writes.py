@@ -48,10 +48,11 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
             ctx, parts = native_key(home, key)
         plan = plan_for(ctx, (setitem, *kinds), _plan_assignment)
     try:
-        x._native = plan(target, parts, source)
+        outcome = plan(target, parts, source)
     except Exception as error:
         ctx.reraise(error)
-    x._ctx = ctx
+    if outcome is not None:
+        x._native, x._ctx = outcome, ctx
 
 
 def as_value(x: Array, value: ArrayLike) -> ArrayLike:
@@ -68,13 +69,14 @@ def value_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
 
 
 def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kind: Kind) -> Kernel:
-    step, kernel = value_step(ctx, kind, dtype), ctx.kernel(Primitives.setitem)
-    if step is None:
-        return kernel
-    direct = (
-        ctx.direct_kernel(row_of(Primitives.setitem), (dtype, kind), dtype) if type(kind) is DType else None
+    step, direct = (
+        value_step(ctx, kind, dtype),
+        ctx.direct_kernel(row_of(Primitives.setitem), (dtype, kind), dtype),
     )
-    return direct or (lambda x, key, value: kernel(x, key, step(value)))
+    kernel = direct or ctx.kernel(Primitives.setitem)
+    if step is None or (direct is not None and type(kind) is DType):
+        return kernel
+    return lambda x, key, value: kernel(x, key, step(value))
 
 
 def in_place(name: str) -> Callable[[Array, ArrayLike], Array]:

@@ -23,7 +23,7 @@ from array_api_compat import (
     is_torch_array,
 )
 
-from anyxp_devices import DeviceSpec, backend_of_type, get_device
+from anyxp_devices import DeviceSpec, backend_of_type, get_device, publish
 
 from .._backends.loading import ops_for
 from .._core.array import Array
@@ -101,3 +101,6 @@ def is_dask_namespace(xp: Any) -> bool:
 def is_jax_namespace(xp: Any) -> bool:
     """Return whether a namespace is JAX's own, array-api-compat's for it, or anyxp's."""
     return bool(xp.__name__ == "anyxp.native.jax" or compat.is_jax_namespace(xp))
+
+
+publish("anyxp", *[globals()[name] for name in __all__])

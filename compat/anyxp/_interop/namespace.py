@@ -8,7 +8,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-import array_api_compat
 import numpy as np
 
 from anyxp_devices import Device, Once, backend_of_type, get_device
@@ -135,6 +134,8 @@ def _find_namespace(xs: tuple[Any, ...], api_version: str | None, use_compat: bo
 def _namespace_of(x: Any, api_version: str | None, use_compat: bool | None) -> Any:
     backend = backend_of_type(np.ndarray if isinstance(x, np.generic) else type(x))
     if backend is None or use_compat is False:
+        import array_api_compat  # only here, to keep `import anyxp` quick
+
         return array_api_compat.array_namespace(x, api_version=api_version, use_compat=use_compat)
     if not backend.has_namespace:
         return bound_namespace(context_for(backend.device_of(x)), None)

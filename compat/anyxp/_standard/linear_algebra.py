@@ -13,6 +13,7 @@ from .._rules.primitives import Primitives
 from .._rules.shapes import many_axes, one_axis
 
 _matmul = binary(Primitives.matmul, plan_promoted)
+_vecdot = binary(Primitives.vecdot, plan_promoted)
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -37,10 +38,16 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Return the dot product of vectors along an axis, conjugating those of `x1`."""
+    if (
+        type(x1) is type(x2) is Array
+        and type(axis) is int
+        and axis == -1
+        and x1._native.ndim
+        and x2._native.ndim
+    ):
+        return _vecdot(x1, x2)
     (a, b), ctx, dtype = promote_operands("vecdot", (x1, x2))
     if not (a.ndim and b.ndim):
         raise ValueError("vecdot() needs arrays with an axis, not 0-d ones.")
-    if type(axis) is int and axis == -1:
-        return finish(ctx.ops.vecdot(a, b), ctx, dtype)
     one_axis(axis, min(a.ndim, b.ndim))
     return finish(ctx.ops.vecdot(a, b, axis=index(axis)), ctx, dtype)

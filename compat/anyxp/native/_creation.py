@@ -111,7 +111,7 @@ class Creation:
 
         def function(*args: Any, **kwargs: Any) -> Any:
             if not kwargs:
-                if len(args) == 1 and type(args[0]) is passes_through:
+                if passes_through and len(args) == 1 and type(args[0]) is passes_through:
                     return args[0]
                 if not (devices.may_be_set or devices.open_blocks or dtypes.may_be_set or dtypes.open_blocks):
                     return ours(args[0]) if len(args) == 1 else ours(*args)

@@ -47,7 +47,8 @@ def _unary(ops: Ops, theirs: Kernel, corrected: dict[Any, Kernel], kernels: dict
 
     def function(x: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(x) is array_type and not (args or kwargs):
-            return kernels.get(x.dtype, theirs)(x)
+            dtype = x.dtype
+            return kernels[dtype](x) if dtype in corrected else theirs(x)
         if is_plain(x) and x.dtype in corrected and not args and kwargs.keys() <= {"out"}:
             result = _into(kwargs.get("out"), corrected[x.dtype](x))
             if result is not None:

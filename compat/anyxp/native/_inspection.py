@@ -41,17 +41,16 @@ def limits(ops: Ops, theirs: Kernel) -> Kernel:
 def dtype_test(ops: Ops, theirs: Kernel) -> Kernel:
     """Return `isdtype`, which looks the common questions up in a table."""
     natives = ops.dtypes()
-    classes = {type(native) for native in natives.values()}
     kinds = {
         name: {native: d.kind in letters for d, native in natives.items()} for name, letters in KINDS.items()
     }
 
     def isdtype(dtype: Any, kind: Any) -> Any:
         """Return whether a dtype is of a kind such as "integral", is a given dtype, or any of several."""
-        answer = (
-            kinds[kind].get(dtype) if type(kind) is str and kind in kinds and type(dtype) in classes else None
-        )
-        return theirs(dtype, kind) if answer is None else answer
+        try:
+            return kinds[kind][dtype]
+        except (KeyError, TypeError):
+            return theirs(dtype, kind)
 
     return isdtype
 

@@ -7,6 +7,7 @@ they answer as array-api-compat's do.
 
 from __future__ import annotations
 
+import inspect
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -33,6 +34,9 @@ _min: Any = np.minimum.reduce
 _any: Any = np.logical_or.reduce
 _all: Any = np.logical_and.reduce
 _QUICK_SORT_FROM = 512  # elements; below this, mending the zeros costs more than it saves
+# Without NumPy's search for other array classes, which these never get.
+_UNDISPATCHED: dict[str, Kernel] = {"where": inspect.unwrap(np.where), "concat": inspect.unwrap(np.concat)}
+_count_nonzero: Kernel = inspect.unwrap(np.count_nonzero)
 _FEW = 32  # elements; Python looks through so few before a ufunc has started
 _IN_PLACE: dict[str, Kernel] = {
     **{
@@ -50,6 +54,18 @@ def _matmul(x1: Native, x2: Native) -> Native:
     return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.matmul(x1, x2)
 
 
+def _vecdot(x1: Native, x2: Native) -> Native:
+    """For real arrays."""
+    return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.vecdot(x1, x2)
+
+
+def _takes_no_root(base: Native, exponent: Native) -> bool:
+    """NumPy turns a power into `sqrt` only for one exponent that is repeated."""
+    if exponent.size == 1:
+        return bool(exponent.item() != 0.5)
+    return base.shape == exponent.shape and 0 not in exponent.strides
+
+
 def _is_finite(x: Any) -> bool:
     """Return whether real values are surely all finite, so that no special case can apply to them."""
     if type(x) is not np.ndarray:
@@ -60,6 +76,7 @@ def _is_finite(x: Any) -> bool:
 class NumpyOps(NumpyLikeOps):
     getitem: Any = staticmethod(operator.getitem)
     box: Any = staticmethod(np.asarray)
+    _total: Any = staticmethod(_sum)
     cast: Any = staticmethod(np.ndarray.astype)
 
     def __init__(self) -> None:
@@ -81,12 +98,16 @@ class NumpyOps(NumpyLikeOps):
         wanted = dt.NUMPY[dtype]
         arrays = [dt.NUMPY[kind] for kind in operands if type(kind) is dt.DType]
         if name == "setitem":
-            return self.setitem
+            return self.setitem if type(operands[1]) is dt.DType else operator.setitem
+        if name == "vecdot":
+            return _vecdot if dtype.kind == "f" and np.result_type(*arrays) == wanted else None
         if name == "matmul":
             return _matmul if np.result_type(*arrays) == wanted else None
         if name in ("where", "concat", "stack"):  # `where` is quicker with a 0-d array than with a scalar
             agrees = len(arrays) == len(operands) and np.result_type(*arrays) == wanted
-            return getattr(self, name) if agrees else None
+            return _UNDISPATCHED.get(name, self.stack) if agrees else None
+        if name == "pow" and operands == (dtype, complex):  # as NumPy's own operator does
+            return lambda z, power: np.square(z) if power == 2 else np.power(z, power)
         ufunc = getattr(np, name, None)
         if not isinstance(ufunc, np.ufunc) or dtype in self.corrections.get(name, ()):
             return None
@@ -129,10 +150,13 @@ class NumpyOps(NumpyLikeOps):
         return special_cases.floor_divide(np, lambda *_: result, x1, x2)
 
     def _pow(self, x1: Native, x2: Native) -> Native:
-        if type(x2) is np.ndarray and x2.size == 1 and x2.item() != 0.5:
+        if type(x2) is float:
+            if x2 != 0.5:
+                return np.square(x1) if x2 == 2 else np.power(x1, x2)
+            if _is_finite(x1):
+                return np.sqrt(x1 + 0.0)  # which makes -0 positive
+        elif type(x2) is type(x1) is np.ndarray and _takes_no_root(x1, x2):
             return np.power(x1, x2)
-        if type(x2) is float and x2 == 0.5 and _is_finite(x1):
-            return np.sqrt(x1 + 0.0)  # which makes -0 positive
         return super()._pow(x1, x2)
 
     def _tanh(self, z: Native) -> Native:
@@ -266,7 +290,7 @@ class NumpyOps(NumpyLikeOps):
     def count_nonzero(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
         """Count the elements that are not zero."""
         if axis is None and not keepdims:
-            return np.array(np.count_nonzero(x))
+            return np.array(_count_nonzero(x))
         return super().count_nonzero(x, axis=axis, keepdims=keepdims)
 
     def cumulative_sum(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..base import Kernel
-from .tensors import DTYPES, Tensor, checked
+from .tensors import DTYPES, TENSOR, Tensor, checked
 from .unsigned import SIGNED
 
 _COUNTING = (None, torch.int64, torch.float64, torch.float32)  # exact up to 2**24
@@ -62,7 +62,9 @@ def asarray(
     obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None, **kwargs: Any
 ) -> Tensor:
     """Convert to a tensor. Torch reads any buffer as raw float32, so buffers go through NumPy."""
-    if isinstance(obj, torch.Tensor):
+    if type(obj) is list and obj and type(obj[0]) is float and dtype is device is copy is None and not kwargs:
+        return torch.asarray(obj)
+    if isinstance(obj, TENSOR):
         if (
             not (copy or kwargs)
             and (dtype is None or dtype is obj.dtype)
@@ -77,7 +79,7 @@ def asarray(
         if (
             obj
             and type(obj[0]) is not float
-            and all(isinstance(x, torch.Tensor) for x in obj)
+            and all(isinstance(x, TENSOR) for x in obj)
             and copy is not False
         ):
             return asarray(torch.stack(list(obj)), dtype=dtype, device=device, **kwargs)
@@ -105,7 +107,7 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> T
     """Take another library's array through DLPack, without the layouts that abort the process."""
     if isinstance(x, np.ndarray):
         return asarray(x, device=device, copy=copy)
-    if isinstance(x, torch.Tensor):
+    if isinstance(x, TENSOR):
         x = x.resolve_conj().resolve_neg()
     return torch.from_dlpack(x, device=device, copy=copy)
 
@@ -149,13 +151,19 @@ def arange(
 ) -> Tensor:
     """Return evenly spaced values below `stop`. Torch rounds or overflows large integer ranges."""
     if stop is None:
+        if (
+            type(start) is type(step) is int
+            and step == 1
+            and start >= 0
+            and dtype is device is None
+            and not kwargs
+        ):
+            return torch.arange(start)
         start, stop = 0, start
     if not (type(start) is type(stop) is type(step) is int) or kwargs or step == 0:
         return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
     if start == 0 and step == 1 and 0 <= stop <= 2**24 and dtype in _COUNTING:
-        return (
-            torch.arange(stop) if dtype is device is None else torch.arange(stop, dtype=dtype, device=device)
-        )
+        return torch.arange(stop, dtype=dtype, device=device)
     count = len(range(start, stop, step))
     if max(abs(start), abs(stop), abs(step)) < 2**53:
         values = torch.arange(start, start + count * step, step, device=device)
@@ -163,6 +171,13 @@ def arange(
         values = torch.arange(count, device=device) * _wrapped(step) + _wrapped(start)
         values = values.view(torch.uint64) if max(start, start + (count - 1) * step) >= 2**63 else values
     return values if dtype is None or dtype is values.dtype else values.to(dtype)
+
+
+def linspace(start: Any, stop: Any, /, num: int, *, endpoint: bool = True, **kwargs: Any) -> Tensor:
+    """Return evenly spaced values."""
+    if endpoint and not kwargs:
+        return torch.linspace(start, stop, num)
+    return compat.linspace(start, stop, num, endpoint=endpoint, **kwargs)
 
 
 def _wrapped(value: int) -> int:

@@ -49,7 +49,7 @@ def kernel(name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kerne
     if any(NATIVE[own] in SIGNED for own in (dtype, *arrays)):
         return None
     if name == "setitem":
-        return None if arrays[1].kind == "c" else setitem
+        return None if arrays[-1].kind == "c" else setitem
     if len(arrays) < len(operands):
         return _with_scalar(name, operands, dtype) if dtype in _WITH_SCALARS else None
     if name.startswith("logical_") or name == "signbit":  # these take any dtype

@@ -15,7 +15,19 @@ from ..._rules.primitives import COMPARISONS
 from .. import special_cases
 from ..base import Kernel
 from . import complex_math, unsigned
-from .tensors import NATIVE, Tensor, apart_from, can_read, check_writable, few_values, fit, is_finite, like
+from .tensors import (
+    BOOL,
+    NATIVE,
+    TENSOR,
+    Tensor,
+    apart_from,
+    can_read,
+    check_writable,
+    few_values,
+    fit,
+    is_finite,
+    like,
+)
 from .unsigned import through_order, through_signed
 
 _RENAMED = {
@@ -237,7 +249,7 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
 
 def _is_bound(bound: Any, dtype: Any) -> bool:
     """Return whether `clamp` takes a bound as it is, and keeps the dtype."""
-    if type(bound) is torch.Tensor:
+    if type(bound) is TENSOR:
         return bound.dtype is dtype
     if dtype in _RANGES:
         return bound is None or (type(bound) is int and _RANGES[dtype][0] <= bound <= _RANGES[dtype][1])
@@ -264,7 +276,7 @@ def clip(x: Tensor, /, min: Any = None, max: Any = None, **kwargs: Any) -> Tenso
     if dtype in unsigned.SIGNED:
         ordered = [None if part is None else unsigned.to_ordered(part) for part in (x, *bounds)]
         return unsigned.from_ordered(torch.clamp(*ordered, **kwargs), dtype)
-    if dtype.is_complex or dtype is torch.bool:
+    if dtype.is_complex or dtype is BOOL:
         for name, bound in zip(("maximum", "minimum"), bounds, strict=True):
             if bound is not None:
                 x = (complex_math.KERNELS[name] if dtype.is_complex else plain(name))(x, bound)

@@ -13,6 +13,9 @@ import torch
 
 from ..._rules.shapes import one_axis, only_axis
 from .tensors import (
+    BOOL,
+    INT64,
+    TENSOR,
     Tensor,
     apart_from,
     can_read,
@@ -62,7 +65,7 @@ def _is_plain_with_arrays(key: tuple[Any, ...]) -> bool:
             if part.step is not None:
                 return False
             was_array = False
-        elif type(part) is int or (type(part) is torch.Tensor and part.ndim and part.numel()):
+        elif type(part) is int or (type(part) is TENSOR and part.ndim and part.numel()):
             runs += not was_array
             was_array = True
         else:
@@ -83,12 +86,12 @@ def _forward(part: slice, length: int) -> tuple[slice, bool]:
 def _axes_taken(part: Any) -> int:
     if part is None or part is ...:
         return 0
-    return part.ndim if isinstance(part, torch.Tensor) and part.dtype is torch.bool else 1
+    return part.ndim if isinstance(part, TENSOR) and part.dtype is BOOL else 1
 
 
 def _as_arrays(part: Tensor, lengths: Any) -> list[Tensor]:
     """Restate the masks that Torch reads otherwise: 0-d ones, and those with an axis of length zero."""
-    if part.dtype is not torch.bool:
+    if part.dtype is not BOOL:
         return [part]
     if part.numel() == 0 and all(n in (0, length) for n, length in zip(part.shape, lengths, strict=True)):
         return [part.new_empty(0, dtype=torch.int64)] * len(lengths)
@@ -100,7 +103,7 @@ def _plan(x: Tensor, key: Any) -> _Plan:
     spare = x.ndim - sum([_axes_taken(part) for part in parts])
     if spare < 0:
         raise IndexError(f"too many indices for a {x.ndim}-d array.")
-    has_arrays = any(isinstance(part, torch.Tensor) for part in parts)
+    has_arrays = any(isinstance(part, TENSOR) for part in parts)
 
     basic: list[Any] = []
     arrays: list[Tensor] = []
@@ -138,7 +141,7 @@ def _plan(x: Tensor, key: Any) -> _Plan:
     first = array_axes[0] if array_parts[-1] - array_parts[0] < len(array_parts) else 0
     others = [i for i in range(view.ndim) if i not in array_axes]
     view = view.permute([*others[:first], *array_axes, *others[first:]])
-    new_axes = max([1 if array.dtype is torch.bool else array.ndim for array in arrays])
+    new_axes = max([1 if array.dtype is BOOL else array.ndim for array in arrays])
     if new_axes == 0:  # Torch would read 0-d tensors on the host, as integers
         arrays = [array.reshape(1) for array in arrays]
     elif len(arrays) > 1:
@@ -163,10 +166,10 @@ def getitem(x: Tensor, key: Any) -> Tensor:
         return result if result.ndim else result.clone()  # so that `x[0], x[1] = x[1], x[0]` swaps
     if type(key) is slice:
         return x[key] if key.step is None or _is_plain(key) else _gathered(x, key)
-    if len(key) == 1 and type(index := key[0]) is torch.Tensor and x.dtype not in SIGNED:
+    if len(key) == 1 and type(index := key[0]) is TENSOR and x.dtype not in SIGNED:
         if index.ndim and index.numel():
             return x[index]
-        is_position = not index.ndim and index.dtype is torch.int64 and x.ndim and can_read(index)
+        is_position = not index.ndim and index.dtype is INT64 and x.ndim and can_read(index)
         return x[index.item()].clone() if is_position else _gathered(x, key)
     if _is_plain(key):
         result = x[key]
@@ -186,7 +189,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
     if x.dtype in SIGNED:
         setitem(signed(x), key, signed(like(value, x)))
         return x
-    if type(key) is tuple and len(key) == 1 and type(index := key[0]) is torch.Tensor:
+    if type(key) is tuple and len(key) == 1 and type(index := key[0]) is TENSOR:
         is_plain, is_direct = (
             False,
             index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x)),
@@ -235,7 +238,7 @@ def _apart_index(index: Tensor, view: Tensor) -> Tensor:
 
 def _as_positions(indices: Tensor) -> Tensor:
     """Torch wants int64 indices, and would take uint8 ones for a mask."""
-    if indices.dtype is torch.int64:
+    if indices.dtype is INT64:
         return indices
     if indices.is_floating_point() or indices.is_complex():
         raise IndexError(f"indices must be integers, not {indices.dtype}.")
@@ -249,7 +252,7 @@ def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None, **kwargs: An
     if (
         axis in (None, 0)
         and x.ndim == 1
-        and indices.dtype is torch.int64
+        and indices.dtype is INT64
         and indices.ndim
         and x.dtype not in SIGNED
     ):

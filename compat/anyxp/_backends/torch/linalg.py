@@ -14,9 +14,11 @@ from ..._rules.results import EigResult
 from ..._rules.shapes import broadcast_shapes, many_axes
 from . import reductions
 from .promotion import promoted
-from .tensors import Tensor, is_concrete
+from .tensors import BOOL, Tensor, can_read, is_concrete
 from .unsigned import SIGNED, signed, through_signed
 
+# Torch's own check for failure takes several kernels, where one matrix needs one number read.
+_solve_unchecked, _inv_unchecked = torch.linalg.solve_ex, torch.linalg.inv_ex
 _FULL_FLOATS = (torch.float32, torch.float64)
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 
@@ -25,7 +27,7 @@ def _has_kernel(x: Tensor) -> bool:
     dtype = x.dtype
     if dtype.is_floating_point or dtype.is_complex:
         return True
-    return bool(x.is_cpu) and dtype not in SIGNED and dtype is not torch.bool
+    return bool(x.is_cpu) and dtype not in SIGNED and dtype is not BOOL
 
 
 def matmul_by_sums(x1: Tensor, x2: Tensor) -> Tensor:
@@ -52,7 +54,7 @@ def matmul(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
         return x1.matmul(x2)
     if _has_kernel(x1) or kwargs or not (x1.ndim and x2.ndim):
         return torch.matmul(x1, x2, **kwargs)
-    if x1.dtype is torch.bool:
+    if x1.dtype is BOOL:
         return torch.matmul(x1.float(), x2.float()) > 0
     return (torch.matmul if x1.is_cpu else matmul_by_sums)(signed(x1), signed(x2)).view(x1.dtype)
 
@@ -93,7 +95,7 @@ def einsum(subscripts: str, *operands: Tensor, optimize: Any = None) -> Tensor:
         if len(operands) == 1 and result.dtype is not first.dtype:  # a plain sum widens integers
             result = result.to(first.dtype)
         return result
-    if first.dtype is torch.bool:
+    if first.dtype is BOOL:
         return einsum(subscripts, *[x.float() for x in operands]) > 0
     if first.dtype in SIGNED:
         return einsum(subscripts, *[signed(x) for x in operands]).view(first.dtype)
@@ -162,9 +164,22 @@ def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
 
 def solve(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
     """Solve linear systems. With fewer axes than `x1`, Torch may take `x2` for a stack of vectors."""
-    if x1.dtype is x2.dtype and x2.ndim in (1, x1.ndim):
-        return torch.linalg.solve(x1, x2, **kwargs)
-    return compat.linalg.solve(x1, x2, **kwargs)
+    if x1.dtype is not x2.dtype or x2.ndim not in (1, x1.ndim):
+        return compat.linalg.solve(x1, x2, **kwargs)
+    if x1.ndim == 2 and not kwargs and can_read(x1):
+        result, failure = _solve_unchecked(x1, x2)
+        if can_read(failure) and not failure.item():
+            return result
+    return torch.linalg.solve(x1, x2, **kwargs)
+
+
+def inv(x: Tensor, /, **kwargs: Any) -> Tensor:
+    """Return the inverse of square matrices."""
+    if x.ndim == 2 and not kwargs and can_read(x):
+        result, failure = _inv_unchecked(x)
+        if not failure.item():
+            return result
+    return torch.linalg.inv(x, **kwargs)
 
 
 def trace(x: Tensor, /, *, offset: int = 0, dtype: Any = None) -> Tensor:

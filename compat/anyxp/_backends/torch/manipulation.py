@@ -11,9 +11,10 @@ import torch
 from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
 from ..base import Kernel
 from .promotion import promoted
-from .tensors import Tensor
+from .tensors import TENSOR, Tensor
 from .unsigned import SIGNED, signed, through_signed
 
+_where = TENSOR.where
 _flip = through_signed(torch.flip)
 _roll = through_signed(torch.roll)
 _repeat = through_signed(torch.repeat_interleave)
@@ -98,13 +99,20 @@ def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
 
 def repeat(x: Tensor, repeats: Any, /, *, axis: int | None = None) -> Tensor:
     """Repeat each element."""
-    return _repeat(x, repeats.long() if isinstance(repeats, torch.Tensor) else repeats, axis)
+    return _repeat(x, repeats.long() if isinstance(repeats, TENSOR) else repeats, axis)
+
+
+def reshape(x: Tensor, /, shape: Any, *, copy: bool | None = None, **kwargs: Any) -> Tensor:
+    """Give the elements another shape."""
+    if copy is None and not kwargs and type(shape) is tuple and shape:
+        return x.reshape(*shape)  # which Torch parses sooner than a tuple
+    return compat.reshape(x, shape, copy=copy, **kwargs)
 
 
 def roll(x: Tensor, /, shift: int | Sequence[int], *, axis: Axes = None) -> Tensor:
     """Shift elements along axes, cyclically. One shift serves several axes, and the reverse."""
     if axis is None and type(shift) is int and abs(shift) < 2**31 and x.dtype not in SIGNED:
-        return x.roll(shift)
+        return x.roll(shift, 0) if x.ndim == 1 else x.roll(shift)
     shifts = integers(shift)
     if axis is None:
         return _roll(x, sum(shifts) % max(x.numel(), 1))
@@ -146,13 +154,13 @@ def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
 
 def where(condition: Tensor, x1: Any, x2: Any, /) -> Tensor:
     """Choose from `x1` where `condition` holds, and else from `x2`."""
-    if type(x1) is torch.Tensor and (dtype := x1.dtype) not in SIGNED:
-        if type(x2) is torch.Tensor and x2.dtype is dtype:
-            return x1.where(condition, x2)
+    if type(x1) is TENSOR and (dtype := x1.dtype) not in SIGNED:
+        if type(x2) is TENSOR and x2.dtype is dtype:
+            return _where(x1, condition, x2)
         if type(x2) is float and dtype.is_floating_point and -65504 <= x2 <= 65504:
             return x1.where(condition, x2)
     x1, x2 = promoted((x1, x2))
-    if isinstance(x1, torch.Tensor) and x1.dtype in SIGNED:
+    if isinstance(x1, TENSOR) and x1.dtype in SIGNED:
         return torch.where(condition, signed(x1), signed(x2)).view(x1.dtype)
     return torch.where(condition, x1, x2)
 

@@ -52,6 +52,7 @@ class TorchOps(Ops):
     from_numpy = staticmethod(creation.from_numpy)
     full = staticmethod(creation.full)
     full_like = staticmethod(creation.full_like)
+    linspace = staticmethod(creation.linspace)
     ones = staticmethod(creation.ones)
     zeros = staticmethod(creation.zeros)
 
@@ -67,6 +68,7 @@ class TorchOps(Ops):
     eig = staticmethod(linalg.eig)
     eigvals = staticmethod(linalg.eigvals)
     einsum = staticmethod(linalg.einsum)
+    inv = staticmethod(linalg.inv)
     matmul = staticmethod(linalg.matmul)
     matrix_power = staticmethod(linalg.matrix_power)
     outer = staticmethod(linalg.outer)
@@ -85,6 +87,7 @@ class TorchOps(Ops):
     meshgrid = staticmethod(manipulation.meshgrid)
     nonzero = staticmethod(manipulation.nonzero)
     repeat = staticmethod(manipulation.repeat)
+    reshape = staticmethod(manipulation.reshape)
     roll = staticmethod(manipulation.roll)
     squeeze = staticmethod(manipulation.squeeze)
     stack = staticmethod(manipulation.stack)

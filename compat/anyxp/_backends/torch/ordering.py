@@ -12,9 +12,10 @@ from ..._rules.shapes import Axes
 from .indexing import take_along_axis
 from .promotion import promoted
 from .reductions import as_last_axis
-from .tensors import Tensor, can_read
+from .tensors import BOOL, TENSOR, Tensor, is_concrete
 from .unsigned import SIGNED, from_ordered, signed, to_ordered
 
+_max, _min, _amax, _amin = torch.max, torch.min, torch.amax, torch.amin
 _FEW = 4096  # `max` starts sooner than `amax`, but runs slower
 _NEED_KEY = {*SIGNED, torch.bool, torch.complex64, torch.complex128}
 
@@ -104,25 +105,27 @@ def _extreme(function: Any, position: Any, x: Tensor, axis: Axes, keepdims: bool
 
 def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Return the maximum."""
-    if x.dtype not in _NEED_KEY and axis != ():
-        if axis is None and not keepdims and x.numel() < _FEW:
-            return x.max()
-        return x.amax(() if axis is None else axis, keepdims)
+    if x.dtype not in _NEED_KEY:
+        if axis is None:
+            return x.amax((), keepdims) if keepdims or x.numel() > _FEW else _max(x)
+        if axis != ():
+            return x.amax(axis, True) if keepdims else _amax(x, axis)
     return _extreme(torch.amax, torch.argmax, x, axis, keepdims)
 
 
 def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Return the minimum."""
-    if x.dtype not in _NEED_KEY and axis != ():
-        if axis is None and not keepdims and x.numel() < _FEW:
-            return x.min()
-        return x.amin(() if axis is None else axis, keepdims)
+    if x.dtype not in _NEED_KEY:
+        if axis is None:
+            return x.amin((), keepdims) if keepdims or x.numel() > _FEW else _min(x)
+        if axis != ():
+            return x.amin(axis, True) if keepdims else _amin(x, axis)
     return _extreme(torch.amin, torch.argmin, x, axis, keepdims)
 
 
 def _may_end_in_nan(x: Tensor) -> bool:
     count = x.numel()
-    if not count or not can_read(x):
+    if not count or not (x.is_cpu and is_concrete(x)):
         return bool(count)
     return math.isnan(x.tolist()[-1] if count <= 64 else x[-1].item())  # indexing has a high fixed cost
 
@@ -130,14 +133,15 @@ def _may_end_in_nan(x: Tensor) -> bool:
 def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor = None) -> Tensor:
     """Return where values would go in a sorted array."""
     dtype = x1.dtype
-    if type(x2) is not torch.Tensor or x2.dtype is not dtype:
+    if type(x2) is not TENSOR or x2.dtype is not dtype:
         x1, x2 = promoted((x1, x2))
         dtype = x1.dtype
     if dtype in _NEED_KEY:
         x1, x2 = _common_keys(x1, x2)
     if sorter is not None:
         x1 = x1.gather(-1, sorter.long())
-    x1, x2 = x1.contiguous(), x2.contiguous()  # or Torch warns
+    if not (x1.is_contiguous() and x2.is_contiguous()):  # or Torch warns
+        x1, x2 = x1.contiguous(), x2.contiguous()
     if not dtype.is_floating_point or x1.ndim != 1 or not _may_end_in_nan(x1):
         return torch.searchsorted(x1, x2) if side == "left" else torch.searchsorted(x1, x2, side=side)
     # Torch's bisection goes the wrong way at a NaN, so the NaNs at the end are counted apart.
@@ -152,6 +156,6 @@ def isin(x1: Any, x2: Any, /, *, invert: bool = False) -> Tensor:
     x1, x2 = promoted((x1, x2))
     if x1.is_complex():
         return (torch.isin(*_common_keys(x1, x2)) & ~x1.isnan()) ^ invert
-    if x1.dtype is torch.bool:
+    if x1.dtype is BOOL:
         x1, x2 = _common_keys(x1, x2)
     return torch.isin(signed(x1.detach()), signed(x2.detach()), invert=invert)

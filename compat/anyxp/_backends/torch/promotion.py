@@ -11,9 +11,8 @@ import torch
 
 from ..._rules import dtypes as dt
 from ..._rules.promotion import Defaults, can_hold, promote
-from .tensors import DTYPES, NATIVE, checked, like
+from .tensors import DTYPES, NATIVE, TENSOR, checked, like
 
-_TENSOR = torch.Tensor
 _SCALARS = (bool, int, float, complex)
 
 
@@ -39,7 +38,7 @@ def result_type(*arrays_and_dtypes: Any) -> Any:
     """Return the dtype that promotion gives for tensors, dtypes and Python scalars."""
     if len(arrays_and_dtypes) == 2:
         a, b = arrays_and_dtypes
-        if type(a) is type(b) is _TENSOR:
+        if type(a) is type(b) is TENSOR:
             a, b = a.dtype, b.dtype
         if a is b and type(a) is torch.dtype:
             return a
@@ -71,7 +70,7 @@ def promoted(operands: Sequence[Any]) -> Sequence[Any]:
     """Return tensors and Python scalars as tensors of one dtype, if there is a tensor among them."""
     dtype = None
     for x in operands:
-        if not isinstance(x, _TENSOR):
+        if not isinstance(x, TENSOR):
             break
         if dtype is None:
             dtype = x.dtype

@@ -13,12 +13,19 @@ import torch
 
 from ..._rules.shapes import Axes, many_axes, only_axis, reduced_size
 from ..base import Kernel
-from .tensors import Tensor
+from .tensors import INT64, TENSOR, Tensor
 from .unsigned import SIGNED, signed
 
-_all, _any = torch.Tensor.all, torch.Tensor.any
+_all, _any, _sum, _prod, _mean, _cumsum = (
+    torch.all,
+    torch.any,
+    torch.sum,
+    torch.prod,
+    torch.mean,
+    torch.cumsum,
+)
 _UNSIGNED = {torch.uint8, *SIGNED}
-_COUNTED = {torch.bool, torch.int8, torch.int16, torch.int32, torch.int64}
+_COUNTED = {torch.bool, torch.int8, torch.int16, torch.int32, torch.int64}  # it adds these up as int64
 _TESTED = {*_COUNTED, torch.float32, torch.float64}  # `all` and `any` of these give bools
 
 
@@ -29,11 +36,6 @@ def as_last_axis(x: Tensor, axis: Axes, keepdims: bool) -> tuple[Tensor, list[in
     lengths = [x.shape[i] for i in kept]
     rows = x.permute([*kept, *axes]).reshape([*lengths, reduced_size(x.shape, tuple(axes))])
     return rows, [1 if i in axes else n for i, n in enumerate(x.shape)] if keepdims else lengths
-
-
-def _is_default(own: Any, dtype: Any) -> bool:
-    """Return whether Torch accumulates in the wanted dtype without being told, which is quicker."""
-    return own not in _UNSIGNED if dtype is None else dtype is torch.int64 and own in _COUNTED
 
 
 def _accumulate(function: Kernel, x: Tensor, dtype: Any, *args: Any, **kwargs: Any) -> Tensor:
@@ -50,10 +52,15 @@ def sum(
     x: Tensor, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False, **kwargs: Any
 ) -> Tensor:
     """Return the sum."""
+    if not (keepdims or kwargs) and (
+        x.dtype not in _UNSIGNED if dtype is None else dtype is INT64 and x.dtype in _COUNTED
+    ):
+        if axis is None:
+            return _sum(x)
+        if type(axis) is int:
+            return _sum(x, axis)
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
-    if not (keepdims or kwargs) and _is_default(x.dtype, dtype):
-        return x.sum() if axis is None else x.sum(axis)
     return _accumulate(
         torch.sum, x, dtype, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs
     )
@@ -61,8 +68,12 @@ def sum(
 
 def prod(x: Tensor, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Tensor:
     """Return the product."""
-    if not keepdims and _is_default(x.dtype, dtype) and (axis is None or type(axis) is int):
-        return x.prod() if axis is None else x.prod(axis)
+    if (
+        not keepdims
+        and (x.dtype not in _UNSIGNED if dtype is None else dtype is INT64 and x.dtype in _COUNTED)
+        and (axis is None or type(axis) is int)
+    ):
+        return _prod(x) if axis is None else _prod(x, axis)
     if type(axis) is int:
         return _accumulate(torch.prod, x, dtype, axis, keepdims)
     if axis is None and not keepdims:
@@ -83,8 +94,13 @@ def cumulative_sum(
     x: Tensor, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
 ) -> Tensor:
     """Return the running sum."""
-    if not include_initial and x.ndim == 1 and axis in (None, 0) and _is_default(x.dtype, dtype):
-        return x.cumsum(0)
+    if (
+        not include_initial
+        and x.ndim == 1
+        and axis in (None, 0)
+        and (x.dtype not in _UNSIGNED if dtype is None else dtype is INT64 and x.dtype in _COUNTED)
+    ):
+        return _cumsum(x, 0)
     return _running(
         torch.cumsum, 0, x, only_axis(axis, x.ndim or 1, "cumulative_sum"), dtype, include_initial
     )
@@ -106,7 +122,7 @@ def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: A
     if x.dtype.is_complex and not kwargs:
         return torch.complex(torch.mean(x.real, axis, keepdims), torch.mean(x.imag, axis, keepdims))
     if axis is None and not (keepdims or kwargs):
-        return x.mean()
+        return _mean(x)
     return torch.mean(x, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs)
 
 
@@ -130,7 +146,7 @@ def var(
     """Return the variance, or NaN where no degree of freedom is left."""
     if kwargs:
         return compat.var(x, axis=axis, correction=correction, keepdims=keepdims, **kwargs)
-    return _spread(torch.Tensor.var, x, axis, correction, keepdims)
+    return _spread(TENSOR.var, x, axis, correction, keepdims)
 
 
 def std(
@@ -139,7 +155,7 @@ def std(
     """Return the standard deviation, or NaN where no degree of freedom is left."""
     if kwargs:
         return compat.std(x, axis=axis, correction=correction, keepdims=keepdims, **kwargs)
-    return _spread(torch.Tensor.std, x, axis, correction, keepdims)
+    return _spread(TENSOR.std, x, axis, correction, keepdims)
 
 
 def _truth(function: Kernel, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:

@@ -17,7 +17,7 @@ DTYPES = {native: dtype for dtype, native in NATIVE.items()}
 
 is_compiling = torch.compiler.is_dynamo_compiling
 _FEW = 32  # elements
-_TENSOR = torch.Tensor
+TENSOR, INT64, BOOL = torch.Tensor, torch.int64, torch.bool  # a name of `torch` is slow to look up
 _CONCRETE = (torch.Tensor, torch.nn.Parameter)
 # Torch has no public test for a tensor inside `vmap` or `grad`.
 _is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
@@ -56,14 +56,14 @@ def checked(value: Any, dtype: Any) -> Any:
 
 def like(value: Any, x: Tensor) -> Tensor:
     """Return a Python scalar as a 0-d tensor that matches `x`. A tensor passes through."""
-    if type(value) is not float and isinstance(value, _TENSOR):
+    if type(value) is not float and isinstance(value, TENSOR):
         return value
     dtype = x.dtype
     if isinstance(value, complex) or not -65504 <= value <= 65504:
         value = fit(value, dtype)
     return (
         torch.scalar_tensor(value, dtype=dtype, device=x.device)
-        if type(x) is _TENSOR
+        if type(x) is TENSOR
         else x.new_full((), value)
     )
 

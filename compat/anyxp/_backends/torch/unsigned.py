@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..base import Kernel
-from .tensors import Tensor
+from .tensors import BOOL, TENSOR, Tensor
 
 SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 _TOP_BIT = {dtype: torch.iinfo(signed).min for dtype, signed in SIGNED.items()}
@@ -15,7 +15,7 @@ _TOP_BIT = {dtype: torch.iinfo(signed).min for dtype, signed in SIGNED.items()}
 
 def signed(x: Any) -> Any:
     """View a wide unsigned tensor as signed. Anything else passes through."""
-    return x.view(SIGNED[x.dtype]) if isinstance(x, torch.Tensor) and x.dtype in SIGNED else x
+    return x.view(SIGNED[x.dtype]) if isinstance(x, TENSOR) and x.dtype in SIGNED else x
 
 
 def through_signed(function: Kernel) -> Kernel:
@@ -44,7 +44,7 @@ def through_order(function: Kernel) -> Kernel:
 
     def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
         result = function(to_ordered(x1), to_ordered(x2))
-        return result if result.dtype is torch.bool else from_ordered(result, x1.dtype)
+        return result if result.dtype is BOOL else from_ordered(result, x1.dtype)
 
     return kernel
 
