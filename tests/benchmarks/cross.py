@@ -8,7 +8,7 @@ import itertools
 import re
 import timeit
 import warnings
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +140,10 @@ def _is_corrected(call, device):
 
 
 def run(device, only=""):
-    """Print the tables. Return the geometric mean, and the most that a call adds in units of `a + b`."""
+    """Print the tables. Return the geometric mean, and the most that a call adds in units of `a + b`.
+
+    The second leaves out corrected calls, in which the raw library does less work and may be wrong.
+    """
     scopes = _scopes(device)
     unit = timeit.Timer("a + b", globals={"a": np.ones(8), "b": np.ones(8)})
 
@@ -159,4 +162,26 @@ def run(device, only=""):
             while doubtful := set(sorted(group, key=lambda call: -found[call][1])[:CONFIRMED]) - confirmed:
                 found |= {call: measured(timers[call], 61) for call in doubtful}
                 confirmed |= doubtful
-    return found, plain, corrected
+    _print(device, found, plain, corrected)
+    return geometric_mean(ratio for ratio, _ in found.values()), max(found[call][1] for call in plain)
+
+
+def _print(device, found, plain, corrected):
+    groups = {call.group: [] for call in found}
+    for call in found:
+        groups[call.group].append(call)
+    table(
+        f"Small calls on {device}, against the raw library",
+        ["Calls", "Number", "Geometric mean", "Median added, in `a + b`"],
+        [
+            [name, len(some), geometric_mean(found[c][0] for c in some), median(found[c][1] for c in some)]
+            for name, some in (*groups.items(), ("all", found))
+        ],
+    )
+    for title, some in (("Those that add most", plain), ("The same, of those that are corrected", corrected)):
+        slowest = sorted(some, key=lambda call: -found[call][1])[:SHOWN]
+        table(
+            f"{title} ({len(some)} calls), on {device}",
+            ["Call", "Against raw", "Added, in `a + b`"],
+            [["`" + call.code.replace("|", r"\|") + "`", *found[call]] for call in slowest],
+        )

@@ -5,6 +5,7 @@ import platform
 import sys
 
 import corrections
+import cross
 import fixed_costs
 import programs
 import sizes
@@ -32,16 +33,22 @@ def main():
 
     by_size, targets = {}, []
     for device in devices:
-        native, wrapper = small_calls.run(device)
+        everyday = small_calls.run(device)
+        crossed, most_added = cross.run(device)
         by_size[device] = sizes.run(device)
         if not args.targets_only:
             programs.run(device)
             corrections.run(device)
         if device in cpus:
+            is_numpy = device.backend == "numpy"
             targets += [
                 (f"`array_namespace(a, b)` on {device}", fixed_costs.namespace(device), 0.2),
-                (f"small calls, native door, on {device}", native, 0.75),
-                (f"small calls and operators, wrapper, on {device}", wrapper, 1.25),
+                (f"everyday calls, native door, on {device}", everyday["native"], 0.75)
+                if is_numpy
+                else (f"everyday calls, native door over raw, on {device}", everyday["native over raw"], 1.1),
+                (f"everyday calls and operators, wrapper, on {device}", everyday["wrapper"], 1.25),
+                (f"the cross of small calls, wrapper over raw, on {device}", crossed, 3.0 if is_numpy else 1.7),
+                (f"the most that an uncorrected call adds, in `a + b`, on {device}", most_added, 5.0),
                 (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
             ]

@@ -141,5 +141,5 @@ def run(device):
             ["geometric mean (native: functions only)", "", *means.values()],
         ],
     )
-    means["native over raw"] = geometric_mean(row["native"] / row["raw"] for row in rows.values())
+    means["native over raw"] = geometric_mean(rows[code]["native"] / rows[code]["raw"] for code in FUNCTIONS)
     return means

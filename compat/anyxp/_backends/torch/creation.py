@@ -12,6 +12,7 @@ from ..base import Kernel
 from .tensors import DTYPES, TENSOR, Tensor, checked
 from .unsigned import SIGNED
 
+_arange, _asarray, _eye, _full, _linspace = torch.arange, torch.asarray, torch.eye, torch.full, torch.linspace
 _COUNTING = (None, torch.int64, torch.float64, torch.float32)  # exact up to 2**24
 
 
@@ -63,7 +64,7 @@ def asarray(
 ) -> Tensor:
     """Convert to a tensor. Torch reads any buffer as raw float32, so buffers go through NumPy."""
     if type(obj) is list and obj and type(obj[0]) is float and dtype is device is copy is None and not kwargs:
-        return torch.asarray(obj)
+        return _asarray(obj)
     if isinstance(obj, TENSOR):
         if (
             not (copy or kwargs)
@@ -114,9 +115,9 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> T
 
 def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None, **kwargs: Any) -> Tensor:
     """Return an array filled with one value."""
-    shape = (shape,) if isinstance(shape, int) else shape
+    shape = (shape,) if type(shape) is not tuple and isinstance(shape, int) else shape
     if dtype is device is None and not kwargs:
-        return torch.full(shape, fill_value)
+        return _full(shape, fill_value)
     return torch.full(shape, checked(fill_value, dtype), dtype=dtype, device=device, **kwargs)
 
 
@@ -140,7 +141,7 @@ def eye(
     """Return a matrix with ones on one diagonal."""
     if k == 0 and dtype not in SIGNED:
         if n_cols is dtype is device is None and not kwargs:
-            return torch.eye(n_rows)
+            return _eye(n_rows)
         return torch.eye(n_rows, n_rows if n_cols is None else n_cols, dtype=dtype, device=device, **kwargs)
     requires_grad = kwargs.pop("requires_grad", False)
     return compat.eye(n_rows, n_cols, k=k, dtype=dtype, device=device, **kwargs).requires_grad_(requires_grad)
@@ -158,7 +159,7 @@ def arange(
             and dtype is device is None
             and not kwargs
         ):
-            return torch.arange(start)
+            return _arange(start)
         start, stop = 0, start
     if not (type(start) is type(stop) is type(step) is int) or kwargs or step == 0:
         return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
@@ -176,7 +177,7 @@ def arange(
 def linspace(start: Any, stop: Any, /, num: int, *, endpoint: bool = True, **kwargs: Any) -> Tensor:
     """Return evenly spaced values."""
     if endpoint and not kwargs:
-        return torch.linspace(start, stop, num)
+        return _linspace(start, stop, num)
     return compat.linspace(start, stop, num, endpoint=endpoint, **kwargs)
 
 

@@ -39,7 +39,9 @@ _PROMOTING = (
 )
 
 
-def _promotes_to(dtype: DType, others: Any) -> bool:
+def _promotes_to(name: str, dtype: DType, others: Any) -> bool:
+    if name == "subtract" and dt.bool in others:  # it refuses a bool beside any dtype
+        return False
     return all(torch.promote_types(NATIVE[dtype], NATIVE[other]) is NATIVE[dtype] for other in others)
 
 
@@ -54,7 +56,7 @@ def kernel(name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kerne
         return _with_scalar(name, operands, dtype) if dtype in _WITH_SCALARS else None
     if name.startswith("logical_") or name == "signbit":  # these take any dtype
         return None if any(own in dt.HALVES for own in arrays) else plain(name)
-    if not _promotes_to(dtype, arrays):
+    if not _promotes_to(name, dtype, arrays):
         return None
     if name in ("concat", "stack"):
         return _joining(torch.cat if name == "concat" else torch.stack, None if dtype in arrays else native)
@@ -139,7 +141,7 @@ def _choosing(dtypes: list[DType], dtype: DType) -> Kernel:
 def in_place(name: str, first: DType, second: DType, dtype: DType) -> Kernel | None:
     """Return an in-place method that computes in `dtype`, and rounds to the first operand's at the end."""
     if any(NATIVE[own] in SIGNED for own in (first, second, dtype)) or not _promotes_to(
-        dtype, (first, second)
+        name, dtype, (first, second)
     ):
         return None
     method, native = getattr(torch.Tensor, f"{name}_"), NATIVE[dtype]

@@ -30,6 +30,7 @@ from .tensors import (
 from .unsigned import SIGNED, signed
 
 _ALL = slice(None)
+_index_select = torch.index_select
 _SCALARS = frozenset((float, int, bool, complex))
 
 
@@ -204,8 +205,11 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
                 )
                 return x
         elif (is_plain and not value.ndim and value.dtype is x.dtype) or is_apart(value, x):
-            x[key] = value if is_plain or value.dtype is x.dtype else value.type(x.dtype)
-            return x
+            try:
+                x[key] = value if is_plain or value.dtype is x.dtype else value.type(x.dtype)
+                return x
+            except RuntimeError:  # the longer way says more plainly what is wrong
+                pass
     view, arrays, flips, extra_axis = _Plan(x[key], (), [], None) if is_plain else _plan(x, key)
     value = like(value, x).type(x.dtype)
     flips = [flip for flip in flips if -flip <= value.ndim]
@@ -250,15 +254,15 @@ def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None, **kwargs: An
     if kwargs:
         return compat.take(x, indices, axis=axis, **kwargs)
     if (
-        axis in (None, 0)
+        not axis
         and x.ndim == 1
         and indices.dtype is INT64
-        and indices.ndim
         and x.dtype not in SIGNED
+        and (ndim := indices.ndim)
     ):
-        if indices.ndim == 1 and x.is_cpu and not is_compiling():
+        if ndim == 1 and x.is_cpu and not is_compiling():
             try:
-                return x.index_select(0, indices)  # much the quicker, but it refuses negative indices
+                return _index_select(x, 0, indices)  # much the quicker, but it refuses negative indices
             except (IndexError, RuntimeError):
                 pass
         return x[indices]

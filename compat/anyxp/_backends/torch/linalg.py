@@ -19,6 +19,7 @@ from .unsigned import SIGNED, signed, through_signed
 
 # Torch's own check for failure takes several kernels, where one matrix needs one number read.
 _solve_unchecked, _inv_unchecked = torch.linalg.solve_ex, torch.linalg.inv_ex
+_dot, _matmul, _vector_norm = torch.dot, torch.matmul, torch.linalg.vector_norm
 _FULL_FLOATS = (torch.float32, torch.float64)
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 
@@ -51,7 +52,7 @@ def matmul(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
     if dtype is not x2.dtype:
         x1, x2 = promoted((x1, x2))
     elif dtype.is_floating_point and not kwargs:
-        return x1.matmul(x2)
+        return _matmul(x1, x2)
     if _has_kernel(x1) or kwargs or not (x1.ndim and x2.ndim):
         return torch.matmul(x1, x2, **kwargs)
     if x1.dtype is BOOL:
@@ -75,8 +76,13 @@ def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Sequence[int]] 
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     """Return the dot product of vectors, conjugating the first."""
-    if x1.dtype is x2.dtype in _FULL_FLOATS and x1.ndim == 1 and x1.shape == x2.shape and axis in (0, -1):
-        return x1.dot(x2)
+    if (
+        x1.dtype is x2.dtype in _FULL_FLOATS
+        and x1.ndim == 1 == x2.ndim
+        and axis in (0, -1)
+        and x1.numel() == x2.numel()
+    ):
+        return _dot(x1, x2)
     x1, x2 = promoted((x1, x2))
     if axis != -1:
         x1, x2 = x1.movedim(axis, -1), x2.movedim(axis, -1)
@@ -189,10 +195,10 @@ def trace(x: Tensor, /, *, offset: int = 0, dtype: Any = None) -> Tensor:
 
 def vector_norm(x: Tensor, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Tensor:
     """Return a norm of vectors."""
+    if axis is None and ord == 2 and not keepdims:
+        return _vector_norm(x)
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
     if ord == 0 and x.is_complex():  # or Torch drops the imaginary parts
         x = x.abs()
-    if axis is None and ord == 2 and not keepdims:
-        return torch.linalg.vector_norm(x)
     return torch.linalg.vector_norm(x, ord, axis, keepdims)

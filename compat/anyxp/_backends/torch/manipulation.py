@@ -14,7 +14,7 @@ from .promotion import promoted
 from .tensors import TENSOR, Tensor
 from .unsigned import SIGNED, signed, through_signed
 
-_where = TENSOR.where
+_cat, _stack, _where = torch.cat, torch.stack, TENSOR.where
 _flip = through_signed(torch.flip)
 _roll = through_signed(torch.roll)
 _repeat = through_signed(torch.repeat_interleave)
@@ -32,12 +32,12 @@ def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0, **kwargs: Any) 
     """Join arrays along an existing axis."""
     if axis is None:
         arrays, axis = [x.reshape(-1) for x in arrays], 0
-    return _join(torch.cat, arrays, axis, kwargs)
+    return _join(_cat, arrays, axis, kwargs)
 
 
 def stack(arrays: Sequence[Tensor], /, axis: int = 0, **kwargs: Any) -> Tensor:
     """Join arrays along a new axis."""
-    return _join(torch.stack, arrays, axis, kwargs)
+    return _join(_stack, arrays, axis, kwargs)
 
 
 def _join(function: Kernel, arrays: Sequence[Tensor], axis: int, kwargs: dict[str, Any]) -> Tensor:

@@ -19,7 +19,7 @@ from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
 from . import creation, direct, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
 from .random import TorchGenerator
-from .tensors import NATIVE, Tensor, fit, is_compiling, is_concrete, resolved
+from .tensors import INT64, NATIVE, Tensor, can_read, fit, is_compiling, is_concrete, resolved
 
 # Errors of autograd, of transforms and of the device itself have no counterpart in NumPy.
 _TORCHS_OWN = re.compile(r"grad|vmap|inplace|in-place|inference|CUDA|cuBLAS|cuSOLVER|MPS|ASSERT|[Ff]ake")
@@ -130,7 +130,9 @@ class TorchOps(Ops):
 
     def unique_values(self, x: Tensor, /) -> Tensor:
         """Return the distinct elements in ascending order."""
-        return torch.unique(x) if x.dtype in (torch.int64, torch.int32) else Primitives.unique_values(self, x)
+        if x.dtype is not INT64 and x.dtype is not torch.int32:
+            return Primitives.unique_values(self, x)
+        return torch._unique(x)[0] if can_read(x) else torch.unique(x)  # the second spends a third in Python
 
     def ihfft(self, x: Tensor, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
         """Return the inverse of `hfft`. Torch's own result is a lazy conjugate, which cannot be exported."""
