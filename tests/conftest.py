@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,12 +25,11 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the per-device tests on every real GPU instead")
     parser.addoption("--device", action="append", metavar="SPEC", help="run them on this device instead")
-    parser.addoption("--few-dtypes", action="store_true", help="try one dtype of each kind, for slow devices")
 
 
 def _devices(config):
     if not config.getoption("--gpu"):
-        return config.getoption("--device") or ["numpy:cpu", "torch:cpu", "sim:0"]
+        return config.getoption("--device") or ["numpy:cpu", "torch:cpu", "sim:0", "dask:cpu", "jax:cpu"]
     gpus = [str(device) for device in xp.available_devices() if device.kind != "cpu"]
     if not gpus:
         reasons = "; ".join(
@@ -41,10 +41,6 @@ def _devices(config):
 
 def pytest_configure(config):
     _devices(config)
-    if config.getoption("--few-dtypes"):
-        import support
-
-        support.DTYPES[:] = ["bool", "int8", "uint32", "float32", "complex64"]
 
 
 def pytest_generate_tests(metafunc):
@@ -57,9 +53,31 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "device" in item.fixturenames]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def device(request):
-    return xp.get_device(request.param)
+    """Each device in turn. JAX is in its 64-bit mode, and Dask has blocks of a few elements."""
+    found = xp.get_device(request.param)
+    if found.backend == "jax":
+        import jax
+
+        setting = jax.enable_x64(True)
+    elif found.backend == "dask":
+        import dask
+
+        setting = dask.config.set({"scheduler": "sync", "array.chunk-size": "48B"})
+    else:
+        setting = nullcontext()
+    with setting:
+        yield found
+
+
+@pytest.fixture
+def whole_blocks(device):
+    """For long arrays, which would have thousands of Dask's blocks."""
+    import dask
+
+    with dask.config.set({"array.chunk-size": "1MB"}):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,15 +1,22 @@
 """What the tests share: sample values, comparison with NumPy, and running Python afresh."""
 
+import builtins
+import inspect
+import math
 import os
+import random
 import subprocess
 import sys
 import textwrap
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import anyxp as xp
+from anyxp._backends.base import function_at
 from anyxp._rules.declaring import PRIMITIVES
 
 ROOT = Path(__file__).parent.parent
@@ -19,11 +26,19 @@ COMPLEX = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
 ELEMENTWISE = {name: row for name, row in PRIMITIVES.items() if row.arity}
 inf, nan = float("inf"), float("nan")
+SLOW = {"jax": 1, "dask": 4}
+"""The backends that compile, or build a graph, for each new call, with how many calls each can afford."""
+EFFORT = int(os.environ.get("TEST_EFFORT", "1"))
+"""Raise this to try more inputs on them."""
+_FEW_DTYPES = ("bool", "int8", "uint32", "float32", "complex64")
+_ERRORS = vars(builtins) | {"AxisError": np.exceptions.AxisError, "LinAlgError": np.linalg.LinAlgError}
 
 
 def dtypes_of(device, names=DTYPES):
-    """Leave out the dtypes that a device lacks, as Apple's GPUs do float64."""
+    """Leave out the dtypes that a device lacks, as Apple's GPUs do float64. A slow one gets a few."""
     present = {"float16", *xp.__array_namespace_info__().dtypes(device=device)}
+    if names is DTYPES and xp.get_device(device).backend in SLOW:
+        names = _FEW_DTYPES
     return [name for name in names if name in present]
 
 
@@ -135,17 +150,111 @@ def computed(result):
     return result.tolist() if type(result) is xp.Array else result
 
 
-def assert_like_numpy(function, *arrays, device, reference=None, **tolerance):
-    """Assert that `function(xp, *arrays)` gives what NumPy gives, or raises the same type."""
+def few(device, items, count):
+    """Return all the items, or for a slow device about `count`. Each test has its own choice."""
+    items, count = list(items), count * SLOW.get(xp.get_device(device).backend, math.inf) * EFFORT
+    chooser = random.Random(os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2])
+    return items if count >= len(items) else chooser.sample(items, count)
+
+
+def _numpys(function, arrays, errors, reference=None):
+    """Return NumPy's result, or its error if that is one of `errors`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         expected = outcome(reference or function, np, *[a.copy() for a in arrays])
+    assert not isinstance(expected, type) or expected in errors, f"NumPy raises {expected} unexpectedly"
+    return expected
+
+
+def _assert_gives(expected, function, arrays, device, tolerance):
     inputs = [xp.asarray(a, device=device, copy=True) for a in arrays]
-    if isinstance(expected, type):
-        actual = outcome(lambda: computed(function(xp, *inputs)))
-        assert actual is expected, f"{actual!r} where NumPy raises {expected.__name__}"
-    else:
-        assert_same(function(xp, *inputs), expected, device, **tolerance)
+    try:
+        if isinstance(expected, type):
+            actual = outcome(lambda: computed(function(xp, *inputs)))
+            assert actual is expected, f"{actual!r} where NumPy raises {expected.__name__}"
+        else:
+            assert_same(function(xp, *inputs), expected, device, **tolerance)
+    except Exception as error:
+        error.add_note(f"for {[(a.dtype.name, a.shape) for a in arrays]} and {function.__defaults__}")
+        raise
+
+
+def assert_like_numpy(function, *arrays, device, raises=None, reference=None, **tolerance):
+    """Assert that `function(xp, *arrays)` gives what NumPy gives, or that both raise just `raises`."""
+    expected = _numpys(function, arrays, [raises], reference)
+    assert raises is None or expected is raises, f"NumPy raises no {raises}"
+    _assert_gives(expected, function, arrays, device, tolerance)
+
+
+@contextmanager
+def sweep(device, errors=(), always=False):
+    """Collect calls like those of `assert_like_numpy`, of which NumPy may refuse some with these errors.
+
+    Some call must give values, unless the errors are `always` raised. A slow device gets a few of each.
+    """
+    given, refused = [], []
+
+    def add(function, *arrays, reference=None, **tolerance):
+        expected = _numpys(function, arrays, errors, reference)
+        (refused if isinstance(expected, type) else given).append(
+            (expected, function, arrays, device, tolerance)
+        )
+
+    yield add
+    assert (refused and not given) if always else given, f"{len(given)} calls gave values"
+    for call in few(device, given, 2) + few(device, refused, 1):
+        _assert_gives(*call)
+
+
+class Case:
+    """An expression in the namespace `m` and the array `x`.
+
+    A comment after it names the errors that some inputs give, or with "always" that all of them do.
+    """
+
+    def __init__(self, line):
+        self.code, _, note = (part.strip() for part in line.partition("#"))
+        self.function = eval(f"lambda m, x: {self.code}")
+        self.always = note.startswith("always")
+        self.errors = [_ERRORS[name] for name in note.removeprefix("always").replace(",", " ").split()]
+
+    def sweep(self, device):
+        return sweep(device, self.errors, self.always)
+
+
+def cases(text):
+    """Return a parameter for each case in a text. A line without a comment may have several, between `;`."""
+    found = [Case(part) for line in text.strip().splitlines() for part in line.split(";")]
+    return [pytest.param(case, id=case.code) for case in found]
+
+
+_ARGUMENTS = {
+    **dict.fromkeys(("concat", "stack"), lambda x, i: ([x, x],)),
+    **dict.fromkeys(("broadcast_to", "reshape", "tile"), lambda x, i: (x, (3, 3))),
+    **dict.fromkeys(
+        ("full_like", "repeat", "roll", "matrix_power", "expand_dims", "quantile"), lambda x, i: (x, 1)
+    ),
+    **dict.fromkeys(("searchsorted", "outer", "meshgrid", "cross"), lambda x, i: (x[0], x[1])),
+    **dict.fromkeys(("cumulative_sum", "cumulative_prod"), lambda x, i: (x[0],)),
+    **dict.fromkeys(("take", "take_along_axis"), lambda x, i: (x, i)),
+    "astype": lambda x, i: (x, xp.int8),
+    "bincount": lambda x, i: (i[0],),
+    "clip": lambda x, i: (i, 0, 0.5),
+    "einsum": lambda x, i: ("ij,jk", x, i),
+    "moveaxis": lambda x, i: (x, 0, 1),
+    "permute_dims": lambda x, i: (x, (1, 0)),
+    "squeeze": lambda x, i: (x[:1], 0),
+    "where": lambda x, i: (x > 0, 1.0, i),
+}
+FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
+
+
+def public_call(path, x, i, function=None):
+    """Call a public function, or one in its place, on a floating and an integer array of shape (3, 3)."""
+    public, name = function_at(xp, path), path.rpartition(".")[2]
+    count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(public).parameters.values()))
+    arguments = _ARGUMENTS[name](x, i) if name in _ARGUMENTS else [i if "bitwise" in name else x] * count
+    return (function or public)(*arguments)
 
 
 def run_python(code, check=True, **environment):

@@ -21,7 +21,14 @@ from anyxp._core.elementwise import elementwise_dtypes
 from anyxp._rules.declaring import PRIMITIVES
 
 DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64", "complex128")
-SCALARS = {"3": int, "200": int, "0.5": float, "numpy_int64": int, "numpy_float32": float, "numpy_float64": float}
+SCALARS = {
+    "3": int,
+    "200": int,
+    "0.5": float,
+    "numpy_int64": int,
+    "numpy_float32": float,
+    "numpy_float64": float,
+}
 ARITHMETIC = dict(
     zip(
         "+ - * / // % ** & | ^ << >>".split(),
@@ -30,8 +37,17 @@ ARITHMETIC = dict(
         strict=True,
     )
 )
-COMPARING = {"==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
-KEYS = """2; numpy_int64; 1:5; ::2; None; ...; array_bool; array_int64; array_int32; zero_int64; native_int64"""
+COMPARING = {
+    "==": "equal",
+    "!=": "not_equal",
+    "<": "less",
+    "<=": "less_equal",
+    ">": "greater",
+    ">=": "greater_equal",
+}
+KEYS = (
+    """2; numpy_int64; 1:5; ::2; None; ...; array_bool; array_int64; array_int32; zero_int64; native_int64"""
+)
 MATRIX_KEYS = "1, 2; 1, :; :, 1:; ..., 0; numpy_int64, 1; :, array_int64; array_int64, array_int64"
 REDUCTIONS = "sum prod mean std var max min argmax argmin any all count_nonzero".split()
 TORCHS = {  # its own spellings
@@ -94,7 +110,11 @@ def calls():
         for name in REDUCTIONS:
             yield from (Call("reductions", f"xp.{name}({kind}_{dtype})") for kind in ("array", "native"))
             yield Call("reductions", f"xp.{name}(matrix_{dtype}, axis=1)")
-        for code in ("zeros(8, dtype=xp.{}, device=place)", "ones_like(array_{})", "astype(array_{}, xp.float32)"):
+        for code in (
+            "zeros(8, dtype=xp.{}, device=place)",
+            "ones_like(array_{})",
+            "astype(array_{}, xp.float32)",
+        ):
             yield Call("creation and casts", f"xp.{code.format(dtype)}")
 
 
@@ -104,10 +124,19 @@ def _scopes(device):
     arrays = {}
     for dtype in DTYPES:
         values = np.array([1, 2, 3, 2, 1, 3, 1, 2]).astype(dtype)
-        for kind, host in (("array", values), ("zero", values[1, ...]), ("matrix", np.resize(values, (4, 4)))):
+        for kind, host in (
+            ("array", values),
+            ("zero", values[1, ...]),
+            ("matrix", np.resize(values, (4, 4))),
+        ):
             arrays[f"{kind}_{dtype}"] = xp.asarray(host, device=device, copy=True)
         shared[f"native_{dtype}"] = xp.asarray(values, device=device, copy=True).native
-    raw = {"xp": importlib.import_module(device.backend), "place": device.native, **shared, **xp.to_native(arrays)}
+    raw = {
+        "xp": importlib.import_module(device.backend),
+        "place": device.native,
+        **shared,
+        **xp.to_native(arrays),
+    }
     return raw, {"xp": xp, "place": device, **shared, **arrays}
 
 

@@ -47,7 +47,11 @@ def main():
                 if is_numpy
                 else (f"everyday calls, native door over raw, on {device}", everyday["native over raw"], 1.1),
                 (f"everyday calls and operators, wrapper, on {device}", everyday["wrapper"], 1.25),
-                (f"the cross of small calls, wrapper over raw, on {device}", crossed, 3.0 if is_numpy else 1.7),
+                (
+                    f"the cross of small calls, wrapper over raw, on {device}",
+                    crossed,
+                    3.0 if is_numpy else 1.7,
+                ),
                 (f"the most that an uncorrected call adds, in `a + b`, on {device}", most_added, 5.0),
                 (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),

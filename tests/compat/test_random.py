@@ -51,7 +51,7 @@ def test_a_generator_without_a_device_follows_the_default(device):
     assert str(rng.random(2).device) == "numpy:cpu"
 
 
-def test_the_native_generator_is_reproducible_and_transfers_nothing(device):
+def test_the_native_generator_is_reproducible_and_transfers_nothing(device, whole_blocks):
     first, second, other = (xp.random.default_rng(seed, device, native=True) for seed in (3, 3, 4))
     for draw in DRAWS:
         x, shape = draw(first), np.shape(draw(np.random.default_rng(0)))

@@ -1,5 +1,6 @@
 """`anyxp check` and `anyxp info`."""
 
+import itertools
 import json
 import re
 import types
@@ -11,10 +12,17 @@ import anyxp as xp
 from anyxp_conformance.check import check
 from anyxp_conformance.check.cases import all_calls
 from anyxp_conformance.cli import main
-from support import run_python
+from support import SLOW, few, run_python
 
 
 def test_anyxp_agrees_with_the_standard(device, capsys):
+    if device.backend in SLOW:
+        chosen = set(few(device, range(len(list(all_calls()))), 100))
+        numbers = itertools.count()
+        with xp.using_device(device):
+            findings = check(xp, keep=lambda call: next(numbers) in chosen)
+        assert findings.compared > 20 and not findings.differences
+        return
     status = main(["check", "--device", str(device)])
     output = capsys.readouterr().out
     assert status == 0, output

@@ -39,6 +39,17 @@ def complex_log1p(lib: Any, join: Kernel, z: Native) -> Native:
     return lib.where(near, small, lib.log(join(z.real + 1, z.imag)))
 
 
+def complex_pow(lib: Any, x1: Native, x2: Native) -> Native:
+    """The libraries take `exp(x2 * log(x1))`, which fails for a base of 0. These are NumPy's answers.
+
+    The power is computed wherever it can be, because a constant in its place would have no gradient.
+    """
+    is_zero = x1 == 0
+    power = lib.pow(lib.where(is_zero | ((x2 == 0) & ~lib.isfinite(x1)), 1, x1), x2)
+    of_zero = lib.where(x2.real > 0, 0, lib.full_like(x2, complex(math.nan, math.nan)))
+    return lib.where(is_zero & (x2 != 0), lib.where(x2 == 1, x1, of_zero), power)
+
+
 def complex_tanh(lib: Any, join: Kernel, z: Native) -> Native:
     """C gives the zero in `tanh(inf + bj)` the sign of `sin(2b)`; the standard gives it that of `b`."""
     result = lib.tanh(z)

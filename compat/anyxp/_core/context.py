@@ -289,8 +289,6 @@ def _build(name: str) -> Context:
             for callback in on_first_use:
                 callback(backend)
             _in_use.add(device.backend)
-    if ctx.plain_type is not None:
-        plain_homes.setdefault(ctx.plain_type, ctx)
     return ctx
 
 
@@ -311,6 +309,8 @@ def context_of(device: Device) -> Context:
     ctx = _contexts.get(device.name)
     if ctx is None:
         ctx = _contexts[device.name] = _built.get(device.name)
+        if ctx.plain_type is not None and ctx.plain_type not in plain_homes:
+            plain_homes[ctx.plain_type] = ctx
     return ctx
 
 

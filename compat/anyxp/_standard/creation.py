@@ -97,11 +97,14 @@ def ones_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = 
 
 def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array filled with one value, whose type decides the default dtype."""
-    if type(fill_value) not in SCALARS:
-        value = asarray(fill_value, dtype=dtype, device=device)
-        ctx = value._ctx
-        return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
-    ctx = context_for(device)
+    if type(fill_value) in SCALARS:
+        return _filled(context_for(device), shape, fill_value, dtype)
+    value = asarray(fill_value, dtype=dtype, device=device)
+    ctx = value._ctx
+    return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
+
+
+def _filled(ctx: Context, shape: Shape, fill_value: Any, dtype: DTypeLike) -> Array:
     if dtype is None and type(fill_value) is float:
         native = ctx.new_dtype(None)
     else:
@@ -121,8 +124,10 @@ def full_like(
         result = empty_like(x, dtype=dtype)
         result[...] = fill_value
         return result
-    device = x.device if device is None else device
-    return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device)
+    dtype = x.dtype if dtype is None else dtype
+    if device is None and type(fill_value) in SCALARS:
+        return _filled(x._ctx, x.shape, fill_value, dtype)
+    return full(x.shape, fill_value, dtype=dtype, device=x.device if device is None else device)
 
 
 def eye(

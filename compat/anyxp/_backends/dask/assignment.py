@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base import Native
 from .blocks import blockwise, elementwise, from_numpy, known_shape, only_block, solid, whole
-from .indexing import ALL, Key, by_integers, in_block, indexed_first, parse, select
+from .indexing import ALL, Key, by_integers, getitem, in_block, indexed_first, parse, select
 from .manipulation import broadcast_to, flip
 
 
@@ -62,6 +62,10 @@ def _scatter(x: Native, key: Key, value: Native) -> Native:
     return da.moveaxis(written, range(count), axes)
 
 
+def _first(block: Any, _: Any) -> Any:
+    return block
+
+
 def _second(block: Any, value: Any) -> Any:
     return np.broadcast_to(value, np.shape(block))
 
@@ -95,4 +99,6 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
     value = value if isinstance(value, da.Array) else from_numpy(np.asarray(value, x.dtype))
     if parsed.arrays:
         value = _scatter(select(x, parsed.basic), parsed, value)
+        if value.size == 0:  # nothing is written, but a mistake in the indices must still show
+            return elementwise(_first, x.dtype, x, da.any(getitem(x, key)))
     return _assign(x, parsed.basic, value)

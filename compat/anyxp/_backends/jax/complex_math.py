@@ -85,5 +85,6 @@ KERNELS: dict[str, Kernel] = {
     },
     **{name: partial(_extreme, getattr(jnp, name)) for name in ("maximum", "minimum")},
     "abs": lambda z: jnp.where(jnp.isinf(z), math.inf, jnp.abs(z)),
+    "pow": partial(special_cases.complex_pow, jnp),
     "sign": partial(special_cases.complex_sign, jnp, join),
 }

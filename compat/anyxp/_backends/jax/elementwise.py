@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -41,6 +42,15 @@ def _floor_divide(x1: Native, x2: Native) -> Native:
     return jnp.copysign(result, jnp.copysign(1, x1) * jnp.copysign(1, x2))
 
 
+def _hyperbolic(function: Kernel, x: Native) -> Native:
+    """XLA adds `log(0.5)` to the argument of `exp`, which loses a digit of a large one."""
+    is_near = jnp.abs(x) < 1
+    root = jnp.exp(jnp.abs(jnp.where(is_near, 1, x)) / 2)  # whose square may overflow before its half does
+    rising, falling = jax.lax.optimization_barrier(0.5 * root) * root, 0.5 / root / root
+    far = rising + falling if function is jnp.cosh else jnp.copysign(1, x) * (rising - falling)
+    return jnp.where(is_near, function(jnp.where(is_near, x, 0)), far)
+
+
 def _in_float32(function: Kernel) -> Kernel:
     """Half-precision kernels of several steps round after each."""
     return lambda *xs: function(*[x.astype("float32") for x in xs]).astype(xs[0].dtype)
@@ -75,6 +85,8 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     yield "divide", _FLOATS, lambda x1, x2: x1 / _divisor(x1, x2)
     for name in ("hypot", "logaddexp", "log2", "log10"):
         yield name, dt.HALVES, _in_float32(getattr(jnp, name))
+    for name in ("sinh", "cosh"):
+        yield name, (dt.float32, dt.float64), partial(_hyperbolic, getattr(jnp, name))
     yield "sign", _FLOATS, lambda x: jnp.where(x == 0, 0, jnp.sign(x))  # +0 for either zero
     yield "round", (dt.bool,), jnp.copy
     for name, kernel in complex_math.KERNELS.items():

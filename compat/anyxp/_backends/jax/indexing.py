@@ -57,8 +57,23 @@ def _checked(x: Native, key: Any) -> tuple[Any, ...]:
     return tuple(parts)
 
 
+def _without_0d_masks(x: Native, key: tuple[Any, ...]) -> tuple[Native, tuple[Any, ...]]:
+    """JAX puts such a mask's axis in the wrong place. It means a new axis, indexed by `[0]` or by `[]`."""
+    if not any(_is_mask(part) and not part.ndim for part in key):
+        return x, key
+    widening: list[Any] = []
+    for part in key:
+        if _is_mask(part):
+            widening += [slice(None)] * part.ndim or [None]
+        elif part is not None:
+            widening.append(part if part is ... else slice(None))
+    parts = [np.zeros(int(part), "int32") if _is_mask(part) and not part.ndim else part for part in key]
+    return x[tuple(widening)], tuple(parts)
+
+
 def getitem(x: Native, key: Any) -> Native:
-    return x[_checked(x, key)]
+    x, key = _without_0d_masks(x, _checked(x, key))
+    return x[key]
 
 
 def setitem(x: Native, key: Any, value: Any) -> Native:
@@ -70,7 +85,8 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
         return jnp.where(mask, jnp.broadcast_to(value, x.shape), x)  # needs no values, so it traces
     while value.ndim and value.shape[0] == 1:  # NumPy drops these
         value = value[0]
-    return x.at[key].set(value)
+    widened, key = _without_0d_masks(x, key)
+    return widened.at[key].set(value).reshape(x.shape)
 
 
 def _check_bounds(indices: Native, length: int) -> None:

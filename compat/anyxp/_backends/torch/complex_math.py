@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 
 import torch
@@ -45,13 +44,6 @@ def _acos(z: Tensor, /) -> Tensor:
     return torch.complex(w.imag * one.copysign(w.imag.detach()), -w.real * one.copysign(z.imag.detach()))
 
 
-def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
-    """Torch takes `exp(x2 * log(x1))`, which is NaN for `0 ** 0`. These are NumPy's answers at zero."""
-    of_zero = torch.where(x2.real > 0, 0, torch.full_like(x2, complex(math.nan, math.nan)))
-    result = torch.where(x1 == 0, of_zero, torch.pow(x1, x2))
-    return torch.where(x2 == 0, 1, result)
-
-
 KERNELS: dict[str, Kernel] = {
     "add": _by_parts(torch.add),
     "subtract": _by_parts(torch.subtract),
@@ -66,7 +58,7 @@ KERNELS: dict[str, Kernel] = {
     "expm1": partial(special_cases.complex_expm1, torch, torch.complex),
     "log1p": partial(special_cases.complex_log1p, torch, torch.complex),
     "acos": _acos,
-    "pow": _pow,
+    "pow": partial(special_cases.complex_pow, torch),
     "reciprocal": lambda z: torch.divide(z.new_ones(()), z),
     "sign": partial(special_cases.complex_sign, torch, torch.complex),
     "tanh": partial(special_cases.complex_tanh, torch, torch.complex),

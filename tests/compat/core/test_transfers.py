@@ -1,35 +1,14 @@
 """The simulated accelerator: nothing moves unless asked, and what moves is counted."""
 
-import inspect
-
 import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._backends.base import function_at
 from anyxp._rules.declaring import PRIMITIVES
 from anyxp.testing import count_transfers
+from support import FRESH, public_call
 
-ARGUMENTS = {
-    **dict.fromkeys(("concat", "stack"), lambda x, i: ([x, x],)),
-    **dict.fromkeys(("broadcast_to", "reshape", "tile"), lambda x, i: (x, (3, 3))),
-    **dict.fromkeys(
-        ("full_like", "repeat", "roll", "matrix_power", "expand_dims", "quantile"), lambda x, i: (x, 1)
-    ),
-    **dict.fromkeys(("searchsorted", "outer", "meshgrid", "cross"), lambda x, i: (x[0], x[1])),
-    **dict.fromkeys(("cumulative_sum", "cumulative_prod"), lambda x, i: (x[0],)),
-    **dict.fromkeys(("take", "take_along_axis"), lambda x, i: (x, i)),
-    "astype": lambda x, i: (x, xp.int8),
-    "bincount": lambda x, i: (i[0],),
-    "clip": lambda x, i: (i, 0, 0.5),
-    "einsum": lambda x, i: ("ij,jk", x, i),
-    "moveaxis": lambda x, i: (x, 0, 1),
-    "permute_dims": lambda x, i: (x, (1, 0)),
-    "squeeze": lambda x, i: (x[:1], 0),
-    "where": lambda x, i: (x > 0, 1.0, i),
-}
 DATA_DEPENDENT = ("nonzero", "bincount", "unique_all", "unique_counts", "unique_inverse", "unique_values")
-FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
 PATHS = [row.path for row in PRIMITIVES.values() if row.path and row.name not in FRESH]
 PATHS += ["median", "quantile", "asfloat", "ascontiguous", "stop_gradient"]
 
@@ -38,13 +17,10 @@ PATHS += ["median", "quantile", "asfloat", "ascontiguous", "stop_gradient"]
 @pytest.mark.parametrize("spec", ["sim:1", "sim:2"])
 def test_every_function_stays_on_its_device(path, spec):
     x, i = xp.eye(3, device=spec) + 0.5, xp.eye(3, dtype=xp.int32, device=spec)
-    function, name = function_at(xp, path), path.rpartition(".")[2]
-    count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(function).parameters.values()))
-    arguments = ARGUMENTS[name](x, i) if name in ARGUMENTS else [i if "bitwise" in name else x] * count
     with count_transfers() as transfers:
-        result = function(*arguments)
+        result = public_call(path, x, i)
     assert {str(part.device) for part in (result if isinstance(result, tuple) else [result])} == {spec}
-    assert (transfers.to_device, transfers.to_host) == (0, int(name in DATA_DEPENDENT))
+    assert (transfers.to_device, transfers.to_host) == (0, int(path in DATA_DEPENDENT))
 
 
 def test_creation_scalars_and_slices_transfer_nothing():

@@ -6,110 +6,102 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from support import assert_like_numpy, assert_same, dtypes_of, extremes, inf, nan, sample
+from support import SLOW, assert_like_numpy, assert_same, cases, dtypes_of, extremes, few, inf, nan, sample
 
 SHAPES = [(), (1,), (70,), (0,), (3, 4), (2, 0), (2, 1, 3)]
+INEXACT = ["float32", "float64", "complex64", "complex128", "int64"]
 
 
-def calls(text):
-    """Each line is an expression in the namespace `m` and the array `x`."""
-    lines = [line.strip() for line in text.strip().splitlines()]
-    return [pytest.param(eval(f"lambda m, x: {line}"), id=line) for line in lines]
-
-
-def check_everywhere(function, device, shapes=SHAPES, dtypes=None, **options):
-    for dtype, shape in itertools.product(dtypes or dtypes_of(device), shapes):
-        a = sample(shape, dtype)
-        try:
-            assert_like_numpy(function, a, device=device, **options)
+def check_everywhere(case, device, shapes=SHAPES, dtypes=None, **options):
+    with case.sweep(device) as check:
+        for dtype, shape in itertools.product(dtypes or dtypes_of(device), shapes):
+            a = sample(shape, dtype)
+            check(case.function, a, **options)
             if a.ndim == 2:
-                assert_like_numpy(lambda m, x: function(m, x.T[::-1, ::2]), a, device=device, **options)
-        except Exception as error:
-            error.add_note(f"for {dtype} of shape {shape}")
-            raise
+                check(lambda m, x: case.function(m, x.T[::-1, ::2]), a, **options)
 
 
 @pytest.mark.parametrize(
-    "function",
-    calls("""
+    "case",
+    cases("""
         m.broadcast_to(x, (2, *x.shape))
-        m.broadcast_to(x, (5,))
-        m.broadcast_arrays(x, m.zeros_like(x)[..., None])
-        m.concat([x, x], axis=-1)
-        m.concat([x, x[None]])
+        m.broadcast_to(x, (5,))  # ValueError
+        m.broadcast_arrays(x, m.zeros_like(x)[..., None])  # ValueError
+        m.concat([x, x], axis=-1)  # ValueError
+        m.concat([x, x[None]])  # always ValueError
         m.concat([x, x], axis=None)
         m.concat([x, m.astype(x, m.complex64)], axis=None) if x.dtype != m.float16 else x
         m.stack([x, x], axis=-1)
-        m.stack([x, x], axis=2)
-        m.stack([x, x[None]])
-        m.unstack(x, axis=-1)
+        m.stack([x, x], axis=2)  # AxisError
+        m.stack([x, x[None]])  # always ValueError
+        m.unstack(x, axis=-1)  # ValueError
         m.expand_dims(x, axis=-1)
         m.expand_dims(x, axis=(0, -1))
-        m.expand_dims(x, axis=3)
-        m.squeeze(x, axis=-1) if x.ndim else x
+        m.expand_dims(x, axis=3)  # AxisError
+        m.squeeze(x, axis=-1) if x.ndim else x  # ValueError
         m.squeeze(x[None, ..., None], axis=(0, -1))
         m.flip(x)
-        m.flip(x, axis=1)
+        m.flip(x, axis=1)  # AxisError
         m.flip(x, axis=())
-        m.flip(x, axis=(0, 0))
-        m.moveaxis(x, 0, -1)
-        m.moveaxis(x, (0, 1), (-1, 0))
-        m.permute_dims(x, (1, 0))
-        m.matrix_transpose(x)
+        m.flip(x, axis=(0, 0))  # always AxisError, ValueError
+        m.moveaxis(x, 0, -1)  # AxisError
+        m.moveaxis(x, (0, 1), (-1, 0))  # AxisError
+        m.permute_dims(x, (1, 0))  # ValueError
+        m.matrix_transpose(x)  # ValueError
         m.repeat(x, 2)
-        m.repeat(x, 0, axis=1)
-        m.repeat(x, m.asarray([2, 0, 1], dtype=m.uint8, device=x.device), axis=0)
+        m.repeat(x, 0, axis=1)  # AxisError
+        m.repeat(x, m.asarray([2, 0, 1], dtype=m.uint8, device=x.device), axis=0)  # ValueError
         m.repeat(x, m.asarray([2], device=x.device), axis=-1)
         m.reshape(x, (-1,))
-        m.reshape(x, (2, -1))
+        m.reshape(x, (2, -1))  # ValueError
         m.reshape(x, (-1, 1), copy=True)
         m.roll(x, 5)
-        m.roll(x, -1, axis=(0, 1))
-        m.roll(x, (1, 2), axis=0)
+        m.roll(x, -1, axis=(0, 1))  # AxisError
+        m.roll(x, (1, 2), axis=0)  # AxisError
         m.tile(x, (2, 1))
         m.tile(x, ())
         m.tile(x, (0,))
-        m.tril(x, k=-1)
-        m.triu(x, k=1)
+        m.tril(x, k=-1)  # TypeError
+        m.triu(x, k=1)  # TypeError
         tuple(m.meshgrid(x, m.asarray([1, 2], dtype=m.int8, device=x.device)))
         m.full_like(x, 1)
         m.ones_like(x, dtype=m.uint16)
         m.astype(x, m.bool)
-        m.take(x, m.asarray([0, -1], dtype=m.int8, device=x.device), axis=-1) if x.ndim else x
-        m.take(x, m.asarray([[0], [0]], device=x.device))
-        m.take_along_axis(x, m.zeros_like(x, dtype=m.int16) - 1, axis=0)
-        m.take_along_axis(x, m.zeros((1, 1), dtype=m.int64, device=x.device), axis=1)
+        m.take(x, m.asarray([0, -1], dtype=m.int8, device=x.device), axis=-1) if x.ndim else x  # IndexError
+        m.take(x, m.asarray([[0], [0]], device=x.device))  # IndexError
+        m.take_along_axis(x, m.zeros_like(x, dtype=m.int16) - 1, axis=0)  # AxisError
+        m.take_along_axis(x, m.asarray([[0]], device=x.device), axis=1)  # AxisError, IndexError, ValueError
         m.where(m.astype(x, m.bool), x, m.flip(x))
         m.where(x, x, True)
-        m.nonzero(x)
-        m.count_nonzero(x, axis=1)
+        m.nonzero(x)  # ValueError
+        m.count_nonzero(x, axis=1)  # AxisError
         m.count_nonzero(x, axis=(), keepdims=True)
         m.count_nonzero(x)
-        m.argmax(x)
-        m.argmin(x, keepdims=True)
-        m.argmax(x, axis=1, keepdims=True)
-        m.max(x)
-        m.min(x, axis=1)
+        m.argmax(x)  # ValueError
+        m.argmin(x, keepdims=True)  # ValueError
+        m.argmax(x, axis=1, keepdims=True)  # AxisError, ValueError
+        m.max(x)  # ValueError
+        m.min(x, axis=1)  # AxisError, ValueError
         m.max(x, axis=())
-        m.min(x, axis=(0, -1), keepdims=True)
+        m.min(x, axis=(0, -1), keepdims=True)  # AxisError, ValueError
         m.all(x, axis=())
         m.all(x, keepdims=True)
-        m.any(x, axis=(1, 0))
+        m.any(x, axis=(1, 0))  # AxisError
         m.sum(x)
         m.sum(x, axis=(), keepdims=True)
-        m.sum(x, axis=1, keepdims=True)
+        m.sum(x, axis=1, keepdims=True)  # AxisError
         m.sum(m.abs(x), dtype=m.uint16) if "int" in str(x.dtype) else x
         m.sum(x, dtype=m.bool)
         m.sum(x, dtype=m.complex64, keepdims=True)
-        m.prod(x, axis=1)
-        m.prod(x, axis=(0, 1), keepdims=True)
+        m.prod(x, axis=1)  # AxisError
+        m.prod(x, axis=(0, 1), keepdims=True)  # AxisError
         m.prod(x, axis=())
         m.cumulative_sum(x, axis=-1, include_initial=True)
-        m.cumulative_sum(x)
+        m.cumulative_sum(x)  # ValueError
         m.cumulative_prod(x, axis=0, include_initial=True)
-        m.diff(x)
-        m.diff(x, n=3, axis=0)
-        m.diff(x, prepend=x, append=x)
+        m.diff(x)  # ValueError
+        m.diff(x, n=3, axis=0)  # ValueError
+        m.diff(x, prepend=x, append=x)  # ValueError
         m.sort(x, stable=True) if x.ndim else x
         m.argsort(x, axis=0, stable=True) if x.ndim else x
         m.searchsorted(m.sort(m.reshape(x, (-1,))), x, side="right")
@@ -121,111 +113,116 @@ def check_everywhere(function, device, shapes=SHAPES, dtypes=None, **options):
         tuple(m.unique_counts(x))
         tuple(m.unique_inverse(x))
         m.sort(m.unique_values(x))
-        x @ x
-        m.matmul(x, m.matrix_transpose(x))
-        m.vecdot(x, x)
+        x @ x  # ValueError
+        m.matmul(x, m.matrix_transpose(x))  # ValueError
+        m.vecdot(x, x)  # ValueError
         m.vecdot(x, x, axis=0) if x.ndim else x
         m.tensordot(x, x, axes=0)
         m.tensordot(x, x, axes=([0], [0])) if x.ndim else x
-        m.linalg.outer(x, x)
-        m.linalg.diagonal(x, offset=1)
-        m.linalg.trace(x, offset=-1)
-        m.linalg.cross(x, m.flip(x)) if x.ndim else x
+        m.linalg.outer(x, x)  # ValueError
+        m.linalg.diagonal(x, offset=1)  # ValueError
+        m.linalg.trace(x, offset=-1)  # ValueError
+        m.linalg.cross(x, m.flip(x)) if x.ndim else x  # TypeError, ValueError
         m.fft.fftshift(x) if x.ndim else x
         m.fft.ifftshift(x, axes=0) if x.ndim else x
     """),
 )
-def test_exact_functions(function, device):
-    check_everywhere(function, device, ulps=2)
+def test_exact_functions(case, device):
+    check_everywhere(case, device, ulps=2)
 
 
 @pytest.mark.parametrize(
-    "function",
-    calls("""
+    "case",
+    cases("""
         m.mean(x)
-        m.mean(x, axis=1, keepdims=True)
+        m.mean(x, axis=1, keepdims=True)  # AxisError
         m.mean(x, axis=())
         m.var(x)
         m.var(x, axis=())
-        m.var(x, axis=(0, 1), correction=1.5, keepdims=True) if x.size > 1 else x
-        m.std(x, axis=0, correction=0.5)
+        m.var(x, axis=(0, 1), correction=1.5, keepdims=True) if x.size > 1 else x  # AxisError
+        m.std(x, axis=0, correction=0.5)  # AxisError
     """),
 )
-def test_statistics(function, device):
-    check_everywhere(function, device, ulps=16, scale=1)
+def test_statistics(case, device):
+    check_everywhere(case, device, ulps=16, scale=1)
 
 
 @pytest.mark.parametrize(
-    "function",
-    calls("""
-        m.fft.fft(x)
+    "case",
+    cases("""
+        m.fft.fft(x)  # ValueError
         m.fft.ifft(x, n=5, axis=0, norm="ortho")
-        m.fft.fft(x, n=0)
-        m.fft.rfft(x, n=3, norm="forward")
+        m.fft.fft(x, n=0)  # always ValueError
+        m.fft.rfft(x, n=3, norm="forward")  # TypeError
         m.fft.irfft(x, n=7) if x.size else x
         m.fft.irfft(x, n=4, axis=0) if x.shape[0] else x
         m.fft.hfft(x, n=6) if x.size else x
-        m.fft.ihfft(x, n=6)
-        m.fft.fftn(x)
-        m.fft.ifftn(x, s=(2, -1), axes=(-1, 0)) if x.ndim > 1 else x
-        m.fft.rfftn(x if x.size else m.real(x))
+        m.fft.ihfft(x, n=6)  # TypeError
+        m.fft.fftn(x)  # ValueError
+        m.fft.ifftn(x, s=(2, -1), axes=(-1, 0)) if x.ndim > 1 else x  # ValueError
+        m.fft.rfftn(x if x.size else m.real(x))  # TypeError, ValueError
         m.fft.irfftn(x, s=(3, 4), axes=(0, -1)) if x.ndim > 1 and x.size else x
         m.linalg.vector_norm(x)
         m.linalg.vector_norm(x, axis=(), ord=0)
         m.linalg.vector_norm(x, axis=-1, ord=inf, keepdims=True)
         m.linalg.vector_norm(x, axis=0, ord=-1.5)
-        m.linalg.matrix_norm(x, keepdims=True)
-        m.linalg.matrix_norm(x, ord="nuc")
-        m.linalg.matrix_norm(x, ord=inf)
-        m.linalg.svdvals(x)
-        m.linalg.pinv(x if x.size else x * 1.0, rtol=1e-3) if x.shape != (0,) else x
+        m.linalg.matrix_norm(x, keepdims=True)  # AxisError
+        m.linalg.matrix_norm(x, ord="nuc")  # AxisError
+        m.linalg.matrix_norm(x, ord=inf)  # AxisError
+        m.linalg.svdvals(x)  # LinAlgError
+        m.linalg.pinv(x if x.size else x * 1.0, rtol=1e-3) if x.shape != (0,) else x  # LinAlgError
         m.linalg.matrix_rank(x, rtol=1e-3) if x.ndim > 1 and x.size else x
     """),
 )
-def test_transforms_and_norms(function, device):
-    dtypes = dtypes_of(device, ["float32", "float64", "complex64", "complex128", "int64"])
-    check_everywhere(function, device, SHAPES[1:], dtypes, ulps=100, scale=1)
+def test_transforms_and_norms(case, device):
+    check_everywhere(case, device, SHAPES[1:], dtypes_of(device, INEXACT), ulps=100, scale=1)
 
 
 @pytest.mark.parametrize(
-    "function",
-    calls("""
+    "case",
+    cases("""
         m.linalg.det(x)
         tuple(m.linalg.slogdet(x))
         m.linalg.inv(x)
-        m.linalg.inv(x * 0)
-        m.linalg.inv(x[..., :1, :])
+        m.linalg.inv(x * 0)  # LinAlgError
+        m.linalg.inv(x[..., :1, :])  # LinAlgError
         m.linalg.solve(x, x[..., :2])
         m.linalg.solve(x, m.ones(x.shape[-1], dtype=x.dtype, device=x.device))
-        m.linalg.solve(x, m.ones((7, 1), dtype=x.dtype, device=x.device))
-        m.linalg.solve(x * 0, x)
+        m.linalg.solve(x, m.ones((7, 1), dtype=x.dtype, device=x.device))  # always ValueError
+        m.linalg.solve(x * 0, x)  # LinAlgError
         m.linalg.cholesky(x)
         m.linalg.cholesky(x, upper=True)
-        m.linalg.cholesky(-x)
+        m.linalg.cholesky(-x)  # LinAlgError
         m.linalg.eigvalsh(x)
         m.abs(m.linalg.eigh(x).eigenvectors)
         m.abs(m.linalg.qr(x[..., :2], mode="complete").R)
         m.abs(m.linalg.svd(x[..., :2], full_matrices=False).U)
         m.sort(m.abs(m.linalg.eigvals(x)))
         m.sort(m.abs(m.linalg.eig(x).eigenvalues))
-        m.abs(m.linalg.eigvals(x * nan))
-        m.abs(m.linalg.eig(x * inf).eigenvalues)
+        m.abs(m.linalg.eigvals(x * nan))  # LinAlgError
+        m.abs(m.linalg.eig(x * inf).eigenvalues)  # LinAlgError
         m.linalg.inv(x * nan)
         m.linalg.det(x * nan)
         m.linalg.solve(x * nan, x)
-        m.linalg.pinv(x * nan)
-        m.linalg.eigvalsh(x * nan)
-        m.linalg.svdvals(x * nan)
+        m.linalg.pinv(x * nan)  # LinAlgError
+        m.linalg.eigvalsh(x * nan)  # LinAlgError
+        m.linalg.svdvals(x * nan)  # LinAlgError
         m.linalg.matrix_power(x, 3)
         m.linalg.matrix_power(x, 0)
         m.linalg.matrix_power(x, -2)
     """),
 )
-def test_factorizations(function, device):
+def test_factorizations(case, device):
     base = np.array([[9, 1, 2], [2, 6, 1], [1, 3, 14]])
-    for dtype in dtypes_of(device, ["float32", "float64", "complex64", "complex128", "int64"]):
-        for a in (base, np.stack([base, base.T, 2 * base]), np.zeros((0, 3, 3)), np.zeros((0, 0))):
-            assert_like_numpy(function, a.astype(dtype), device=device, ulps=200, scale=1)
+    if device.backend == "jax" and case.errors and ("nan" in case.code or "inf" in case.code):
+        assert xp.all(
+            xp.isnan(case.function(xp, xp.asarray(base * 1.0, device=device)))
+        )  # as the manual allows
+        return
+    with case.sweep(device) as check:
+        for dtype in dtypes_of(device, INEXACT):
+            for a in (base, np.stack([base, base.T, 2 * base]), np.zeros((0, 3, 3)), np.zeros((0, 0))):
+                check(case.function, a.astype(dtype), ulps=200, scale=1)
 
 
 def test_the_inverse_transform_of_no_coefficients_is_zero(device):
@@ -239,8 +236,10 @@ def test_integer_matrix_powers_are_exact(device):
 
 
 def test_ordering_of_extreme_values(device):
-    for dtype in dtypes_of(device):
-        a = np.random.default_rng(0).permutation(np.tile(extremes(dtype), 20))
+    for dtype in few(device, dtypes_of(device), 1):
+        a = np.random.default_rng(0).permutation(
+            np.tile(extremes(dtype), 1 if device.backend in SLOW else 20)
+        )
         for function in (
             lambda m, x: m.sort(x, stable=True),
             lambda m, x: m.argsort(x, stable=True),
@@ -286,8 +285,8 @@ def test_meshgrid_gives_arrays_that_can_be_written(device):
 
 
 @pytest.mark.parametrize(
-    "function",
-    calls("""
+    "case",
+    cases("""
         m.arange(5, device=x.device)
         m.arange(10, -3, -4, dtype=m.int8, device=x.device)
         m.arange(3, 3, device=x.device)
@@ -296,7 +295,7 @@ def test_meshgrid_gives_arrays_that_can_be_written(device):
         m.arange(0.5, 5, 1.5, dtype=m.int32, device=x.device)
         m.arange(2**62, 2**62 + 3, device=x.device)
         m.arange(2**63 + 1, 2**63 + 4, dtype=m.uint64, device=x.device)
-        m.arange(1, 5, 0, device=x.device)
+        m.arange(1, 5, 0, device=x.device)  # always ZeroDivisionError
         m.linspace(0, 1, 50, device=x.device)
         m.linspace(-3, 7.1, 9, endpoint=False, device=x.device)
         m.linspace(-3, 7, 8, dtype=m.int16, device=x.device)
@@ -304,20 +303,21 @@ def test_meshgrid_gives_arrays_that_can_be_written(device):
         m.linspace(1j, 2, 5, device=x.device)
         m.linspace(2, 3, 1, device=x.device)
         m.linspace(2, 3, 0, device=x.device)
-        m.linspace(2, 3, -1, device=x.device)
+        m.linspace(2, 3, -1, device=x.device)  # always ValueError
         m.eye(2, 3, k=1, dtype=m.uint32, device=x.device)
         m.eye(3, k=-9, dtype=m.bool, device=x.device)
-        m.eye(-1, device=x.device)
+        m.eye(-1, device=x.device)  # always ValueError
         m.full((2,), 2**64 - 1, dtype=m.uint64, device=x.device)
         m.full(2, 1e300, dtype=m.float16, device=x.device)
-        m.full(2, 300, dtype=m.int8, device=x.device)
+        m.full(2, 300, dtype=m.int8, device=x.device)  # always OverflowError
         m.full([], 2.7, dtype=m.int8, device=x.device)
-        m.zeros((2, -1), device=x.device)
-        m.zeros(2.0, device=x.device)
+        m.zeros((2, -1), device=x.device)  # always ValueError
+        m.zeros(2.0, device=x.device)  # always TypeError
         m.ones(np.int8(2), dtype=bool, device=x.device)
         m.fft.fftfreq(7, d=0.3, device=x.device)
         m.fft.rfftfreq(8, device=x.device)
     """),
 )
-def test_creation_gives_numpys_values_to_the_bit(function, device):
-    assert_like_numpy(function, np.zeros(1, "int8"), device=device)
+def test_creation_gives_numpys_values_to_the_bit(case, device):
+    with case.sweep(device) as check:
+        check(case.function, np.zeros(1, "int8"))

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._backends.loading import ops_for
-from support import ELEMENTWISE, assert_like_numpy, assert_same, extremes, sample
+from support import assert_same, cases, sample
 
 
 @pytest.fixture
@@ -52,26 +51,25 @@ def test_without_64_bit_mode_the_device_lacks_those_dtypes():
     assert (x / 2).dtype is xp.float32
 
 
-def program(x):
-    y = xp.where(x > 0, x % 2, xp.clip(x, -1, 1) ** 2) + xp.arange(4, device=x.device)
-    y[1] = xp.sum(xp.sort(x)[::-1] * x)
+def program(x, m=xp):
+    y = m.where(x > 0, x % 2, m.clip(x, -1, 1) ** 2) + m.arange(4, device=x.device)
+    y[1] = m.sum(m.sort(x)[::-1] * x)
     y[x < 0] = 0.5
-    y[xp.argsort(x)[:1]] += xp.median(x) + xp.abs(xp.sqrt(x + 1j))[0]
-    y *= xp.linalg.solve(xp.eye(4, device=x.device) * 3 + 1, xp.cumulative_sum(x))
-    return xp.std(y, correction=1) + xp.real(xp.fft.fft(y)[1]) + y @ xp.Constant([1, 2, 3, 4]).like(y)
+    y[m.argsort(x)[:1]] += m.median(x) + m.abs(m.sqrt(x + 1j))[0]
+    y *= m.linalg.solve(m.eye(4, device=x.device) * 3 + 1, m.cumulative_sum(x))
+    weights = xp.Constant([1, 2, 3, 4]).like(y) if m is xp else np.arange(1, 5)
+    return m.std(y, correction=1) + m.real(m.fft.fft(y)[1]) + y @ weights
 
 
 def test_jit_grad_and_vmap_take_arrays(x64):
     host = np.array([[0.5, -0.25, 3.5, 1.25], [-2.0, 0.75, 0.25, 5.0]])
-    x, expected = xp.asarray(host, device="jax"), [program(xp.asarray(row)).item() for row in host]
+    x, expected = xp.asarray(host, device="jax"), [program(row, np) for row in host]
     assert_same(jax.jit(program)(x[0]), expected[0], "jax", ulps=64)
     assert_same(jax.vmap(program)(x), np.array(expected), "jax", ulps=64)
 
-    on_torch = xp.asarray(host[0], device="torch", copy=True).native.requires_grad_()
-    program(xp.asarray(on_torch)).native.backward()
-    slope = on_torch.grad.numpy()
-    assert_same(jax.jit(jax.grad(lambda y: program(y).native))(x[0]), slope, "jax", ulps=1000)
-    np.testing.assert_allclose(jax.grad(xp.device_agnostic(program))(x[0].native), slope)
+    slope = [(program(host[0] + step, np) - program(host[0] - step, np)) / 2e-6 for step in np.eye(4) * 1e-6]
+    np.testing.assert_allclose(jax.jit(jax.grad(lambda y: program(y).native))(x[0]), slope, rtol=1e-7)
+    np.testing.assert_allclose(jax.grad(xp.device_agnostic(program))(x[0].native), slope, rtol=1e-7)
 
 
 def test_an_array_is_a_pytree():
@@ -107,44 +105,36 @@ def test_no_other_library_can_write_to_its_memory():
     assert xp.ones(1, dtype=xp.bfloat16, device="torch").to_device("jax").dtype is xp.bfloat16
 
 
-def is_subnormal(a):
-    if a.dtype.kind not in "fc":
-        return np.zeros(a.shape, bool)
-    return np.any([(part != 0) & (abs(part) <= np.finfo(a.dtype).tiny) for part in (a.real, a.imag)], axis=0)
-
-
-@pytest.mark.parametrize("name", ops_for("jax").corrections)
-def test_corrected_functions_agree_with_the_numpy_backend(name, x64):
-    for dtype in ("int8", "uint64", "float16", "float32", "complex64"):
-        if getattr(xp, dtype) in ops_for("jax").corrections[name]:
-            values = extremes(dtype)
-            values = values[~is_subnormal(values)]  # XLA flushes these to zero
-            arrays = (
-                [values]
-                if ELEMENTWISE[name].arity == 1
-                else [values[:, None], abs(values // 2) if name == "pow" else values]
-            )
-            expected, actual = (xp.to_numpy(getattr(xp, name)(*xp.send(arrays, s))) for s in ("numpy", "jax"))
-            kept = ~is_subnormal(expected)
-            assert_same(xp.asarray(actual[kept]), expected[kept], ulps=16, zeros=dtype[0] == "f")
-
-
-CALLS = """
-    x[5]; x[0, -4]; x[[0, 2]]; x[0, 0, 0]; x[x[0] > 0]; x[::-1, [2, 0]]; x[:: 2**62, [0]]
-    m.take(x, m.asarray([6], device=x.device)); m.take_along_axis(x, m.argsort(x) + 1, axis=1)
-    x + x[:, :2]; x @ x; m.concat([x, x.T]); m.reshape(x, (4,)); m.searchsorted(m.sort(x[0]), x)
-    m.repeat(x, m.asarray([1, -1], device=x.device), axis=0); m.unique_counts(x); m.max(x[:0])
-    m.linalg.inv(x[:, :2] * 0); m.linalg.solve(x[:, :2] * 0, x); m.linalg.cholesky(-abs(x[:, :2]))
-    m.linalg.eigvalsh(x[:, :2]); m.all(x * 1j + 2j); m.argmax(x * 1j); m.argmin(x + 1j, axis=1)
-    m.var(x, correction=1.5); m.mean(x * (1 + 2j)); m.clip(x, 0.5, 0.25); m.astype(x, m.int64) ** -1
-    m.bincount(m.astype(x[0] - 2, m.int64)); m.astype(abs(x), m.uint64) + 2**63
-"""
-
-
-@pytest.mark.parametrize("call", [c.strip() for line in CALLS.strip().splitlines() for c in line.split(";")])
-def test_numpys_answer_or_exception(call, x64):
-    function = eval(f"lambda m, x: {call}")
-    assert_like_numpy(function, sample((2, 3), "float64"), device="jax", ulps=16)
+@pytest.mark.parametrize(
+    "case",
+    cases("""
+        x[x[0] > 0]  # always IndexError
+        x[5]  # always IndexError
+        x[0, -4]  # always IndexError
+        x[[0, 2]]  # always IndexError
+        x[0, 0, 0]  # always IndexError
+        m.take(x, m.asarray([6], device=x.device))  # always IndexError
+        m.take_along_axis(x, m.argsort(x) + 1, axis=1)  # always IndexError
+        x + x[:, :2]  # always ValueError
+        x @ x  # always ValueError
+        m.concat([x, x.T])  # always ValueError
+        m.reshape(x, (4,))  # always ValueError
+        m.repeat(x, m.asarray([1, -1], device=x.device), axis=0)  # always ValueError
+        m.max(x[:0])  # always ValueError
+        m.astype(x, m.int64) ** -1  # always ValueError
+        m.bincount(m.astype(x[0] - 2, m.int64))  # always ValueError
+        m.linalg.inv(x[:, :2] * 0)  # always LinAlgError
+        m.linalg.solve(x[:, :2] * 0, x)  # always LinAlgError
+        m.linalg.cholesky(-abs(x[:, :2]))  # always LinAlgError
+        x[::-1, [2, 0]]; x[:: 2**62, [0]]; m.searchsorted(m.sort(x[0]), x); m.unique_counts(x)
+        m.linalg.eigvalsh(x[:, :2]); m.all(x * 1j + 2j); m.argmax(x * 1j); m.argmin(x + 1j, axis=1)
+        m.var(x, correction=1.5); m.mean(x * (1 + 2j)); m.clip(x, 0.5, 0.25)
+        m.astype(abs(x), m.uint64) + 2**63
+    """),
+)
+def test_numpys_answer_or_exception(case, x64):
+    with case.sweep("jax") as check:
+        check(case.function, sample((2, 3), "float64"), ulps=16)
 
 
 def test_division_by_a_scalar_is_exact(x64):

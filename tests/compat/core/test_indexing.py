@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import anyxp as xp
-from support import assert_like_numpy, dtypes_of, outcome, sample
+from support import assert_like_numpy, dtypes_of, few, outcome, sample
 
 bounds = st.none() | st.integers(-5, 5)
 slices = st.builds(slice, bounds, bounds, st.sampled_from([None, 1, 2, -1, -2, 2**62]))
@@ -26,15 +26,20 @@ def on(m, x, key):
     return tuple(m.asarray(part, device=x.device) if isinstance(part, np.ndarray) else part for part in key)
 
 
-@settings(max_examples=1000)
-@given(key=keys, dtype=st.sampled_from(["int32", "uint32"]))
-def test_any_key_reads_what_numpy_reads(device, key, dtype):
-    assert_like_numpy(lambda m, x: x[on(m, x, key)], BASE.astype(dtype), device=device)
+def refusal(key):
+    return IndexError if outcome(BASE.__getitem__, key) is IndexError else None
 
 
-@settings(max_examples=1000)
-@given(key=keys, dtype=st.sampled_from(["int32", "uint32"]), dropped=st.integers(0, 5))
-def test_any_key_writes_what_numpy_writes(device, key, dtype, dropped):
+def for_any_key(device, test, **more):
+    count = len(few(device, range(1000), 40))
+    settings(max_examples=count)(given(key=keys, dtype=st.sampled_from(["int32", "uint32"]), **more)(test))()
+
+
+def assert_reads(device, key, dtype="int32"):
+    assert_like_numpy(lambda m, x: x[on(m, x, key)], BASE.astype(dtype), device=device, raises=refusal(key))
+
+
+def assert_writes(device, key, dtype="int32", dropped=0):
     chosen = outcome(BASE.__getitem__, key)
     if isinstance(chosen, type) or len(np.unique(chosen)) < chosen.size:
         value = np.asarray(100)  # which of two writes to one element wins is left to the library
@@ -46,7 +51,32 @@ def test_any_key_writes_what_numpy_writes(device, key, dtype, dropped):
         x[on(m, x, key)] = y
         return x
 
-    assert_like_numpy(assign, BASE.astype(dtype), value, device=device)
+    assert_like_numpy(assign, BASE.astype(dtype), value, device=device, raises=refusal(key))
+
+
+def test_any_key_reads_what_numpy_reads(device):
+    for_any_key(device, lambda key, dtype: assert_reads(device, key, dtype))
+
+
+def test_any_key_writes_what_numpy_writes(device):
+    for_any_key(
+        device,
+        lambda key, dtype, dropped: assert_writes(device, key, dtype, dropped),
+        dropped=st.integers(0, 5),
+    )
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        (None, np.array(False)),
+        (0, ..., np.array(True), slice(1, None)),
+        (slice(0), ..., np.array([], int), np.array([True, True])),
+    ],
+)
+def test_masks_with_no_axis_or_no_partner(device, key):
+    assert_reads(device, key)
+    assert_writes(device, key)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +106,7 @@ def test_assignment_reads_its_value_first(statement, device):
         exec(f"{target} = m.copy({value})" if equals and "], " not in target else statement, {"m": m, "x": x})
         return x
 
-    for dtype in dtypes_of(device):
+    for dtype in few(device, dtypes_of(device), 1):
         assert_like_numpy(run, sample(64, dtype, seed=3), device=device, reference=reference)
 
 

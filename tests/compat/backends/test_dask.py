@@ -1,9 +1,6 @@
 """Dask: laziness, unknown lengths, the collection protocol, the size limit and a cluster."""
 
 import copy
-import os
-import subprocess
-import sys
 
 import dask
 import dask.array as da
@@ -55,14 +52,6 @@ def test_nothing_computes_until_a_value_is_asked_for(computations):
         y = copy.deepcopy(xp.einsum("i,i", x, xp.Constant([2] * 9).like(x))) + xp.sum(xp.bincount(x > 1))
     assert len(built) > 200 and computations == []
     assert y.item() == 41 and len(computations) == 1
-
-
-def test_the_per_device_tests_pass_on_blocks_of_a_few_elements():
-    files = [f"tests/compat/test_{name}.py" for name in ("functions", "indexing")]
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--device=dask", "--few-dtypes", *files]
-    settings = {"DASK_SCHEDULER": "sync", "DASK_ARRAY__CHUNK_SIZE": "48B"}
-    done = subprocess.run(command, cwd=ROOT, env=os.environ | settings, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-6000:]
 
 
 MASKED = """

@@ -25,6 +25,11 @@ from support import assert_same
 def test_layout_and_ascontiguous(device, view, expected):
     values = np.arange(24, dtype="int16").reshape(4, 6)
     x = view(xp.asarray(values, device=device))
+    if xp.is_lazy_array(x):  # whose memory is the library's own affair
+        with pytest.raises(NotImplementedError, match="no strides"):
+            xp.layout(x)
+        assert xp.ascontiguous(x, "F") is x
+        return
     assert xp.layout(x) == expected
     for order in ("C", "f"):
         dense = xp.ascontiguous(x, order)
@@ -60,8 +65,9 @@ def test_estimate_nbytes_follows_the_policy():
 )
 def test_views_share_memory(device, view):
     x = xp.zeros((4, 4), device=device)
-    view(x)[...] = 1
-    assert xp.any(x == 1)
+    part = view(x)
+    part[...] = 1
+    assert bool(xp.any(x == 1)) == (part is x or not xp.is_lazy_array(x))
 
 
 def allocated(action):

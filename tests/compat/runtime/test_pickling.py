@@ -5,6 +5,8 @@ import multiprocessing
 import operator
 import pickle
 import pickletools
+import pydoc
+import re
 
 import numpy as np
 import pytest
@@ -70,6 +72,39 @@ def test_the_samples_of_format_1_load():
         "a": [1, 2],
         "b": True,
     }
+
+
+def test_released_pickles_of_functions_classes_and_results_load():
+    """The sample holds the pickle of each expression, in which `xp` is anyxp and `x` a matrix."""
+    stored = pickle.loads((SAMPLES / "format-1-names.pickle").read_bytes())
+    assert len(stored) > 250
+    for expression, data in stored.items():
+        found, expected = pickle.loads(data), eval(expression, {"xp": xp, "torch": torch, "x": xp.eye(2)})
+        if callable(expected):
+            assert found is expected, expression
+        else:
+            assert type(found) is type(expected), expression
+            assert getattr(found, "_fields", None) == getattr(expected, "_fields", None), expression
+
+
+def test_new_pickles_and_help_name_public_modules_only():
+    x = xp.eye(2)
+    things = [
+        getattr(module, name) for module in (xp, xp.linalg, xp.fft, xp.testing) for name in module.__all__
+    ]
+    things = [thing for thing in things if callable(thing)]
+    things += [xp.unique_all(x), xp.linalg.svd(x), xp.layout(x), xp.finfo(x), xp.__array_namespace_info__()]
+    things += [
+        x.sum,
+        xp.Array.__add__,
+        xp.native.torch.sum,
+        xp.native.numpy.zeros,
+        xp.native.numpy.linalg.eig,
+    ]
+    for thing in things:
+        names = [arg for op, arg, _ in pickletools.genops(pickle.dumps(thing, 3)) if op.name == "GLOBAL"]
+        assert not [name for name in names if re.match(r"anyxp\S*\._", name)], thing
+        assert not re.search(r"anyxp\S*\._", pydoc.render_doc(thing).splitlines()[0]), thing
 
 
 def test_a_pickle_from_a_missing_device_loads_on_the_default_with_a_warning(device):

@@ -1,0 +1,203 @@
+"""Every operation passes one entrance, so a context that is laid over a device's sees them all."""
+
+import copy
+import inspect
+import io
+import operator
+import re
+import threading
+
+import numpy as np
+import pytest
+
+import anyxp as xp
+from anyxp._backends.base import function_at
+from anyxp._core.array import lifted, wrap
+from anyxp._core.context import Overlay, context_of
+from support import FRESH, assert_same, public_call
+
+NO_ARRAYS = """expose to_numpy item export dlpack_device can_export can_share can_share_with_numpy has_values
+is_writeable layout tracks_gradient is_trainable""".split()
+
+
+class Sealed:
+    """Nothing can compute with this, so an operation that goes round the entrance fails."""
+
+    def __init__(self, content):
+        self.content, self.dtype, self.shape, self.ndim = content, content.dtype, content.shape, content.ndim
+
+
+def mapped(function, tree):
+    if type(tree) is dict:
+        return {key: mapped(function, value) for key, value in tree.items()}
+    if isinstance(tree, tuple | list):
+        parts = [mapped(function, part) for part in tree]
+        return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)
+    return function(tree)
+
+
+class Recorder(Overlay):
+    """Notes each primitive with the dtypes of its operands."""
+
+    def __init__(self, below, log=None, family=None):
+        self.log, self.family = [] if log is None else log, {} if family is None else family
+        self.family[below.device] = self
+        super().__init__(below)
+
+    def enter(self, primitive, kernel):
+        inner = self.below.enter(primitive, kernel)
+
+        def call(*args, **options):
+            self.log.append((primitive, [self.dtypes[x.dtype] for x in args if type(x) is Sealed]))
+            args, options = mapped(lambda x: x.content if type(x) is Sealed else x, (args, options))
+            result = inner(*args, **options)
+            return result if primitive.name in NO_ARRAYS else mapped(self.sealed, result)
+
+        return call
+
+    def sealed(self, x):
+        return Sealed(self.below.box(x))
+
+    lift = sealed
+
+    def on(self, device):
+        return self.family.get(device) or Recorder(self.below.on(device), self.log, self.family)
+
+    def names(self):
+        return [row.name for row, _ in self.log]
+
+
+def plain(x):
+    assert type(x._ctx) is Recorder and type(x._native) is Sealed
+    return wrap(x._native.content, x._ctx.below)
+
+
+@pytest.fixture
+def recorder(device):
+    return Recorder(context_of(device))
+
+
+def array_functions():
+    """Yield the path of each public function that returns arrays."""
+    for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft)):
+        for name in module.__all__:
+            function = getattr(module, name)
+            returned = function.__annotations__.get("return") if inspect.isfunction(function) else None
+            if re.search(r"\bArray\b", str(returned)) and function.__module__.startswith("anyxp"):
+                yield prefix + name
+
+
+FROM_NOTHING = (*FRESH, "fft.fftfreq", "fft.rfftfreq")
+PATHS = sorted(set(array_functions()) - {*FROM_NOTHING, "load"})
+
+
+def test_the_list_of_functions_is_whole():
+    assert len(PATHS) > 150 and {"add", "linalg.svd", "fft.fftn", "unique_all", "median"} < set(PATHS)
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_it_sees_every_public_function(path, device, recorder):
+    x = xp.asarray([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]], dtype=xp.float32, device=device)
+    i = xp.eye(3, dtype=xp.int8, device=device)
+    if path == "from_dlpack" and xp.is_lazy_array(x):
+        x = x.to_device("numpy")
+        recorder = recorder.on(x.device)
+    expected = public_call(path, x, i)
+    result = public_call(path, lifted(x, recorder), lifted(i, recorder.on(device)))
+    assert_same(
+        mapped(plain, result), mapped(xp.to_numpy, expected), ulps=4, scale=path != "empty_like" or 1e300
+    )
+    for row, dtypes in recorder.log:
+        assert not dtypes or row.name == "cast" or dtypes[0].kind in row.kinds, row
+
+
+@pytest.mark.parametrize("path", FROM_NOTHING)
+def test_it_takes_new_arrays_only_within_a_block_of_its_thread(path, device, recorder):
+    def make():
+        arguments = {"full": (2, 1.5), "linspace": (0, 1, 3)}.get(path, (3,))
+        return function_at(xp, path)(*arguments, device=device)
+
+    elsewhere = []
+    with recorder.taking_new_arrays():
+        assert plain(make()).shape == make().shape and recorder.log
+        thread = threading.Thread(target=lambda: elsewhere.append(make()))
+        thread.start()
+        thread.join()
+    assert elsewhere[0]._ctx is make()._ctx is recorder.below
+
+
+@pytest.mark.parametrize(
+    ("action", "name"),
+    [
+        (lambda x: x.T, "matrix_transpose"),
+        (lambda x: x.mT, "matrix_transpose"),
+        (xp.stop_gradient, "stop_gradient"),
+        (lambda x: operator.imul(x, 2), "multiply"),
+        (lambda x: operator.iadd(x, xp.astype(x, xp.int8)), "add"),
+        (lambda x: operator.imatmul(x, x), "matmul"),
+        (lambda x: x[::-1, [0]], "getitem"),
+        (lambda x: xp.asarray(x, device=x.device, copy=True), "copy"),
+        (lambda x: xp.asarray([x, x]), "stack"),
+        (lambda x: x.to_device("sim:1"), "transfer"),
+        (lambda x: xp.asarray(x, dtype=xp.float16, device="sim:1"), "transfer"),
+        (lambda x: xp.send([x], "sim:1")[0], "transfer"),
+        (copy.deepcopy, "copy"),
+        (lambda x: np.float32(2) * x, "multiply"),
+    ],
+)
+def test_it_sees_methods_operators_and_moves(action, name, device, recorder):
+    def start():
+        return xp.asarray([[1, 2], [3, 4]], dtype=xp.float32, device=device)
+
+    expected = action(start())
+    assert_same(plain(action(lifted(start(), recorder))), xp.to_numpy(expected), expected.device)
+    assert name in recorder.names()
+
+
+@pytest.mark.parametrize(
+    "read",
+    [float, repr, xp.to_numpy, xp.Array.tolist, lambda x: x.native, lambda x: xp.save(io.BytesIO(), x)],
+)
+def test_it_sees_values_leave(read, device, recorder):
+    read(lifted(xp.ones((), device=device), recorder))
+    assert {"item", "to_numpy", "expose", "has_values"} & set(recorder.names())
+
+
+def test_it_reports_the_device_and_lifts_operands_from_below(device, recorder):
+    x = lifted(xp.arange(3.0, device=device), recorder)
+    assert x.device is device and xp.asarray(x, device=x.device) is x and x.to_device(device) is x
+    ones = xp.ones(3, device=x.device)
+    for result in (x + ones, ones + x, x + ones.native, xp.where(ones > 0, x + 1, ones), x + [1, 1, 1]):  # noqa: RUF005
+        assert plain(result).tolist() == [1, 2, 3]
+    assert plain(xp.concat([ones, x])).tolist() == [1, 1, 1, 0, 1, 2]
+    assert plain(ones[xp.argmax(x)]).item() == 1
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda y, x: y.__setitem__(slice(None), x),
+        lambda y, x: y.__setitem__(xp.argsort(x), xp.arange(3.0, device=y.device)),
+        operator.iadd,
+        xp.copyto,
+        lambda y, x: xp.put_along_axis(y, [0, 1, 2], x, 0),
+    ],
+)
+def test_a_write_lifts_its_target(write, device, recorder):
+    y = xp.zeros(3, device=device)
+    write(y, lifted(xp.arange(3.0, device=device), recorder))
+    assert plain(y).tolist() == [0, 1, 2] and any(row.writes for row, _ in recorder.log)
+
+
+def test_it_sees_random_draws(device, recorder):
+    expected = np.random.default_rng(3).normal(size=2)
+    with recorder.taking_new_arrays():
+        assert_same(plain(xp.random.default_rng(3, device).normal(size=2)), expected, device)
+
+
+def test_recorders_nest_and_two_beside_each_other_do_not_mix(device, recorder):
+    x, upper = xp.ones(2, device=device), Recorder(recorder)
+    assert plain(plain(lifted(x, upper) + lifted(x, recorder) * x)).tolist() == [2, 2]
+    assert (upper.names(), recorder.names()) == (["add"], ["multiply", "add"])
+    with pytest.raises(ValueError, match="separate recordings"):
+        lifted(x, recorder) + lifted(x, Recorder(recorder.below))
