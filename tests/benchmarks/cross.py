@@ -59,6 +59,7 @@ TORCHS = {  # its own spellings
 }
 RAWS = {r"xp.astype\((\w+), (.*)\)": {"numpy": r"\1.astype(\2)", "torch": r"\1.to(\2, copy=True)"}}
 SHOWN, CONFIRMED = 15, 60
+MOST_ADDED = 5.0
 
 
 class Call(NamedTuple):
@@ -196,16 +197,17 @@ def run(device, only=""):
 
 
 def _print(device, found, plain, corrected):
+    def summary(name, some):
+        ratios, added = zip(*[found[call] for call in some], strict=True)
+        return [name, len(some), geometric_mean(ratios), median(added), sum(a > MOST_ADDED for a in added)]
+
     groups = {call.group: [] for call in found}
     for call in found:
         groups[call.group].append(call)
     table(
         f"Small calls on {device}, against the raw library",
-        ["Calls", "Number", "Geometric mean", "Median added, in `a + b`"],
-        [
-            [name, len(some), geometric_mean(found[c][0] for c in some), median(found[c][1] for c in some)]
-            for name, some in (*groups.items(), ("all", found))
-        ],
+        ["Calls", "Number", "Geometric mean", "Median added, in `a + b`", f"Adding over {MOST_ADDED:.0f}"],
+        [summary(name, some) for name, some in (*groups.items(), ("all", found))],
     )
     for title, some in (("Those that add most", plain), ("The same, of those that are corrected", corrected)):
         slowest = sorted(some, key=lambda call: -found[call][1])[:SHOWN]

@@ -52,7 +52,11 @@ def main():
                     crossed,
                     3.0 if is_numpy else 1.7,
                 ),
-                (f"the most that an uncorrected call adds, in `a + b`, on {device}", most_added, 5.0),
+                (
+                    f"the most that an uncorrected call adds, in `a + b`, on {device}",
+                    most_added,
+                    cross.MOST_ADDED,
+                ),
                 (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
             ]

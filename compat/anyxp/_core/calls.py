@@ -11,6 +11,7 @@ from typing import Any
 
 from .._rules.declaring import Kernel
 from .array import Array, ArrayLike, new, wrap
+from .context import plain_homes
 from .elementwise import plan_elementwise
 from .operands import as_array, is_operand, unpacked
 from .plans import Planner, plan_for, run
@@ -20,9 +21,12 @@ def unary(primitive: Kernel) -> Callable[[ArrayLike], Array]:
     """Return the function that applies an elementwise primitive to one operand."""
 
     def function(x: ArrayLike, /) -> Array:
-        if type(x) is not Array:
-            x = as_array(x)
-        a, ctx = x._native, x._ctx
+        if type(x) is Array:
+            a, ctx = x._native, x._ctx
+        elif (home := plain_homes.get(type(x))) is not None and home.holds(x):
+            a, ctx = x, home
+        else:
+            return function(as_array(x))
         try:
             plan = ctx.plans[primitive][a.dtype]
         except KeyError:

@@ -172,16 +172,18 @@ class Context:
         return self._backend.generator(host, self.place)
 
 
-class _CompiledContext(Context):
+def _hiding_plans(is_compiling: Callable[[], bool]) -> type[Context]:
     """For a library whose compiler reads Python. If that saw the plans, each new one would restart it."""
 
-    def _set_plans(self) -> None:
-        self._plans: Plans = {}
-        self._is_compiling: Any = self._backend.is_compiling
+    class Compiled(Context):
+        def _set_plans(self) -> None:
+            self._plans: Plans = {}
 
-    @property
-    def plans(self) -> Plans:  # type: ignore[override]
-        return {} if self._is_compiling() else self._plans
+        @property
+        def plans(self) -> Plans:  # type: ignore[override]
+            return {} if is_compiling() else self._plans
+
+    return Compiled
 
 
 class _VaryingContext(Context):
@@ -281,9 +283,8 @@ def _build(name: str) -> Context:
     read_thread_variable()
     device = get_device(name)
     backend = ops_for(device.backend)  # outside the lock, because it imports
-    ctx = (_VaryingContext if backend.dtypes_vary else _CompiledContext if backend.is_compiling else Context)(
-        device
-    )
+    fixed = _hiding_plans(backend.is_compiling) if backend.is_compiling else Context
+    ctx = (_VaryingContext if backend.dtypes_vary else fixed)(device)
     with _lock:
         if device.backend not in _in_use:
             for callback in on_first_use:

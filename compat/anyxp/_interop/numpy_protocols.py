@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import Array, ArrayLike
 from .._core.calls import binary
 from .._core.elementwise import plan_elementwise
 from .._core.moves import check_detached, download
 from .._core.operands import as_array, is_operand
 from .._core.plans import plan_promoted
-from .._core.python_data import as_native
-from .._rules.dtypes import SCALAR_TYPES, as_dtype
+from .._rules.dtypes import SCALAR_TYPES
 from .._rules.primitives import COMPARISONS, Primitives
 from .._runtime.containers import map_leaves
 
@@ -51,22 +50,14 @@ def _read_all(tree: Any) -> Any:
     return map_leaves(lambda leaf: readable(leaf) if type(leaf) is Array else leaf, tree)
 
 
-def _beside(value: np.ndarray[Any, Any], x: Array) -> Any:
-    """Before it compares, NumPy makes its scalar into a 0-d array. That is no array on another device."""
-    ctx, dtype = x._ctx, as_dtype(value.dtype)
-    if ctx.plain_type is np.ndarray:
-        return value
-    return wrap(as_native(value.item(), dtype, ctx), ctx) if dtype in ctx.natives else value.item()
-
-
 def call_ufunc(x: Array, ufunc: np.ufunc, method: str, left: Any, /, *others: Any, **kwargs: Any) -> Any:
     """Let a ufunc read arrays on a CPU. It is also how `ndarray + x` arrives, which is anyxp's."""
     call = _OPERATORS.get(ufunc) if method == "__call__" and not kwargs else None
     if call and (
         type(left) in _NUMPYS or (type(left) is not Array and hasattr(left, "dtype") and is_operand(left))
     ):
-        if ufunc in _COMPARING and type(left) is np.ndarray and not left.ndim:
-            left = _beside(left, x)
+        if type(left) is np.ndarray and not left.ndim and ufunc in _COMPARING:
+            left = left[()]  # before it compares, NumPy makes its scalar into a 0-d array
         return call(left, others[0])
     return getattr(ufunc, method)(*_read_all((left, *others)), **_read_all(kwargs))
 

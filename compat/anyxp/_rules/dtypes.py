@@ -93,6 +93,7 @@ KINDS = {
 }
 
 NUMPY = {dtype: np.dtype(dtype.name) for dtype in ALL if dtype is not bfloat16}
+_BY_NUMPY = {native: dtype for dtype, native in NUMPY.items()}
 _PYTHON: dict[object, DType] = {
     builtins.bool: bool,
     int: int64,
@@ -128,7 +129,9 @@ def as_dtype(spec: DTypeLike) -> DType:
         or (isinstance(getattr(spec, "dtype", None), np.dtype) and callable(spec))
         or (isinstance(spec, type) and issubclass(spec, np.generic))
     ):
-        name = np.dtype(spec).name
+        if (found := _BY_NUMPY.get(own := np.dtype(spec))) is not None:  # its name is slow to make
+            return found
+        name = own.name
     elif type(spec).__name__.lower() == "dtype":  # other libraries print theirs as "library.name"
         name = str(spec).rpartition(".")[2]
     else:

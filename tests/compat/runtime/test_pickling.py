@@ -1,6 +1,7 @@
 """Copies and pickles, and the stored samples that every version must load."""
 
 import copy
+import inspect
 import multiprocessing
 import operator
 import pickle
@@ -80,7 +81,7 @@ def test_released_pickles_of_functions_classes_and_results_load():
     assert len(stored) > 250
     for expression, data in stored.items():
         found, expected = pickle.loads(data), eval(expression, {"xp": xp, "torch": torch, "x": xp.eye(2)})
-        if callable(expected):
+        if callable(expected) and not inspect.ismethod(expected):
             assert found is expected, expression
         else:
             assert type(found) is type(expected), expression

@@ -8,17 +8,24 @@ import torch
 
 from .. import special_cases
 from ..base import Kernel
-from .tensors import Tensor, resolved
+from .tensors import Tensor, can_read, few_values, is_compiling, is_finite
+
+_as_complex, _as_real = torch.view_as_complex, torch.view_as_real
+_SMALL = 256  # elements
 
 
 def _by_parts(function: Kernel) -> Kernel:
     """Torch scales the second operand by a complex 1, so an infinite part makes the other one NaN."""
 
     def kernel(*operands: Tensor) -> Tensor:
-        if all(z.numel() > 1 and z.is_contiguous() for z in operands):  # one pass instead of three
-            return torch.view_as_complex(function(*[torch.view_as_real(resolved(z)) for z in operands]))
-        real = function(*[z.real for z in operands])
-        return torch.complex(real, function(*[z.imag for z in operands]))
+        parts = []
+        for z in operands:
+            # One pass instead of three. Only a large result can be slow to broadcast in pairs.
+            if not (z.numel() > 1 and z.is_contiguous()) and max([x.numel() for x in operands]) > _SMALL:
+                real = function(*[z.real for z in operands])
+                return torch.complex(real, function(*[z.imag for z in operands]))
+            parts.append(_as_real(z.resolve_conj() if is_compiling() or z.is_conj() else z))
+        return _as_complex(function(*parts).contiguous())
 
     return kernel
 
@@ -44,6 +51,13 @@ def _acos(z: Tensor, /) -> Tensor:
     return torch.complex(w.imag * one.copysign(w.imag.detach()), -w.real * one.copysign(z.imag.detach()))
 
 
+def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
+    bases = few_values(x1)
+    if (all(bases) if bases is not None else can_read(x1) and x1.all()) and is_finite(result := x1.pow(x2)):
+        return result
+    return special_cases.complex_pow(torch, x1, x2)
+
+
 KERNELS: dict[str, Kernel] = {
     "add": _by_parts(torch.add),
     "subtract": _by_parts(torch.subtract),
@@ -58,7 +72,7 @@ KERNELS: dict[str, Kernel] = {
     "expm1": partial(special_cases.complex_expm1, torch, torch.complex),
     "log1p": partial(special_cases.complex_log1p, torch, torch.complex),
     "acos": _acos,
-    "pow": partial(special_cases.complex_pow, torch),
+    "pow": _pow,
     "reciprocal": lambda z: torch.divide(z.new_ones(()), z),
     "sign": partial(special_cases.complex_sign, torch, torch.complex),
     "tanh": partial(special_cases.complex_tanh, torch, torch.complex),

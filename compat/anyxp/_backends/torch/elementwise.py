@@ -25,6 +25,7 @@ from .tensors import (
     check_writable,
     few_values,
     fit,
+    is_constant,
     is_finite,
     like,
 )
@@ -60,9 +61,11 @@ def _zero_for_zero_divisor(function: Kernel) -> Kernel:
     """Integer division by zero raises on the CPU and gives garbage on a GPU, where NumPy gives 0."""
 
     def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
-        divisors = few_values(x2)
-        if all(divisors) if divisors is not None else can_read(x2) and x2.all():
-            return function(x1, x2)
+        if can_read(x2):
+            try:
+                return function(x1, x2)
+            except RuntimeError:  # any other error comes again below
+                pass
         is_zero = x2 == 0
         return function(x1, x2 + is_zero) * ~is_zero
 
@@ -74,7 +77,7 @@ def _integer_pow(x1: Tensor, x2: Tensor, /) -> Tensor:
     is_negative = min(exponents, default=0) < 0 if exponents is not None else can_read(x2) and x2.min() < 0
     if is_negative and x1.numel():
         raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
-    return torch.pow(x1, x2)
+    return x1.pow(x2)
 
 
 def _shed_multiples(x1: Tensor, x2: Tensor) -> Tensor:
@@ -86,13 +89,15 @@ def _shed_multiples(x1: Tensor, x2: Tensor) -> Tensor:
 def _remainder(x1: Tensor, x2: Tensor, /) -> Tensor:
     if x1.dtype.itemsize == 2:
         return _remainder(x1.float(), x2.float()).to(x1.dtype)
-    result = torch.remainder(x1, x2)
+    result = x1.remainder(x2)
     values = few_values(result)
-    if values is not None and all(values) and math.isfinite(sum(values)):
-        return result
-    if not is_finite(result):
+    if not (is_finite(result) if values is None else math.isfinite(sum(values))):
         result = torch.remainder(_shed_multiples(x1, x2), x2)
-    # A zero must have the divisor's sign. `copysign` on the result would lose the gradient there.
+    elif values is not None and all(values):
+        return result
+    # A zero must have the divisor's sign. `copysign` on the result would lose a gradient there.
+    if is_constant(result):
+        return result.copysign_(x2)
     sign = torch.copysign(x2.new_ones(()), x2.detach())
     return (result * sign + 0.0) * sign
 
@@ -100,7 +105,7 @@ def _remainder(x1: Tensor, x2: Tensor, /) -> Tensor:
 def _floor_divide(x1: Tensor, x2: Tensor, /) -> Tensor:
     if x1.dtype.itemsize == 2:  # the half kernels round after every step
         return _floor_divide(x1.float(), x2.float()).to(x1.dtype)
-    floored = torch.div(x1, x2, rounding_mode="floor")
+    floored = x1.div(x2, rounding_mode="floor")
     if is_finite(floored) and is_finite(x2):
         return floored
     result = special_cases.floor_divide(torch, lambda *_: floored, x1, x2)

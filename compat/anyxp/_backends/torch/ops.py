@@ -19,7 +19,7 @@ from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
 from . import creation, direct, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
 from .random import TorchGenerator
-from .tensors import INT64, NATIVE, Tensor, can_read, fit, is_compiling, is_concrete, resolved
+from .tensors import INT64, NATIVE, Tensor, can_read, fit, has_gradient, is_compiling, is_concrete, resolved
 
 # Errors of autograd, of transforms and of the device itself have no counterpart in NumPy.
 _TORCHS_OWN = re.compile(r"grad|vmap|inplace|in-place|inference|CUDA|cuBLAS|cuSOLVER|MPS|ASSERT|[Ff]ake")
@@ -237,8 +237,7 @@ class TorchOps(Ops):
     def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
         pytree.register_pytree_node(cls, unwrap, rewrap, serialized_type_name="anyxp.Array")
 
-    def tracks_gradient(self, x: Tensor) -> bool:
-        return bool(x.requires_grad and torch.is_grad_enabled())
+    tracks_gradient = staticmethod(has_gradient)
 
     def stop_gradient(self, x: Tensor) -> Tensor:
         return x.detach()

@@ -13,7 +13,7 @@ import torch
 
 from ..._rules.shapes import Axes, many_axes, only_axis, reduced_size
 from ..base import Kernel
-from .tensors import INT64, TENSOR, Tensor
+from .tensors import INT64, TENSOR, Tensor, can_read, is_finite
 from .unsigned import SIGNED, signed
 
 _all, _any, _sum, _prod, _mean, _cumsum = (
@@ -120,7 +120,9 @@ def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: A
     if axis == ():
         return x.clone()
     if x.dtype.is_complex and not kwargs:
-        return torch.complex(torch.mean(x.real, axis, keepdims), torch.mean(x.imag, axis, keepdims))
+        if can_read(x) and is_finite(result := _mean(x, axis, keepdims)):
+            return result
+        return torch.complex(_mean(x.real, axis, keepdims), _mean(x.imag, axis, keepdims))
     if axis is None and not (keepdims or kwargs):
         return _mean(x)
     return torch.mean(x, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from typing import Any, TypeAlias
 
 import torch
+from torch.autograd import forward_ad
 
 from ..._rules import dtypes as dt
 from ..._rules.shapes import check_not_broadcast
@@ -80,22 +82,40 @@ def can_read(x: Tensor) -> bool:
     return x.is_cpu and is_concrete(x)
 
 
+def has_gradient(x: Tensor) -> bool:
+    """Return whether autograd follows `x`, backward or forward."""
+    return bool(x.requires_grad and torch.is_grad_enabled()) or forward_ad.unpack_dual(x).tangent is not None
+
+
+def is_constant(x: Tensor) -> bool:
+    """Return whether surely no gradient passes through a result, so that any kernel may finish it."""
+    return not x.requires_grad and forward_ad._current_level < 0 and is_concrete(x)
+
+
 def few_values(x: Tensor) -> list[Any] | None:
     """Return the values of a tensor that can be read, if Python is quicker over so few than a kernel."""
-    if not (x.is_cpu and is_concrete(x)) or x.numel() > _FEW:
+    if (
+        is_compiling()
+        or type(x) is not TENSOR
+        or _are_transforms_active()
+        or not x.is_cpu
+        or x.numel() > _FEW
+    ):
         return None
-    values, ndim = x.tolist(), x.ndim
+    values: list[Any] = x.tolist()
+    if (ndim := x.ndim) == 1:
+        return values
     for _ in range(ndim - 1):
         values = [value for row in values for value in row]
     return values if ndim else [values]
 
 
 def is_finite(x: Tensor) -> bool:
-    """Return whether real values can be read, and are surely all finite."""
+    """Return whether the values can be read, and are surely all finite."""
     values = few_values(x)
     if values is not None:
-        return math.isfinite(sum(values))
-    return can_read(x) and math.isfinite(x.detach().sum())
+        return cmath.isfinite(sum(values))
+    return can_read(x) and cmath.isfinite(x.detach().sum().item())
 
 
 def resolved(x: Tensor) -> Tensor:
