@@ -214,7 +214,7 @@ class Case:
 
     def __init__(self, line):
         self.code, _, note = (part.strip() for part in line.partition("#"))
-        self.function = eval(f"lambda m, x: {self.code}")
+        self.function = eval(f"lambda m, x: {self.code}", {"np": np, "inf": inf, "nan": nan})
         self.always = note.startswith("always")
         self.errors = [_ERRORS[name] for name in note.removeprefix("always").replace(",", " ").split()]
 

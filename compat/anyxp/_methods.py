@@ -10,7 +10,7 @@ import numpy as np
 
 from anyxp_devices import DeviceSpec, get_device
 
-from ._core.array import Array, ArrayLike, wrap
+from ._core.array import Array, ArrayLike, is_scalar, same_kind, wrap
 from ._core.calls import binary, unary
 from ._core.context import context_of
 from ._core.elementwise import plan_elementwise
@@ -154,6 +154,12 @@ class _Methods(Array):
         """Return the value of a 0-D array as a complex number."""
         return complex(read_scalar(self, "complex", "biufc"))
 
+    def __hash__(self) -> int:
+        """Return the hash of the value, where NumPy would have a scalar."""
+        if not is_scalar(self):
+            raise TypeError("unhashable type: 'Array'. Use x.item(), or a tuple of x.tolist().")
+        return hash(read_item(self))
+
     def item(self) -> Any:
         """Return the value of an array of one element as a Python scalar."""
         if self._native.ndim and self.size not in (1, None):
@@ -190,7 +196,7 @@ class _Methods(Array):
 
     def copy(self) -> Array:
         """Return a new array with the same values, dtype and device."""
-        return wrap(self._ctx.ops.copy(self._native), self._ctx)
+        return wrap(self._ctx.ops.copy(self._native), self._ctx, same_kind(self))
 
     def __copy__(self) -> Array:
         return duplicate(self)

@@ -19,6 +19,8 @@ from ._core.context import Context
 from ._core.operands import as_array, as_floating, finish, gather, on_one_device, promote_operands
 from ._core.plans import cast_step, finished, joined
 from ._core.python_data import as_native
+from ._core.view_steps import Diagonal
+from ._core.views import viewed
 from ._rules import dtypes as dt
 from ._rules import spellings
 from ._rules.declaring import Handle, Kernel
@@ -80,11 +82,12 @@ def det(x: ArrayLike, /) -> Array:
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
-    """Return the main diagonal of each matrix, or one above or below it."""
+    """Return a read-only view of the main diagonal of each matrix, or of one above or below it."""
     x = as_array(x)
     if x.ndim < 2:
         raise ValueError(f"a {x.ndim}-d array has no diagonal. Give it two axes or more.")
-    return wrap(x._ctx.ops.diagonal(x._native, offset=index(offset)), x._ctx)
+    ctx, offset = x._ctx, index(offset)
+    return viewed(x, ctx.ops.diagonal(x._native, offset=offset), Diagonal, offset, ctx.ignores_read_only)
 
 
 def eig(x: ArrayLike, /) -> EigResult[Array]:

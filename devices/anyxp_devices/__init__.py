@@ -4,6 +4,7 @@ Importing this package imports no array library.
 """
 
 from ._backend import Backend
+from ._blocks import Block, Call, within
 from ._defaults import (
     DEFAULT_DEVICE,
     get_default_device,
@@ -13,6 +14,7 @@ from ._defaults import (
 )
 from ._device import NUMPY_CPU, Device
 from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, suggestion
+from ._forking import fork_safe_lock
 from ._host import cpu_count
 from ._inference import get_device_from_array
 from ._memory import MemoryInfo, empty_cache, memory_info, synchronize
@@ -22,7 +24,7 @@ from ._settings import Setting
 from ._sim_array import SimArray
 from ._spec import DeviceSpec, get_device
 from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
-from ._tracing import Once, is_tracing
+from ._tracing import Once, Shelf, is_tracing, untraced
 
 __all__ = [
     "Backend",
@@ -49,18 +51,24 @@ __all__ = [
     "empty_cache",
     "synchronize",
     # For the anyxp package itself.
+    "Block",
+    "Call",
     "DEFAULT_DEVICE",
     "NUMPY_CPU",
     "Once",
     "Setting",
+    "Shelf",
     "SimArray",
     "backend_of_type",
+    "fork_safe_lock",
     "get_backend",
     "is_tracing",
     "publish",
     "read_thread_variable",
     "resolved",
     "suggestion",
+    "untraced",
+    "within",
 ]
 
 publish(__name__, *globals().values())

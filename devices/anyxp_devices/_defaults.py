@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-
+from ._blocks import Block
 from ._device import Device
 from ._registry import PREFERRED, resolved
 from ._settings import Setting
@@ -22,8 +21,8 @@ def set_default_device(spec: DeviceSpec, /) -> None:
     DEFAULT_DEVICE.set(spec)
 
 
-def using_device(spec: DeviceSpec, /) -> AbstractContextManager[Device | None]:
-    """Set the default device inside a `with` block, for this thread or asyncio task only."""
+def using_device(spec: DeviceSpec, /) -> Block[Device | None]:
+    """Set the default device inside a `with` block or a decorated function, for this thread or task."""
     return DEFAULT_DEVICE.using(spec)
 
 

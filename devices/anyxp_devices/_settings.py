@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
+from ._blocks import Block
 from ._tracing import is_tracing
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class _Tracing(threading.local):
 _tracing = _Tracing()
 
 
-class _Block(Generic[T]):
+class _Entry(Generic[T]):
     """The value of one block. It counts as open for as long as any context holds it.
 
     That can be longer than its `with` statement: a task started inside inherits it.
@@ -50,7 +50,7 @@ class Setting(Generic[T]):
         self._chosen: T | None = None
         self._from_environment: T | None = None
         self._environment_read = False
-        self._block: ContextVar[_Block[T] | None] = ContextVar(variable, default=None)
+        self._entries: ContextVar[tuple[_Entry[T], ...]] = ContextVar(variable, default=())
         # The ContextVar is read only while some block is open, which is faster and lets code compile.
         self.open_blocks: list[None] = []
         self.may_be_set = True
@@ -62,9 +62,8 @@ class Setting(Generic[T]):
             for variable, value in _tracing.blocks:
                 if variable == self._variable:
                     return value or self._environment()
-            block = self._block.get()
-            if block is not None:
-                return block.value or self._environment()
+            if entries := self._entries.get():
+                return entries[-1].value or self._environment()
         if self._chosen is not None:
             return self._chosen
         return self._from_environment if self._environment_read else self._environment()
@@ -79,27 +78,9 @@ class Setting(Generic[T]):
         self._environment_read = False
         self.may_be_set = True
 
-    def using(self, value: Any) -> AbstractContextManager[T | None]:
-        """Return a context manager that sets the value for this thread or task."""
-        return self._using(None if value is None else self._parse(value))
-
-    @contextmanager
-    def _using(self, value: T | None) -> Iterator[T | None]:
-        if is_tracing():
-            outer = _tracing.blocks
-            _tracing.blocks = ((self._variable, value), *outer)
-            self.open_blocks.append(None)
-            try:
-                yield value
-            finally:
-                self.open_blocks.pop()
-                _tracing.blocks = outer
-        else:
-            token = self._block.set(_Block(value, self.open_blocks))
-            try:
-                yield value
-            finally:
-                self._block.reset(token)
+    def using(self, value: Any) -> Block[T | None]:
+        """Return a block that sets the value for this thread or task."""
+        return _SettingBlock(self, None if value is None else self._parse(value))
 
     def _environment(self) -> T | None:
         if not self._environment_read:
@@ -115,3 +96,49 @@ class Setting(Generic[T]):
             if self._chosen is not None:  # looked at last, so that a `set` in another thread is never lost
                 self.may_be_set = True
         return self._from_environment
+
+
+class _SettingBlock(Block[T | None]):
+    """Each takes away its own entry alone, because those in generators may end in any order."""
+
+    def __init__(self, setting: Setting[T], value: T | None) -> None:
+        self._setting, self._value = setting, value
+        self._own: list[_Entry[T] | None] = []
+        """One for each time that it is open, or None where a compiler is tracing."""
+        self._inner: tuple[_Entry[T], ...] = ()
+
+    def another(self) -> Block[T | None]:
+        return _SettingBlock(self._setting, self._value)
+
+    def __enter__(self) -> T | None:
+        setting = self._setting
+        if is_tracing():
+            _tracing.blocks = ((setting._variable, self._value), *_tracing.blocks)
+            setting.open_blocks.append(None)
+            self._own.append(None)
+        else:
+            self._own.append(entry := _Entry(self._value, setting.open_blocks))
+            setting._entries.set((*setting._entries.get(), entry))
+        return self._value
+
+    def __exit__(self, *_: object) -> None:
+        setting, own = self._setting, self._own.pop()
+        if own is None:
+            setting.open_blocks.pop()
+            _tracing.blocks = _tracing.blocks[1:]
+        else:
+            setting._entries.set(tuple([entry for entry in setting._entries.get() if entry is not own]))
+
+    def suspend(self) -> None:
+        """The generator's own open blocks give way too."""
+        if (own := self._own[-1]) is not None:
+            entries = self._setting._entries.get()
+            after = entries.index(own) + 1
+            self._inner = entries[after:]
+            self._setting._entries.set(entries[:after])
+        super().suspend()
+
+    def resume(self) -> None:
+        super().resume()
+        if self._inner:
+            self._setting._entries.set(self._setting._entries.get() + self._inner)

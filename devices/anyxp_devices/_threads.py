@@ -5,10 +5,11 @@ from __future__ import annotations
 import numbers
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
 from typing import Any
 
+from ._blocks import Block
+from ._forking import fork_safe_lock
 from ._host import cpu_count
 from ._registry import imported_backends
 
@@ -18,15 +19,15 @@ _VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VEC
 
 class _Limit:
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = fork_safe_lock()
         self.chosen: int | None = None
-        self.blocks: dict[object, int] = {}
+        self.blocks: list[_ThreadBlock] = []
         self.environment_read = False
         self.before: dict[str, Any] = {}
         """What each variable, pool and backend had before any limit."""
 
     def current(self) -> int | None:
-        return next(reversed(self.blocks.values()), self.chosen)
+        return self.blocks[-1].count if self.blocks else self.chosen
 
     def apply(self) -> None:
         """Bring every library to the current limit, or back to what it had if there is none."""
@@ -45,8 +46,7 @@ class _Limit:
             else:
                 os.environ[name] = str(value)
         # A library that was loaded under the limit never had a count of its own.
-        inherited = self.before["OMP_NUM_THREADS"] or ""
-        otherwise = int(inherited) if inherited.isdecimal() and int(inherited) else cpu_count()
+        otherwise = _inherited(self.before)
         for name, pool in pools.items():
             pool.set_num_threads(limit or self.before.get(name) or otherwise)
         if limit is None:
@@ -80,35 +80,70 @@ def read_thread_variable() -> None:
     _limit.environment_read = True
 
 
+def _inherited(variables: Mapping[str, Any]) -> int:
+    """Return the count that the libraries' own variables ask for, or else that of the cores."""
+    counts = [(variables.get(name) or "").partition(",")[0].strip() for name in _VARIABLES]
+    return next((int(text) for text in counts if text.isdecimal() and int(text)), 0) or cpu_count()
+
+
 def get_num_threads() -> int:
-    """Return the limit on CPU threads, or `cpu_count()` if none is set."""
+    """Return the limit on CPU threads: anyxp's, or else that of `OMP_NUM_THREADS` or its like, or the cores."""
     read_thread_variable()
     with _limit.lock:
-        return _limit.current() or cpu_count()
+        return _limit.current() or _inherited(os.environ)
 
 
 def set_num_threads(n: int, /) -> None:
-    """Limit the threads of BLAS, OpenMP and Torch in the whole process, also if they are loaded later."""
+    """Limit the threads of BLAS, OpenMP and Torch in the whole process, also if they are loaded later.
+
+    OpenMP keeps a count for each thread, so this cannot reach Torch in another thread that has already
+    used it. Set the limit before such threads start, or call this in each of them.
+    """
     count = _checked(n)
     with _limit.lock:
         _limit.chosen, _limit.environment_read = count, True
         _limit.apply()
 
 
-def using_threads(n: int, /) -> AbstractContextManager[int]:
-    """Limit the threads inside a `with` block. Unlike the other blocks, it acts on the whole process."""
-    return _using(_checked(n))
+def using_threads(n: int, /) -> Block[int]:
+    """Limit the threads inside a `with` block or a decorated function, as `set_num_threads` does.
+
+    Unlike the other blocks, it acts on the whole process.
+    """
+    return _ThreadBlock(_checked(n))
 
 
-@contextmanager
-def _using(count: int) -> Iterator[int]:
-    key = object()
-    try:
+class _ThreadBlock(Block[int]):
+    def __init__(self, count: int) -> None:
+        self.count, self.thread = count, threading.get_ident()
+
+    def another(self) -> Block[int]:
+        return _ThreadBlock(self.count)
+
+    def __enter__(self) -> int:
+        self.thread = threading.get_ident()
+        try:
+            with _limit.lock:
+                _limit.blocks.append(self)
+                _limit.apply()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self.count
+
+    def __exit__(self, *_: object) -> None:
         with _limit.lock:
-            _limit.blocks[key] = count
+            _limit.blocks.remove(self)
             _limit.apply()
-        yield count
-    finally:
-        with _limit.lock:
-            del _limit.blocks[key]
-            _limit.apply()
+
+
+def _in_child() -> None:
+    """The other threads are gone, and their blocks would never end. Their limit stays until it is set."""
+    orphans = [block for block in _limit.blocks if block.thread != threading.get_ident()]
+    if orphans:
+        _limit.chosen = orphans[-1].count
+        _limit.blocks = [block for block in _limit.blocks if block not in orphans]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_child)

@@ -28,7 +28,7 @@ def untraced(function: F) -> F:
     return function
 
 
-class _Shelf:
+class Shelf:
     """Holds objects as attributes, which the compiler reads afresh. Of a dict it keeps a snapshot."""
 
 
@@ -37,7 +37,7 @@ class Once(Generic[T]):
 
     def __init__(self, build: Callable[[str], T]) -> None:
         self._build = build
-        self._shelf = _Shelf()
+        self._shelf = Shelf()
 
     def get(self, name: str) -> T:
         _stock(self, name)

@@ -35,6 +35,17 @@ class Ops(Primitives):
     is_lazy = False
     """Whether reading values may fail, or start a computation. A length may then be NaN, for unknown."""
 
+    @property
+    def has_views(self) -> bool:
+        """Whether the library has NumPy's views. If not, anyxp adds them, and `setitem` gives a new array."""
+        return not self.is_lazy
+
+    has_negative_strides = True
+    """Whether a reversed slice is one of those views."""
+
+    has_read_only_arrays = False
+    """Whether the library itself refuses a write to a broadcast or a diagonal, and to any part of one."""
+
     dtypes_vary = False
     """Whether a setting of the library can change the answer of `dtypes` for a device."""
 

@@ -93,8 +93,8 @@ class NumpyLikeOps(Ops):
     def inplace_kernel(self, name: str, dtype: DType) -> Kernel | None:
         if name == "pow" and dtype in _FLOATS:
             return self._pow_in_place
-        if dtype in self.corrections.get(name, ()):
-            return None
+        if dtype in self.corrections.get(name, ()) or (name == "pow" and dtype.kind == "i"):
+            return None  # a negative exponent is refused only midway
         ufunc = getattr(self.lib, name)
         return lambda x1, x2: ufunc(x1, x2, x1)
 
@@ -108,6 +108,9 @@ class NumpyLikeOps(Ops):
 
     def copy(self, x: Native) -> Native:
         return x.copy("K")
+
+    def from_parts(self, real: Native, imag: Native, dtype: Any) -> Native:
+        return self._join(real, imag)
 
     def item(self, x: Native) -> Any:
         return x.item()
@@ -276,6 +279,10 @@ class NumpyLikeOps(Ops):
     ) -> Native:
         """Return the standard deviation, or NaN where no degree of freedom is left."""
         return self.lib.sqrt(self.var(x, axis=axis, correction=correction, keepdims=keepdims))
+
+    def bincount(self, x: Native, /, weights: Native = None, minlength: int = 0) -> Native:
+        counts = self.lib.bincount(x, weights, minlength)
+        return counts if weights is None else counts.astype(weights.dtype, copy=False)
 
     def cumulative_sum(
         self, x: Native, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False

@@ -6,7 +6,7 @@ from typing import Any
 
 from anyxp_devices import backend_of_type
 
-from .array import Array, new
+from .array import PLAIN, Array, new
 from .context import context_of, plain_homes
 
 
@@ -15,12 +15,13 @@ def adopt(obj: Any) -> Array | None:
     ctx = plain_homes.get(type(obj))
     if ctx is not None and ctx.holds(obj) and obj.dtype in ctx.dtypes:
         out = new(Array)
-        out._native, out._ctx = obj, ctx
+        out._native, out._ctx, out._link = obj, ctx, PLAIN
         return out
     backend = backend_of_type(type(obj))
     if backend is None:
         return None
     out = new(Array)
+    out._link = PLAIN
     out._ctx = ctx = context_of(backend.device_of(obj))
     out._native = native = ctx.ops.adopt(obj)  # not boxed: an accepted subclass stays what it is
     if native.dtype not in ctx.dtypes:

@@ -4,14 +4,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, Literal, TypeAlias
 
 from anyxp_devices import Device, DeviceSpec
 
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, DTypeLike
 from .._rules.shapes import Axes, known_lengths
-from .context import Context
+from .context import Context, Following, current
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -25,29 +25,47 @@ ArrayLike: TypeAlias = Any
 new = object.__new__
 
 
-def wrap(native: Handle, ctx: Context) -> Array:
+Link: TypeAlias = "Following | Literal[False] | None"
+"""What a write to an array must heed. It is true only for a view that anyxp itself ties to its base."""
+PLAIN: Final = None
+SCALAR: Final = False
+"""For a result that NumPy gives as a scalar if it is 0-d. With an axis, it is as `PLAIN`."""
+
+
+def wrap(native: Handle, ctx: Context, link: Link = PLAIN) -> Array:
     """Wrap a result that is known to belong to this context."""
     out = new(Array)
     out._native = native if type(native) is ctx.array_type else ctx.box(native)
     out._ctx = ctx
+    out._link = link
     return out
+
+
+def is_scalar(x: Array) -> bool:
+    """Return whether NumPy would have a scalar in the place of `x`."""
+    return x._link is SCALAR and not x._native.ndim
+
+
+def same_kind(x: Array) -> Link:
+    """Return the link for a copy of `x`, which is a scalar if `x` is."""
+    return SCALAR if x._link is SCALAR else PLAIN
 
 
 def lifted(x: Array, ctx: Context) -> Array:
     """Return an array in its own context, or in one that is laid over it."""
     if x._ctx is ctx or ctx.below is None:
         return x
-    return wrap(ctx.lift(lifted(x, ctx.below)._native), ctx)
+    return wrap(ctx.lift(current(lifted(x, ctx.below)._native)), ctx, same_kind(x))
 
 
 class Array:
     """An array on some device. Make one with `xp.asarray` or another creation function."""
 
-    __slots__ = ("__weakref__", "_ctx", "_native")
-    __hash__ = None  # type: ignore[assignment]
+    __slots__ = ("__weakref__", "_ctx", "_link", "_native")
 
     _native: Handle
     _ctx: Context
+    _link: Link
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("Array has no constructor. Use xp.asarray(values).")
@@ -115,6 +133,7 @@ class Array:
         def __len__(self) -> int: ...
         def __iter__(self) -> Iterator[Array]: ...
         def __contains__(self, value: ArrayLike, /) -> bool: ...
+        def __hash__(self) -> int: ...
         def __bool__(self, /) -> bool: ...
         def __int__(self, /) -> int: ...
         def __index__(self, /) -> int: ...

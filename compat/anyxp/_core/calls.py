@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._rules.declaring import Kernel
-from .array import Array, ArrayLike, new, wrap
+from .array import SCALAR, Array, ArrayLike, new, wrap
 from .context import plain_homes
 from .elementwise import plan_elementwise
 from .operands import as_array, is_operand, unpacked
@@ -40,6 +40,7 @@ def unary(primitive: Kernel) -> Callable[[ArrayLike], Array]:
         out = new(Array)
         out._native = result if type(result) is ctx.array_type else ctx.box(result)
         out._ctx = ctx
+        out._link = SCALAR
         return out
 
     return function
@@ -96,6 +97,7 @@ def binary(
         out = new(Array)
         out._native = result if type(result) is ctx.array_type else ctx.box(result)
         out._ctx = ctx
+        out._link = SCALAR
         return out
 
     return function
@@ -119,7 +121,7 @@ def ternary(
     if plan is None:
         return _general(primitive, planner, (x1, x2, x3), optional)
     try:
-        return wrap(plan(a, b, c), ctx)
+        return wrap(plan(a, b, c), ctx, SCALAR)
     except Exception as error:
         ctx.reraise(error)
 
@@ -127,4 +129,4 @@ def ternary(
 def _general(primitive: Kernel, planner: Planner, operands: tuple[ArrayLike, ...], optional: bool) -> Array:
     """Apply a primitive to whatever a user passed, planning the call if it is the first of its kind."""
     ctx, values, kinds = unpacked(primitive.__name__, operands, optional)
-    return wrap(run(ctx, plan_for(ctx, (primitive, *kinds), planner), *values), ctx)
+    return wrap(run(ctx, plan_for(ctx, (primitive, *kinds), planner), *values), ctx, SCALAR)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +13,7 @@ from anyxp_devices import (
     DeviceMismatchError,
     DeviceSpec,
     Once,
+    fork_safe_lock,
     get_default_device,
     get_device,
     is_tracing,
@@ -40,6 +40,21 @@ class _Entered:
     """Holds every primitive of one context as an attribute."""
 
 
+class Following:
+    """Stands for the values that a view has whenever it is used, in a context that has no views."""
+
+    def current(self) -> Handle:
+        """Return those values."""
+        raise NotImplementedError
+
+
+def current(x: Any) -> Any:
+    """Return a kernel's argument with its present values for each view in it."""
+    if type(x) is list or type(x) is tuple:
+        return type(x)([part.current() if isinstance(part, Following) else part for part in x])
+    return x.current() if isinstance(x, Following) else x
+
+
 class Context:
     """One device's dtypes and functions. A device has one context of its own, so `is` compares devices."""
 
@@ -51,6 +66,9 @@ class Context:
         self.place = backend.place(device)
         self.on_host = device.kind == "cpu"
         self.is_lazy = backend.is_lazy
+        self.has_views = below is None and backend.has_views
+        self.copies_reversed = not (self.has_views and backend.has_negative_strides)
+        self.ignores_read_only = not (self.has_views and backend.has_read_only_arrays)
         self.array_type: Any = backend.array_type
         self.box: Callable[[Any], Handle] = backend.box
         test = None if below else backend.membership_test(device)
@@ -70,7 +88,7 @@ class Context:
         self.ops = cast(Primitives, _Entered())
         """Every primitive, through the entrance, raising NumPy's exception types."""
         for name, row in PRIMITIVES.items():
-            kernel = self.enter(row, getattr(backend, name))
+            kernel = self.entered(row, getattr(backend, name))
             setattr(
                 self.ops,
                 name,
@@ -90,6 +108,15 @@ class Context:
         """
         return self._backend.guard(kernel, self.device) if primitive.computes else kernel
 
+    def entered(self, primitive: Primitive, kernel: Kernel) -> Kernel:
+        """Return a kernel behind the entrance, for the arrays of this context and their views."""
+        kernel = self.enter(primitive, kernel)
+        if self.has_views:
+            return kernel
+        return lambda *args, **options: kernel(
+            *map(current, args), **{name: current(value) for name, value in options.items()}
+        )
+
     def on(self, device: Device) -> Context:
         """Return the context that takes this one's arrays when they move to another device."""
         return context_of(device)
@@ -102,40 +129,43 @@ class Context:
 
     def kernel(self, primitive: Callable[Concatenate[Primitives, P], R]) -> Callable[P, R]:
         """Return a primitive that is not elementwise."""
-        return self.enter(row_of(primitive), getattr(self._backend, primitive.__name__))
+        return self.entered(row_of(primitive), getattr(self._backend, primitive.__name__))
 
     def array_kernel(self, row: Primitive, dtype: DType) -> Kernel:
         """Return an elementwise primitive for arrays of one dtype."""
-        return self.enter(row, kernel_of(self._backend, row.name, dtype))
+        return self.entered(row, kernel_of(self._backend, row.name, dtype))
 
     def scalar_kernel(self, row: Primitive, dtype: DType) -> Kernel | None:
         """Return an elementwise primitive for an array and a Python scalar, if the backend has one."""
-        return self._entered(row, offered(self._backend.scalar_kernel, row.name, dtype))
+        return self._if_any(row, offered(self._backend.scalar_kernel, row.name, dtype))
 
     def direct_kernel(self, row: Primitive, kinds: Sequence[Any], dtype: DType) -> Kernel | None:
         """Return a primitive that takes its operands as they are, if any. An overlay sees each cast."""
         if self.below is not None or dtype not in self.natives:
             return None
         given = tuple([kind if type(kind) is DType else dt.PYTHON_TYPES[dtype.kind] for kind in kinds])
-        return self._entered(row, self._backend.direct_kernel(row.name, given, dtype))
+        return self._if_any(row, self._backend.direct_kernel(row.name, given, dtype))
 
     def in_place_kernel(self, row: Primitive, first: DType, second: DType, dtype: DType) -> Kernel | None:
         """Return an elementwise primitive that writes to its first operand, if the backend has one."""
         if first is second:
-            return self._entered(row, offered(self._backend.inplace_kernel, row.name, dtype))
+            return self._if_any(row, offered(self._backend.inplace_kernel, row.name, dtype))
         if self.below is not None:
             return None
-        return self._entered(row, self._backend.casting_inplace_kernel(row.name, first, second, dtype))
+        return self._if_any(row, self._backend.casting_inplace_kernel(row.name, first, second, dtype))
 
-    def _entered(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:
-        return None if kernel is None else self.enter(row, kernel)
+    def _if_any(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:
+        return None if kernel is None else self.entered(row, kernel)
 
     def reraise(self, error: Exception) -> NoReturn:
         """Raise a library's exception as the type that NumPy would raise."""
         translated = self._backend.translate(error)
-        if translated is error:
-            raise error
-        raise translated from error
+        try:
+            if translated is error:
+                raise error
+            raise translated from error
+        finally:
+            del error, translated  # the traceback holds this frame, and a cycle would keep arrays alive
 
     # Facts about the device
 
@@ -293,7 +323,7 @@ def _build(name: str) -> Context:
     return ctx
 
 
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 _in_use: set[str] = set()
 _built = Once(_build)
 _contexts: dict[str, Context] = {}

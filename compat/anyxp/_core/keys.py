@@ -7,81 +7,164 @@ from typing import Any
 
 import numpy as np
 
+from anyxp_devices import NUMPY_CPU, is_tracing
+
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Kernel
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults
 from .adoption import adopt
-from .array import Array, lifted, new, wrap
-from .context import Context, common_context
+from .array import PLAIN, SCALAR, Array, lifted, new, wrap
+from .context import Context, common_context, context_of
 from .moves import convert
 from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
+from .view_steps import Part
+from .views import tied
 
 BASIC = frozenset((int, slice, type(None)))
 """The parts of a key that go to a backend as they are."""
 _INTEGERS = frozenset(cls for cls, kind in SCALAR_TYPES.items() if kind is int)
 
+# What NumPy gives for a key. `_LOOSE` is a view by a scalar that stays on its device, so a library copies.
+_VIEW, _LOOSE, _COPY = range(3)
+
 
 def getitem(x: Array, key: Any, /) -> Array:
     """Index as NumPy does."""
-    ctx = x._ctx
+    ctx, native = x._ctx, x._native
     if type(key) is tuple:
         for part in key:
             if type(part) not in BASIC:
-                ctx, key = native_key(ctx, key)
-                break
-    elif type(key) is not int and type(key) is not slice:
-        ctx, key = native_key(ctx, key)
+                return _indexed(x, key)
+        if not native.ndim:
+            return _indexed(x, key)
+    elif type(key) in _INTEGERS:
+        key = key if type(key) is int else index(key)
+    elif type(key) is not slice:
+        return _indexed(x, key)
+    if x._link or (ctx.copies_reversed and (not ctx.has_views or (type(key) is not int and _reverses(key)))):
+        return _indexed(x, key)
     read = ctx.ops.getitem
-    result = read(x._native if ctx is x._ctx else lifted(x, ctx)._native, key)
+    result = read(native, key)
     out = new(Array)
     out._native = result if type(result) is ctx.array_type else ctx.box(result)
     out._ctx = ctx
+    out._link = SCALAR
     return out
 
 
-def native_key(ctx: Context, key: Any) -> tuple[Context, Any]:
-    """Return a context, and an int or a tuple of ints, slices, None, one ellipsis and its index arrays."""
-    if type(key) in _INTEGERS:
-        return ctx, index(key)
-    if type(key) is Array and key._ctx is ctx:
-        return ctx, (_indices(ctx, key._native),)
-    parts = []
-    has_ellipsis = False
+def _reverses(key: Any) -> bool:
+    for part in key if type(key) is tuple else (key,):
+        if type(part) is slice and part.step is not None and index(part.step) < 0:
+            return True
+    return False
+
+
+def _indexed(x: Array, key: Any) -> Array:
+    ctx, parts, gives, has_ellipsis = parsed(x, x._ctx, key)
+    source = x._native if ctx is x._ctx else lifted(x, ctx)._native
+    out = wrap(ctx.ops.getitem(source, parts), ctx, PLAIN if has_ellipsis else SCALAR)
+    if gives == _COPY or not (has_ellipsis or out._native.ndim):
+        return out
+    if x._link is SCALAR and not source.ndim:  # no write may reach a scalar
+        return wrap(ctx.ops.copy(out._native), ctx)
+    if x._link or gives == _LOOSE or not ctx.has_views or (ctx.copies_reversed and _reverses(parts)):
+        return tied(x, ctx, out._native, Part(tuple([_fixed(part) for part in parts])))
+    return out
+
+
+def _fixed(part: Any) -> Any:
+    if type(part) is not slice:
+        return part
+    return slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])
+
+
+def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], int, bool]:
+    """Return a context and its key for `x`: a tuple of ints, slices, None, one ellipsis and index arrays.
+
+    Also return what NumPy gives for the key, and whether it has an ellipsis.
+    """
+    if type(key) is Array and key._ctx is ctx and key._native.ndim:
+        return ctx, (_indices(ctx, key._native),), _COPY, False
+    parts: list[Any] = []
+    gives, has_ellipsis, on_the_host = _VIEW, False, {}
     for part in key if isinstance(key, tuple) else (key,):
-        if type(part) not in BASIC:
-            if type(part) is Array and part._ctx is ctx:
-                part = _indices(ctx, part._native)
-            elif part is ...:
-                if has_ellipsis:
-                    raise IndexError("an index can have only one ellipsis (...).")
-                has_ellipsis = True
-            elif type(part) in _INTEGERS:
-                part = index(part)
-            elif type(part := _as_index(part, ctx)) is Array:
+        if type(part) in BASIC:
+            pass
+        elif part is ...:
+            if has_ellipsis:
+                raise IndexError("an index can have only one ellipsis (...).")
+            has_ellipsis = True
+        elif type(part) in _INTEGERS:
+            part = index(part)
+        else:
+            if type(part) is not Array and type(part := _as_index(part, ctx)) is np.ndarray:
+                on_the_host[len(parts)], part = part, _sent(part, ctx)
+            if type(part) is Array:
                 if part._ctx is not ctx and common_context("__getitem__", ctx, part._ctx) is not ctx:
-                    return native_key(part._ctx, key)
-                part = _indices(ctx, (part if part._ctx is ctx else lifted(part, ctx))._native)
+                    return parsed(x, part._ctx, key)
+                is_integer = part._link is SCALAR and not part._native.ndim and part.dtype.kind in "iu"
+                part = (part if part._ctx is ctx else lifted(part, ctx))._native
+                if is_integer and ctx.on_host and ctx.below is None and ctx.ops.has_values(part):
+                    part = ctx.ops.item(part)
+                else:
+                    part, gives = _indices(ctx, part), max(gives, _LOOSE if is_integer else _COPY)
         parts.append(part)
-    return ctx, tuple(parts)
+    if on_the_host:
+        _check_bounds(x, ctx, parts, on_the_host)
+    return ctx, tuple(parts), gives, has_ellipsis
 
 
-def _as_index(part: Any, ctx: Context) -> int | Array:
-    array = part if type(part) is Array else adopt(part)
-    if array is not None:
+def _as_index(part: Any, ctx: Context) -> int | Array | np.ndarray[Any, Any]:
+    """What is on the host, and has still to go to the device, is returned as NumPy's array."""
+    array = adopt(part)
+    if array is None:
+        if isinstance(part, (bool, np.bool)):
+            return wrap(ctx.ops.scalar(bool(part), ctx.natives[dt.bool], ctx.place), ctx)
+        is_data = isinstance(part, (list, tuple, range)) or hasattr(part, "__array__")
+        if isinstance(part, int) or not is_data:
+            if hasattr(part, "__index__"):
+                return index(part)
+            raise IndexError(
+                f"{part!r} is not an index. Use integers, slices, ..., None, or integer or bool arrays."
+            )
+        is_checked = (ctx.on_host and not ctx.is_lazy) or is_tracing()
+        array = from_data(part, None, None, near=ctx if is_checked else context_of(NUMPY_CPU))
+        if array.size == 0:
+            array = convert(array, array._ctx.defaults.integer, array._ctx, None)
+    if array._ctx.device is ctx.device or array._ctx.plain_type is not np.ndarray:
         return array
-    if isinstance(part, (bool, np.bool)):
-        return wrap(ctx.ops.scalar(bool(part), ctx.natives[dt.bool], ctx.place), ctx)
-    if isinstance(part, int) or not (isinstance(part, (list, tuple, range)) or hasattr(part, "__array__")):
-        if hasattr(part, "__index__"):
-            return index(part)
-        raise IndexError(
-            f"{part!r} is not an index. Use integers, slices, ..., None, or integer or bool arrays."
-        )
-    array = from_data(part, None, None, near=ctx)
-    return convert(array, ctx.defaults.integer, array._ctx, None) if array.size == 0 else array
+    if array.dtype is not dt.bool:
+        _check_integers(array.dtype)
+    return np.asarray(array._native)
+
+
+def _sent(indices: np.ndarray[Any, Any], ctx: Context) -> Array:
+    array = wrap(indices, context_of(NUMPY_CPU))  # type: ignore[arg-type]
+    return convert(
+        array, dt.bool if array.dtype is dt.bool else ctx.defaults.integer, context_of(ctx.device), None
+    )
+
+
+def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[int, Any]) -> None:
+    """Judge the indices that came from the host. A GPU would not, and a lazy device only after the write."""
+    arrays = {i: part for i, part in enumerate(parts) if hasattr(part, "dtype")}
+    masks = {i: array.ndim for i, array in arrays.items() if ctx.dtypes[array.dtype] is dt.bool}
+    taken = [masks.get(i, part is not None and part is not ...) for i, part in enumerate(parts)]
+    spare, axis, shape = x.ndim - sum(taken), 0, x._native.shape
+    if spare < 0 or any(0 in array.shape for array in arrays.values()):
+        return
+    for number, part in enumerate(parts):
+        indices = on_the_host.get(number)
+        if indices is not None and indices.dtype != bool:
+            for extreme in (int(indices.min()), int(indices.max())):
+                if extreme >= shape[axis] or extreme < -shape[axis]:
+                    raise IndexError(
+                        f"index {extreme} is out of bounds for axis {axis} with size {shape[axis]}"
+                    )
+        axis += spare if part is ... else taken[number]
 
 
 def _indices(ctx: Context, array: Handle) -> Handle:

@@ -12,7 +12,7 @@ from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Primitive, row_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
-from .array import Array, lifted, wrap
+from .array import Array, lifted, same_kind, wrap
 from .context import Context, common_context, context_of
 from .transfer_counts import record
 
@@ -59,16 +59,16 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         dt.check_keeps_parts(own, dtype)
         target.native_dtype(dtype)
         if source is target:
-            return wrap(source.cast(x._native, dtype), source)
+            return wrap(source.cast(x._native, dtype), source, same_kind(x))
         if source.device.backend != target.device.backend:
             check_detached(x, target.device)
         if dtype in source.natives and (dtype.itemsize <= own.itemsize or own not in target.natives):
-            return convert(wrap(source.cast(x._native, dtype), source), None, target, None)
+            return convert(wrap(source.cast(x._native, dtype), source, same_kind(x)), None, target, None)
         # The cast waits for the target; a dtype that one side lacks travels as float32.
         carrier = own if own in target.natives else dt.float32
         return convert(convert(x, carrier, target, None), dtype, target, None)
     if source is target:
-        return wrap(source.ops.copy(x._native), source) if copy else x
+        return wrap(source.ops.copy(x._native), source, same_kind(x)) if copy else x
     if own not in target.natives:
         raise TypeError(f"{target.lacks(own)} To cast as you move: xp.asarray(x, dtype=..., device=...).")
     here = source.device
@@ -76,7 +76,7 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
     def transfer(native: Handle, there: Device, copy: bool | None) -> Handle:
         return _cross(wrap(native, context_of(here)), context_of(there), copy)
 
-    return wrap(source.enter(TRANSFER, transfer)(x._native, target.device, copy), target)
+    return wrap(source.entered(TRANSFER, transfer)(x._native, target.device, copy), target, same_kind(x))
 
 
 def _cross(x: Array, target: Context, copy: bool | None) -> Handle:

@@ -12,7 +12,7 @@ from .._rules.declaring import Handle, Kernel
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults, floating_dtypes
 from .adoption import adopt
-from .array import Array, ArrayLike, lifted, new, wrap
+from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
 from .context import Context, common_context, context_for
 from .elementwise import plan_comparing
 from .plans import Kind, array_step, cast_step, joined, plan_for, promoted, run
@@ -169,4 +169,5 @@ def finish(native: Handle, ctx: Context, dtype: DType) -> Array:
     out = new(Array)
     out._native = native if type(native) is ctx.array_type else ctx.box(native)
     out._ctx = ctx
+    out._link = SCALAR
     return out

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import NUMPY_CPU, backend_of_type
+from anyxp_devices import NUMPY_CPU, backend_of_type, is_tracing
 
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle
@@ -102,6 +102,8 @@ def leaf_types(obj: Any) -> set[type]:
 def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
     if dtype not in ctx.natives:
         ctx.native_dtype(dtype)  # says so
+    if not ctx.is_lazy and is_tracing():  # the compiler cannot follow NumPy's way
+        return wrap(ctx.ops.asarray(obj, dtype=ctx.natives[dtype], device=ctx.place), ctx)
     try:
         host = np.array(obj, dt.NUMPY.get(dtype, float))
     except OverflowError as error:

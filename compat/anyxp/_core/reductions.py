@@ -11,7 +11,7 @@ from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults, floating_dtypes
 from .._rules.shapes import reduced_axes
-from .array import Array, ArrayLike, new, wrap
+from .array import SCALAR, Array, ArrayLike, new, wrap
 from .context import Context
 from .operands import as_array
 from .plans import Step, cast_step, finished, plan_for
@@ -39,6 +39,7 @@ def reduce(primitive: Kernel, x: ArrayLike, axis: Any, keepdims: object, dtype: 
     out = new(Array)
     out._native = result if type(result) is ctx.array_type else ctx.box(result)
     out._ctx = ctx
+    out._link = SCALAR
     return out
 
 
@@ -54,7 +55,7 @@ def accumulate(
     native, ctx = x._native, x._ctx
     plan = plan_for(ctx, (primitive, native.dtype, wanted), _plan_reduction)
     try:
-        return wrap(plan(native, *args, **options), ctx)
+        return wrap(plan(native, *args, **options), ctx, SCALAR)
     except Exception as error:
         ctx.reraise(error)
 

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from anyxp_devices import fork_safe_lock
+
 from .context import Context
 
 
@@ -24,7 +26,7 @@ class Transfers:
 
 _open: list[Transfers] = []
 _exempt: set[int] = set()
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 
 
 @contextmanager

@@ -11,25 +11,29 @@ from .._rules.dtypes import DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
 from .._rules.shapes import known_lengths
-from .array import Array, ArrayLike, lifted
+from .array import PLAIN, Array, ArrayLike, lifted
+from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
-from .keys import BASIC, native_key
+from .keys import BASIC, parsed
 from .operands import unpacked
 from .plans import Kind, Step, cast_step, joined, plan_for, scalar_step
 from .python_data import from_data
+from .views import is_part, write_through
 
 
 def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     """Assign as NumPy does, casting the value to this array's dtype."""
     target, ctx, parts = x._native, x._ctx, key
+    if (x._link or not ctx.has_views) and _was_assigned(x, key, value):
+        return
     if type(key) is tuple:
         for part in key:
             if type(part) not in BASIC:
-                ctx, parts = native_key(ctx, key)
+                ctx, parts, _, _ = parsed(x, ctx, key)
                 break
     elif type(key) is not int and type(key) is not slice:
-        ctx, parts = native_key(ctx, key)
+        ctx, parts, _, _ = parsed(x, ctx, key)
     source: Any
     try:
         if type(value) is Array and value._ctx is ctx:
@@ -45,7 +49,7 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     if plan is None or ctx is not x._ctx:
         home, (target, source), kinds = unpacked("__setitem__", (lifted(x, ctx), as_value(x, value)))
         if home is not ctx:
-            ctx, parts = native_key(home, key)
+            ctx, parts, _, _ = parsed(x, home, key)
         plan = plan_for(ctx, (setitem, *kinds), _plan_assignment)
     try:
         outcome = plan(target, parts, source)
@@ -53,6 +57,15 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
         ctx.reraise(error)
     if outcome is not None:
         x._native, x._ctx = outcome, ctx
+
+
+def _was_assigned(x: Array, key: Any, value: ArrayLike) -> bool:
+    """Make an assignment to a tied view. Return whether there is no more to do."""
+    if is_part(value, x, key):
+        return True
+    if x._link:
+        write_through(x, lambda target: setitem(target, key, value))
+    return bool(x._link)
 
 
 def as_value(x: Array, value: ArrayLike) -> ArrayLike:
@@ -81,9 +94,16 @@ def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kin
 
 def in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
     """Return the in-place operator for an elementwise primitive. The array keeps its dtype and shape."""
+    plain = binary(getattr(Primitives, name))
+
+    def through(x: Array, other: ArrayLike) -> Array:
+        write_through(x, lambda target: method(target, other))
+        return x
 
     def method(x: Array, other: ArrayLike, /) -> Array:
         a, ctx = x._native, x._ctx
+        if x._link is not PLAIN and (x._link or not a.ndim):
+            return through(x, other) if x._link else plain(x, other)
         b: Any
         try:
             if type(other) is Array and other._ctx is ctx:
@@ -127,6 +147,9 @@ def _plan_in_place(ctx: Context, defaults: Defaults, name: str, own: DType, kind
 
 def store(name: str, x: Array, result: Array) -> Array:
     """Write the result of an in-place operator into its left operand."""
+    if x._link:
+        write_through(x, lambda target: store(name, target, result))
+        return x
     ctx = result._ctx
     x._native, x._ctx = _stored(name, ctx, lifted(x, ctx)._native, result._native), ctx
     return x
@@ -139,12 +162,17 @@ def _stored(name: str, ctx: Context, target: Handle, result: Handle) -> Handle:
             f"in-place {name} gives {dtype}, which an array of {own} cannot hold. "
             "Use the plain operator, or cast the array first."
         )
-    if result.shape != target.shape and (shape := known_lengths(result.shape)) != known_lengths(target.shape):
+    shape, is_same = target.shape, result.shape == target.shape
+    # A length that is not known yet is NaN, and the assignment checks it when it is.
+    if not is_same and (
+        result.ndim != len(shape) or any(abs(n - shape[i]) > 0 for i, n in enumerate(result.shape))
+    ):
         raise ValueError(
-            f"in-place {name} gives shape {shape}, not the array's {known_lengths(target.shape)}. "
+            f"in-place {name} gives shape {known_lengths(result.shape)}, not the array's {known_lengths(shape)}. "
             "Use the plain operator."
         )
-    return ctx.ops.setitem(target, (...,), ctx.cast(result, own))
+    result = ctx.cast(result, own)
+    return result if is_same and not (ctx.has_views or ctx.below) else ctx.ops.setitem(target, (...,), result)
 
 
 def check_written(given: object, wrapper: Array, before: Handle, name: str) -> None:

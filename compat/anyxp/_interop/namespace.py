@@ -49,30 +49,49 @@ def bound_namespace(ctx: Context, api_version: str | None) -> ModuleType:
     return _bound.get(ctx.device.name)
 
 
+class _BoundSubmodule(ModuleType):
+    _home: ModuleType
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._home, self.__name__.rpartition(".")[2])
+
+
+class _OnDevice:
+    """A creation function whose default is one device. It pickles as a member of its namespace."""
+
+    __name__: str
+
+    def __init__(self, home: ModuleType, function: Callable[..., Array], device: Device) -> None:
+        self._home, self._function, self._device = home, function, device
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Array:
+        if kwargs.get("device") is None and not _brings_a_device(args):
+            kwargs["device"] = self._device
+        return self._function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<function {self.__name__} on {self._device}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._home, self.__name__)
+
+
 def _bind(spec: str) -> ModuleType:
-    device = get_device(spec)
-
-    def on_device(function: Callable[..., Array]) -> Callable[..., Array]:
-        @functools.wraps(function)
-        def bound(*args: Any, **kwargs: Any) -> Array:
-            if kwargs.get("device") is None and not _brings_a_device(args):
-                kwargs["device"] = device
-            return function(*args, **kwargs)
-
-        return bound
-
-    anyxp = sys.modules["anyxp"]
-    namespace, fft = BoundNamespace("anyxp"), ModuleType("anyxp.fft")
-    vars(namespace).update(
-        vars(anyxp), _device=device, fft=fft, __array_namespace_info__=lambda: Info(device)
-    )
-    vars(fft).update(vars(anyxp.fft))
+    device, anyxp = get_device(spec), sys.modules["anyxp"]
+    namespace, fft = BoundNamespace("anyxp"), _BoundSubmodule("anyxp.fft")
+    info = functools.partial(Info, device)
+    vars(namespace).update(vars(anyxp), _device=device, fft=fft, __array_namespace_info__=info)
+    vars(fft).update(vars(anyxp.fft), _home=namespace)
     for module, names in (
-        (namespace, ("arange", "asarray", "empty", "eye", "full", "linspace", "ones", "zeros")),
+        (
+            namespace,
+            ("arange", "asarray", "empty", "eye", "from_dlpack", "full", "linspace", "ones", "zeros"),
+        ),
         (fft, ("fftfreq", "rfftfreq")),
     ):
         for name in names:
-            setattr(module, name, on_device(getattr(module, name)))
+            setattr(module, name, _OnDevice(module, getattr(module, name), device))
     return namespace
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from anyxp_devices import backend_of_type, get_device
 
-from .._core.array import Array, new
+from .._core.array import SCALAR, Array, new
 from .._core.context import context_of, on_first_use
 
 
@@ -24,7 +24,7 @@ def rewrap(leaves: Any, device: str) -> Array:
             ctx = context_of(backend.device_of(leaf))
         leaf = ctx.ops.adopt(leaf)
     out = new(Array)
-    out._native, out._ctx = leaf, ctx
+    out._native, out._ctx, out._link = leaf, ctx, SCALAR
     return out
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from anyxp_devices import NUMPY_CPU
 
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike
+from .._core.array import Array, ArrayLike, wrap
 from .._core.context import context_of
+from .._core.keys import positions
 from .._core.moves import convert
 from .._core.operands import as_array, gather
 from .._core.python_data import from_data
+from .._core.views import write_through
 from .._core.writes import as_value, check_written
 from .._rules.dtypes import cast_scalar, lowers_kind
 from .._rules.shapes import broadcast_shapes
@@ -44,14 +46,14 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
     check_written(dst, target, before, "copyto")
 
 
-def put_along_axis(x: ArrayLike, indices: ArrayLike, values: ArrayLike, /, axis: int | None) -> None:
+def put_along_axis(x: ArrayLike, /, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Write `values` in place at the positions that `take_along_axis` reads."""
     target = as_array(x)
     before, indices = target._native, indexed("put_along_axis", target, indices)[1]
     if axis is None:
-        flat = target.reshape(-1, copy=True)
-        put_along_axis(flat, indices, values, 0)
-        target[...] = flat.reshape(target.shape)
+        _put_flat(target, indices, values)
+    elif target._link:
+        write_through(target, lambda plain: put_along_axis(plain, indices, values, axis))
     else:
         (array, indices, values), ctx = gather("put_along_axis", (target, indices, as_value(target, values)))
         chosen, axis = positions_along("put_along_axis", array, indices, axis)
@@ -61,3 +63,19 @@ def put_along_axis(x: ArrayLike, indices: ArrayLike, values: ArrayLike, /, axis:
         )
         target._native, target._ctx = ctx.ops.put_along_axis(array._native, chosen, values, axis), ctx
     check_written(x, target, before, "put_along_axis")
+
+
+def _put_flat(x: Array, indices: Array, values: ArrayLike) -> None:
+    """Index each axis, because the flattened array may be a copy. The first axis finds any bad index."""
+    if indices.ndim != 1:
+        raise ValueError(f"put_along_axis() needs 1-d indices for axis=None, not {indices.ndim}-d ones.")
+    rest, key = wrap(positions(indices), indices._ctx), []
+    for length in x.shape[:0:-1]:
+        key.append(rest % max(length, 1))
+        rest = rest // max(length, 1)
+    if x.ndim:
+        x[rest, *key[::-1]] = values
+    else:
+        flat = x.reshape(1, copy=True)
+        flat[rest] = values
+        x[...] = flat[0]

@@ -6,7 +6,9 @@ from collections import Counter
 from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
-from .._core.operands import finish, promote_operands
+from .._core.operands import as_array, finish, promote_operands
+from .._core.view_steps import Picked
+from .._core.views import viewed
 from .._rules import dtypes as dt
 
 
@@ -25,6 +27,9 @@ def einsum(subscripts: str, /, *operands: ArrayLike, optimize: Any = False) -> A
         raise ValueError(
             f"the output of {subscripts!r} leaves out the axes that ... stands for. Add ... to it."
         )
+    if len(operands) == 1 and set(inputs) <= {*output, "."}:  # nothing is summed
+        x, picking = as_array(operands[0]), f"{inputs}->{output}"
+        return viewed(x, ctx.ops.einsum(picking, natives[0], optimize=False), Picked, picking)
     if dtype in dt.HALVES:
         natives = [ctx.cast(native, dt.float32) for native in natives]
     result = wrap(ctx.ops.einsum(f"{inputs}->{output}", *natives, optimize=optimize), ctx)

@@ -12,6 +12,7 @@ from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_floating, finish, on_one_device
 from .._core.reading import read_values
 from .._core.transfer_counts import record
+from .._rules.primitives import FEW_QUANTILES
 from .._rules.shapes import Axes, as_shape, many_axes, reduced_size
 from .._standard.creation import full
 from .._standard.manipulation import expand_dims, moveaxis
@@ -32,9 +33,11 @@ def _quantiles(x: Any, fractions: Any, axis: Axes, keepdims: bool) -> Array:
     if rows.shape[-1] == 0 or not points:
         result = full((len(points), *kept), math.nan, dtype=dtype, device=ctx.device)
     else:
+        if len(points) > FEW_QUANTILES:
+            record(ctx, "to_device")
         result = finish(ctx.ops.quantile(rows._native, points), ctx, dtype)
     result = expand_dims(result, [i + 1 for i in axes]) if keepdims and axes else result
-    return result if type(fractions) is list else result[0, ...]
+    return result if type(fractions) is list else result[0]
 
 
 def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:

@@ -31,6 +31,13 @@ class DType:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a dtype is immutable.")
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy's own dtype, so that `np.dtype(xp.float64)` works."""
+        if self not in NUMPY:
+            raise AttributeError(f"NumPy has no {self}.")
+        return NUMPY[self]
+
     def __repr__(self) -> str:
         return self.name
 

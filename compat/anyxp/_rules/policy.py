@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-
-from anyxp_devices import Setting
+from anyxp_devices import Block, Setting
 
 from .dtypes import DType, DTypeLike, as_dtype, float64
 
@@ -35,6 +33,6 @@ def set_default_dtype(dtype: DTypeLike, /) -> None:
     POLICY.set(dtype)
 
 
-def using_dtype(dtype: DTypeLike, /) -> AbstractContextManager[DType | None]:
-    """Set the default floating dtype inside a `with` block, for this thread or asyncio task only."""
+def using_dtype(dtype: DTypeLike, /) -> Block[DType | None]:
+    """Set the default floating dtype inside a `with` block or a decorated function, for this thread or task."""
     return POLICY.using(dtype)

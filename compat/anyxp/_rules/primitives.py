@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from anyxp_devices import Device
 
 _ALL = slice(None)
+FEW_QUANTILES = 8
+"""The positions of more than these go to the device as an array, and not as arguments of kernels."""
 _standard, _defined = primitive(), primitive(defined=True)
 _own = primitive(path=None, defined=True)
 _fact = primitive(path=None, defined=True, computes=False)
@@ -195,6 +197,12 @@ class Primitives:
     def scalar(self, value: Any, dtype: Any, place: Any, /) -> Handle:
         """Return a 0-d array, without a transfer from the host."""
         return self.full((), value, dtype=dtype, device=place)
+
+    @primitive("f", path=None, defined=True)
+    def from_parts(self, real: Handle, imag: Handle, dtype: Any, /) -> Handle:
+        """Return the array of a complex dtype that has these parts."""
+        z = self.cast(real, dtype)
+        return self.add(z, self.multiply(self.cast(imag, dtype), _like(self, 1j, z)))
 
     # Indexing
 
@@ -387,17 +395,24 @@ class Primitives:
     @primitive("i", in_standard=False)
     def bincount(self, x: Handle, /, weights: Handle | None = None, minlength: int = 0) -> Handle: ...
 
+    @_own
+    def order_statistics(self, x: Handle, ranks: list[int], /) -> Handle:
+        """Return the elements at these places of the sorted last axis, stacked along a new first axis."""
+        ordered = self.sort(x)
+        if len(ranks) <= 2 * FEW_QUANTILES + 1:
+            return self.stack([self.getitem(ordered, (..., rank)) for rank in ranks])
+        chosen = self.asarray(ranks, device=getattr(x, "device", None))
+        return self.moveaxis(self.take(ordered, chosen, axis=x.ndim - 1), -1, 0)
+
     @primitive("fc", path=None, defined=True)
     def quantile(self, x: Handle, q: list[float], /) -> Handle:
         """Return linearly interpolated quantiles of the last axis, stacked along a new first axis."""
-        ordered, count = self.sort(x), x.shape[-1]
-        last = self.getitem(ordered, (..., -1))  # NaN sorts last, and spoils its whole row
-        is_spoilt, results = self.isnan(last), []
-        for fraction in q:
-            below = math.floor(position := fraction * (count - 1))
-            low, high = (self.getitem(ordered, (..., i)) for i in (below, min(below + 1, count - 1)))
-            results.append(self.where(is_spoilt, last, _between(self, low, high, position - below)))
-        return self.stack(results)
+        top, count = x.shape[-1] - 1, len(q)
+        places = [fraction * top for fraction in q]
+        picked = self.order_statistics(x, [*map(math.floor, places), *map(math.ceil, places), top])
+        low, high, last = (self.getitem(picked, slice(i * count, (i + 1) * count)) for i in range(3))
+        between = _between(self, low, high, [place % 1 or 0.5 for place in places])
+        return self.where(self.isnan(last), last, between)  # NaN sorts last, and spoils its whole row
 
     # Products and linear algebra
 
@@ -620,7 +635,7 @@ IN_PLACE = {
 # Parts of the definitions
 
 
-def _like(p: Primitives, value: float, x: Handle) -> Handle:
+def _like(p: Primitives, value: complex, x: Handle) -> Handle:
     return p.scalar(value, x.dtype, getattr(x, "device", None))  # a lazy array may have none
 
 
@@ -640,14 +655,15 @@ def _run_lengths(p: Primitives, starts: Handle, size: int) -> Handle:
     return p.subtract(ends, starts)
 
 
-def _between(p: Primitives, low: Handle, high: Handle, weight: float) -> Handle:
-    """Interpolate from the nearer end."""
-    if weight == 0:
-        return low
-    if weight == 0.5:  # right for infinities too, as a median must be
-        two = _like(p, 2.0, low)
-        return p.add(p.divide(low, two), p.divide(high, two))
+def _between(p: Primitives, low: Handle, high: Handle, weights: list[float]) -> Handle:
+    """Interpolate from the nearer end, or from both where the gap is infinite, so that the limit results."""
+    if len(weights) <= FEW_QUANTILES:
+        column = p.stack([_like(p, weight, low) for weight in weights])
+    else:
+        column = p.asarray(weights, dtype=low.dtype, device=getattr(low, "device", None))
+    up = p.reshape(column, (-1,) + (1,) * (low.ndim - 1))
+    down = p.subtract(_like(p, 1, low), up)
+    from_both = p.add(p.multiply(low, down), p.multiply(high, up))
     gap = p.subtract(high, low)
-    if weight < 0.5:
-        return p.add(low, p.multiply(gap, _like(p, weight, low)))
-    return p.subtract(high, p.multiply(gap, _like(p, 1 - weight, low)))
+    near = p.where(p.less(up, down), p.add(low, p.multiply(gap, up)), p.subtract(high, p.multiply(gap, down)))
+    return p.where(p.isfinite(gap), near, from_both)

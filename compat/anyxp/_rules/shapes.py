@@ -34,11 +34,20 @@ def many_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     return result
 
 
+def _moving(axes: Any, ndim: int, argument: str) -> tuple[int, ...]:
+    try:
+        return many_axes(axes, ndim)
+    except AxisError as error:
+        raise AxisError(error.axis, ndim, argument) from None  # type: ignore[arg-type]
+    except ValueError:
+        raise ValueError(f"repeated axis in `{argument}` argument. Give each axis once.") from None
+
+
 def moved_axes(ndim: int, source: Any, destination: Any) -> tuple[int, ...]:
     """Return the order of all axes once some have moved to new positions."""
-    sources, destinations = many_axes(source, ndim), many_axes(destination, ndim)
-    if len(sources) != len(destinations):
-        raise ValueError(f"moveaxis() got {len(sources)} sources and {len(destinations)} destinations.")
+    sources, destinations = _moving(source, ndim, "source"), _moving(destination, ndim, "destination")
+    if len(sources) != len(destinations):  # other projects' tests match this wording, and that below
+        raise ValueError("`source` and `destination` arguments must have the same number of elements")
     order = [axis for axis in range(ndim) if axis not in sources]
     for position, axis in sorted(zip(destinations, sources, strict=True)):
         order.insert(position, axis)

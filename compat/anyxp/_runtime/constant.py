@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
-from anyxp_devices import NUMPY_CPU, Device, DeviceSpec
+from anyxp_devices import NUMPY_CPU, DeviceSpec, Shelf, fork_safe_lock, get_device, untraced
 
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike, lifted
@@ -18,6 +17,8 @@ from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.policy import using_dtype
 from .._rules.promotion import complex_of
+
+_lock = fork_safe_lock()
 
 
 class Constant:
@@ -35,8 +36,7 @@ class Constant:
                 array = from_data(values, None, None, near=host)
         check_detached(array, "a Constant")
         self._values = upload(read_values(array).copy(), host)
-        self._uploads: dict[tuple[Device, DType], Array] = {}
-        self._lock = threading.Lock()
+        self._uploads = Shelf()
 
     def on(self, device: DeviceSpec, dtype: DTypeLike = None) -> Array:
         """Return the values on a device: in `dtype`, or else as `asarray` would type them."""
@@ -56,22 +56,31 @@ class Constant:
         return self._dtype or (self._values.dtype if example is None else ctx.defaults.of_scalar(example))
 
     def _copy(self, ctx: Context, dtype: DType) -> Array:
-        key, own = (ctx.device, dtype), context_of(ctx.device)  # an upload must outlive any overlay
-        uploaded = self._uploads.get(key)
-        if uploaded is None:
-            with self._lock:
-                uploaded = self._uploads.get(key)
-                if uploaded is None:
-                    if dtype in dt.RANGE and self._values.dtype in dt.RANGE and self._values.size:
-                        for extreme in (self._values.min(), self._values.max()):
-                            dt.check_range(int(extreme), dtype)
-                    uploaded = convert(self._values, dtype, own, None)
-                    if not own.is_lazy or own.ops.has_values(uploaded._native):  # else its trace may end
-                        self._uploads[key] = uploaded
-        return lifted(uploaded, ctx).copy()
+        key, own = f"{ctx.device} {dtype}", context_of(ctx.device)  # an upload must outlive any overlay
+        _keep(self, ctx.device.name, dtype.name, key)
+        uploaded = getattr(self._uploads, key, None)
+        return lifted(self._upload(own, dtype) if uploaded is None else uploaded, ctx).copy()
+
+    def _upload(self, ctx: Context, dtype: DType) -> Array:
+        if dtype in dt.RANGE and self._values.dtype in dt.RANGE and self._values.size:
+            for extreme in (self._values.min(), self._values.max()):
+                dt.check_range(int(extreme), dtype)
+        return convert(self._values, dtype, ctx, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constant, (0,), {"_values": self._values, "_dtype": self._dtype}
 
     def __repr__(self) -> str:
         return f"<Constant of shape {self._values.shape}>"
+
+
+@untraced
+def _keep(constant: Constant, device: str, dtype: str, key: str) -> None:
+    """Upload the values once, unless the result has none: it may then belong to a trace that will end."""
+    if not hasattr(constant._uploads, key):
+        ctx = context_of(get_device(device))
+        with _lock:
+            if not hasattr(constant._uploads, key):
+                uploaded = constant._upload(ctx, dt.BY_NAME[dtype])
+                if ctx.ops.has_values(uploaded._native):
+                    setattr(constant._uploads, key, uploaded)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import copy
-import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from anyxp_devices import (
+    Call,
     DeviceSpec,
     backend_of_type,
     get_device,
     get_device_from_array,
     using_device,
+    within,
 )
 
 from .._core.adoption import adopt
@@ -82,28 +83,28 @@ def device_agnostic(function: Callable[P, R], /) -> Callable[P, R]:
     """Make a function written for `Array`s take and return whatever its caller uses.
 
     Native arrays among the arguments are wrapped, and their device is the default during the call.
-    Results are unwrapped if the caller passed a native array.
+    Results are unwrapped if the caller passed a native array. A generator or a coroutine stays one.
     """
+    return within(function, _prepared)
 
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        arrays: list[Array] = []
-        natives: list[Any] = []
 
-        def enter(leaf: Any) -> Any:
+def _wrapped(leaf: Any) -> Any:
+    return leaf if type(leaf) is Array or backend_of_type(type(leaf)) is None else as_array(leaf)
+
+
+def _prepared(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    arrays: list[Array] = []
+    natives: list[Any] = []
+
+    def enter(leaf: Any) -> Any:
+        if type(array := _wrapped(leaf)) is Array:
+            arrays.append(array)
             if type(leaf) is not Array:
-                if backend_of_type(type(leaf)) is None:
-                    return leaf
                 natives.append(leaf)
-                leaf = as_array(leaf)
-            arrays.append(leaf)
-            return leaf
+        return array
 
-        args, kwargs = map_leaves(enter, (args, kwargs))
-        if not arrays:
-            return function(*args, **kwargs)
-        with using_device(get_device_from_array(arrays)):
-            result = function(*args, **kwargs)
-        return to_native(result) if natives else result
-
-    return call
+    args, kwargs = map_leaves(enter, (args, kwargs))
+    block = using_device(get_device_from_array(arrays)) if arrays else None
+    if not natives:
+        return Call(block, args, kwargs)
+    return Call(block, args, kwargs, to_native, lambda sent: map_leaves(_wrapped, sent))

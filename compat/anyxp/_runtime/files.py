@@ -7,37 +7,57 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.lib import format as npy
 
 from anyxp_devices import DeviceSpec
 
-from .._core.array import Array, ArrayLike
+from .._core.array import ArrayLike
 from .._core.context import Context, context_for
 from .._core.moves import download, upload
 from .._core.operands import as_array
-from .._rules.dtypes import as_dtype
+from .._rules.dtypes import BY_NAME, as_dtype
 
-File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+File: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
 
 _CHUNK = 2**24
 _MOST_HEADER = 2**14  # NumPy refuses headers of more than 10,000 bytes
 _MOST_INFLATION = 1032  # no deflate stream grows more than this
 
 
+def _name(file: File) -> str | None:
+    """Return the path, or None for an open file."""
+    return os.path.expanduser(os.fsdecode(file)) if isinstance(file, (str, bytes, os.PathLike)) else None
+
+
+def _suffixed(name: str, suffix: str) -> str:
+    return name if name.lower().endswith(suffix) else name + suffix
+
+
 @contextmanager
-def _replacing(file: File, suffix: str) -> Iterator[IO[bytes]]:
+def _replacing(file: Any, suffix: str) -> Iterator[IO[bytes]]:
     """Write beside the target, and put the new file in its place only once it is whole."""
-    if not isinstance(file, (str, os.PathLike)):
+    if (name := _name(file)) is None:
         yield file
         return
-    name = os.path.expanduser(file)
-    target = os.path.realpath(name if name.lower().endswith(suffix) else name + suffix)
-    scratch = os.path.join(os.path.dirname(target), f".anyxp-{os.urandom(8).hex()}.tmp")
-    if not os.path.isdir(os.path.dirname(target)):
+    name = _suffixed(name, suffix)
+    target = os.path.realpath(name)
+    folder = os.path.dirname(target)
+    if not os.path.isdir(folder):
         raise FileNotFoundError(f"cannot write {name}: its folder does not exist. Create the folder first.")
+    if os.path.isdir(target):
+        raise IsADirectoryError(f"cannot write {name}: it is a folder. Choose another name.")
+    if os.path.exists(target) and not os.access(target, os.W_OK):  # replacing it would need no permission
+        raise PermissionError(
+            f"cannot write {name}: it is write-protected. Allow it, or choose another name."
+        )
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(
+            f"cannot write {name}: the folder {folder} is read-only. Choose another folder."
+        )
+    scratch = os.path.join(folder, f".anyxp-{os.urandom(8).hex()}.tmp")
     try:
         with open(scratch, "xb") as stream:
             if os.path.exists(target):
@@ -70,13 +90,22 @@ def savez(path: File, /, **arrays: ArrayLike) -> None:
 
 
 def load(path: File, device: DeviceSpec = None) -> Any:
-    """Read a `.npy` file as an `Array`, or a `.npz` file as a dict of them, onto a device."""
-    ctx = context_for(device)
-    if isinstance(path, (str, os.PathLike)):
-        name = os.path.expanduser(path)
-        path = next(filter(os.path.isfile, (name, f"{name}.npy", f"{name}.npz")), name)
-    label = path if isinstance(path, str) else getattr(path, "name", "the stream")
-    with open(path, "rb") if isinstance(path, str) else nullcontext(path) as stream:
+    """Read a `.npy` file as an `Array`, or a `.npz` file as a dict of them, onto a device.
+
+    The suffix may be left out if only one file fits. A member of an archive that holds no numbers, such as
+    text or dates, is given as NumPy's array.
+    """
+    ctx, name = context_for(device), _name(path)
+    if name is not None:
+        fitting = dict.fromkeys((name, _suffixed(name, ".npy"), _suffixed(name, ".npz")))
+        name, *others = [one for one in fitting if os.path.isfile(one)] or [name]
+        if others:
+            raise ValueError(
+                f"{' and '.join((name, *others))} all fit this name, and any may be stale. "
+                "Give the suffix, remove the others, or pass an open file."
+            )
+    label = name or getattr(path, "name", "the stream")
+    with open(name, "rb") if name is not None else nullcontext(cast(IO[bytes], path)) as stream:
         start = stream.tell()
         is_archive = stream.read(2) == b"PK"
         end = stream.seek(0, os.SEEK_END)
@@ -84,11 +113,12 @@ def load(path: File, device: DeviceSpec = None) -> Any:
         return _read_archive(stream, end, label, ctx) if is_archive else _read_array(stream, end, label, ctx)
 
 
-def _read_archive(stream: IO[bytes], size: int, label: str, ctx: Context) -> dict[str, Array]:
+def _read_archive(stream: IO[bytes], size: int, label: str, ctx: Context) -> dict[str, Any]:
+    import lzma
     import zipfile
     import zlib
 
-    arrays = {}
+    members = {}
     try:
         with zipfile.ZipFile(stream) as archive:
             for entry in archive.infolist():
@@ -98,49 +128,71 @@ def _read_archive(stream: IO[bytes], size: int, label: str, ctx: Context) -> dic
                 stored = min(entry.compress_size, size)
                 bound = stored if entry.compress_type == zipfile.ZIP_STORED else stored * _MOST_INFLATION
                 with archive.open(entry) as member:
-                    array = _read_array(
-                        member, min(entry.file_size, bound), f"{entry.filename} in {label}", ctx
-                    )
-                arrays[entry.filename.removesuffix(".npy")] = array
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+                    if entry.filename.endswith(".npy") or member.peek(6).startswith(npy.MAGIC_PREFIX):  # type: ignore[attr-defined]
+                        end, where = min(entry.file_size, bound), f"{entry.filename} in {label}"
+                        found = _read_array(member, end, where, ctx, takes_any=True)
+                    else:
+                        found = member.read()
+                    while member.read(_CHUNK):  # the checksum is compared at the end
+                        pass
+                members[entry.filename.removesuffix(".npy")] = found
+    # `zipfile` takes a damaged field for what it says: an offset, a name, a compression or an encryption.
+    except (
+        *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, OverflowError),
+        *(UnicodeError, NotImplementedError, RuntimeError),
+    ) as error:
         raise ValueError(f"{label} is truncated or damaged ({error}). Restore it or save it again.") from None
-    return arrays
+    return members
 
 
-def _read_array(stream: Any, end: int, label: str, ctx: Context) -> Array:
+def _read_header(stream: Any, label: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     from tokenize import TokenError
 
     start = stream.tell()
     head = io.BytesIO(stream.read(_MOST_HEADER))  # NumPy would read whatever length a header claims
     try:
-        major, _ = npy.read_magic(head)
-        read_header = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-        shape, by_columns, dtype = read_header(head)
-    except (ValueError, SyntaxError, TokenError) as error:
+        version = npy.read_magic(head)
+        if version in ((1, 0), (2, 0), (3, 0)):  # the third differs only in the encoding of field names
+            header = (npy.read_array_header_1_0 if version[0] == 1 else npy.read_array_header_2_0)(head)
+            stream.seek(start + head.tell())
+            return header
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
         raise ValueError(
-            f"{label} is not a NumPy file, or is truncated ({error}). Pass a .npy or .npz file."
+            f"{label} is not a NumPy file, or is truncated or damaged ({error}). Pass a .npy or .npz file."
         ) from None
+    raise ValueError(
+        f"{label} has the unknown .npy version {version[0]}.{version[1]}: it is damaged, or from a later NumPy. "
+        "Load it with the NumPy that wrote it."
+    )
+
+
+def _read_array(stream: Any, end: int, label: str, ctx: Context, takes_any: bool = False) -> Any:
+    start = stream.tell()
+    shape, by_columns, dtype = _read_header(stream, label)
     if dtype.hasobject:
         raise ValueError(
             f"{label} holds pickled objects, which could run code on loading. Save numeric arrays."
         )
+    needed = math.prod(shape) * dtype.itemsize
+    truncated = (
+        f"{label} is truncated: its header claims shape {shape}, or {needed} bytes, which it does not hold. "
+        "Restore it or save it again."
+    )
+    if needed > end - stream.tell() or min(shape, default=0) < 0:
+        raise ValueError(truncated)
+    if takes_any and dtype.name not in BY_NAME:
+        stream.seek(start)
+        return npy.read_array(stream, allow_pickle=False)
     try:
         ctx.native_dtype(as_dtype(dtype))
     except TypeError as error:
         raise TypeError(f"{label}: {error}") from None
-    needed, present = math.prod(shape) * dtype.itemsize, end - stream.seek(start + head.tell())
-    truncated = ValueError(
-        f"{label} is truncated: its header claims shape {shape}, or {needed} bytes, which it does not hold. "
-        "Restore it or save it again."
-    )
-    if needed > present or min(shape, default=0) < 0:
-        raise truncated
 
     memory = np.empty(needed, np.uint8)
     for start in range(0, needed, _CHUNK):  # in pieces, because a zip member is read through a copy
         piece = memory[start : start + _CHUNK]
         if stream.readinto(piece) != len(piece):
-            raise truncated
+            raise ValueError(truncated)
     values = memory.view(dtype.newbyteorder("="))
     if not dtype.isnative:
         values.byteswap(inplace=True)

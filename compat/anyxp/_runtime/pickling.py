@@ -8,6 +8,7 @@ working. Version 1 is a dict of plain Python values:
     shape      a tuple of ints
     device     the device's name
     trainable  whether the array is a leaf that collects gradients
+    scalar     whether it behaves as NumPy's scalar; false if it is absent
     data       the elements as little-endian bytes in C order; bfloat16 is stored as float32
 """
 
@@ -20,7 +21,7 @@ import numpy as np
 
 from anyxp_devices import DeviceError, get_device
 
-from .._core.array import Array, wrap
+from .._core.array import PLAIN, SCALAR, Array, is_scalar, wrap
 from .._core.context import context_for
 from .._core.moves import check_detached, upload
 from .._core.reading import read_values
@@ -49,6 +50,7 @@ def pickled(x: Array) -> tuple[Any, ...]:
         "shape": values.shape,
         "device": str(x.device),
         "trainable": trainable,
+        "scalar": is_scalar(x),
         "data": values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes(),
     }
     return rebuild_array, (state,)
@@ -75,4 +77,5 @@ def rebuild_array(state: dict[str, Any]) -> Array:
         warnings.warn(message, stacklevel=2)
     ctx.native_dtype(dtype)
     native = ctx.cast(upload(values, ctx)._native, dtype)
-    return wrap(ctx.ops.make_trainable(native) if state["trainable"] else native, ctx)
+    native = ctx.ops.make_trainable(native) if state["trainable"] else native
+    return wrap(native, ctx, SCALAR if state.get("scalar") else PLAIN)

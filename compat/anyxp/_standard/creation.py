@@ -10,7 +10,7 @@ from typing import Any, Literal
 from anyxp_devices import DeviceSpec
 
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.context import Context, context_for
 from .._core.moves import check_detached, convert
 from .._core.operands import SCALARS, as_array, finish, gather, on_one_device
@@ -31,6 +31,8 @@ def asarray(
     Python floats take the default dtype, and Python data goes to the default device.
     """
     array = obj if type(obj) is Array else None if type(obj) is list else adopt(obj)
+    if array is not None and array._link is SCALAR and not array._native.ndim and copy is not False:
+        array, copy = wrap(array._native, array._ctx), True  # no write may reach a scalar
     if array is not None and dtype is None and device is None and not copy:
         return array
     wanted = None if dtype is None else as_dtype(dtype)
@@ -97,14 +99,11 @@ def ones_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceSpec = 
 
 def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
     """Return an array filled with one value, whose type decides the default dtype."""
-    if type(fill_value) in SCALARS:
-        return _filled(context_for(device), shape, fill_value, dtype)
-    value = asarray(fill_value, dtype=dtype, device=device)
-    ctx = value._ctx
-    return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
-
-
-def _filled(ctx: Context, shape: Shape, fill_value: Any, dtype: DTypeLike) -> Array:
+    if type(fill_value) not in SCALARS:
+        value = asarray(fill_value, dtype=dtype, device=device)
+        ctx = value._ctx
+        return wrap(ctx.ops.copy(ctx.ops.broadcast_to(value._native, as_shape(shape))), ctx)
+    ctx = context_for(device)
     if dtype is None and type(fill_value) is float:
         native = ctx.new_dtype(None)
     else:
@@ -126,7 +125,9 @@ def full_like(
         return result
     dtype = x.dtype if dtype is None else dtype
     if device is None and type(fill_value) in SCALARS:
-        return _filled(x._ctx, x.shape, fill_value, dtype)
+        ctx, wanted = x._ctx, as_dtype(dtype)
+        native = ctx.native_dtype(wanted)
+        return wrap(ctx.ops.full_like(x._native, cast_scalar(fill_value, wanted), dtype=native), ctx)
     return full(x.shape, fill_value, dtype=dtype, device=x.device if device is None else device)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from anyxp_devices import DeviceSpec, backend_of_type
 
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
 from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array
@@ -54,7 +54,7 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
         and dtype in ctx.natives
         and ctx.dtypes[x._native.dtype].kind != "c"
     ):
-        return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx)
+        return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx, SCALAR if x._link is SCALAR else PLAIN)
     return convert(x, as_dtype(dtype), ctx if device is None else context_for(device), copy or None)
 
 

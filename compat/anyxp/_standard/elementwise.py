@@ -11,10 +11,13 @@ from .._core.array import Array, ArrayLike
 from .._core.calls import binary, ternary, unary
 from .._core.elementwise import plan_clip
 from .._core.operands import as_array
+from .._core.view_steps import Component
+from .._core.views import viewed
 from .._rules.declaring import row_of
 from .._rules.primitives import Primitives
 
 F = TypeVar("F", bound=Callable[..., Array])
+_real, _imag = unary(Primitives.real), unary(Primitives.imag)
 
 
 def _elementwise(declaration: F) -> F:
@@ -176,9 +179,10 @@ def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return `sqrt(x1**2 + x2**2)` without overflow on the way."""
 
 
-@_elementwise
 def imag(x: ArrayLike, /) -> Array:
-    """Return the imaginary part of each element."""
+    """Return the imaginary part of each element, as a view."""
+    x = as_array(x)
+    return viewed(x, _imag(x)._native, Component, "imag") if x.dtype.kind == "c" else _imag(x)
 
 
 @_elementwise
@@ -291,9 +295,10 @@ def pow(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Raise `x1` to the power `x2` element by element."""
 
 
-@_elementwise
 def real(x: ArrayLike, /) -> Array:
-    """Return the real part of each element."""
+    """Return the real part of each element, as a view."""
+    x = as_array(x)
+    return viewed(x, _real(x)._native, Component, "real")
 
 
 @_elementwise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.keys import positions
 from .._core.operands import on_one_device
 from .._rules.declaring import Handle
@@ -34,7 +34,8 @@ def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Arr
         if indices.dtype.kind not in "biu":
             raise TypeError(f"take() needs integer indices, not {indices.dtype}. Cast them with xp.astype.")
         chosen = ctx.cast(chosen, ctx.defaults.integer)
-    return wrap(ctx.ops.take(native, chosen, axis=0 if axis is None else one_axis(axis, native.ndim)), ctx)
+    axis = 0 if axis is None else one_axis(axis, native.ndim)
+    return wrap(ctx.ops.take(native, chosen, axis=axis), ctx, SCALAR)
 
 
 def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Handle, int]:

@@ -9,6 +9,8 @@ from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
 from .._core.operands import as_array, finish, promote_operands
 from .._core.plans import plan_promoted
+from .._core.view_steps import Transposed
+from .._core.views import viewed
 from .._rules.primitives import Primitives
 from .._rules.shapes import many_axes, one_axis
 
@@ -25,7 +27,7 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
     """Swap the last two axes."""
     if type(x) is not Array:
         x = as_array(x)
-    return wrap(x._ctx.ops.matrix_transpose(x._native), x._ctx)
+    return viewed(x, x._ctx.ops.matrix_transpose(x._native), Transposed, x._native.ndim)
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[int]] = 2) -> Array:
@@ -33,7 +35,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[
     (a, b), ctx, dtype = promote_operands("tensordot", (x1, x2))
     left, right = axes if isinstance(axes, Sequence) else (range(-index(axes), 0), range(axes))
     pairs = many_axes(left, a.ndim), many_axes(right, b.ndim)
-    return finish(ctx.ops.tensordot(a, b, axes=pairs), ctx, dtype)
+    return wrap(ctx.cast(ctx.ops.tensordot(a, b, axes=pairs), dtype), ctx)
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:

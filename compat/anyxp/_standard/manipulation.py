@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from operator import index
 from typing import Any
 
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import PLAIN, SCALAR, Array, ArrayLike, is_scalar, wrap
 from .._core.joins import joining
+from .._core.keys import getitem
 from .._core.operands import as_array, gather, on_one_device
 from .._core.transfer_counts import record
+from .._core.view_steps import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
+from .._core.views import viewed
 from .._rules.primitives import Primitives
 from .._rules.shapes import (
     Axes,
@@ -35,7 +38,8 @@ def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
     """Return a read-only view of `x` repeated to a shape."""
     if type(x) is not Array:
         x = as_array(x)
-    return wrap(x._ctx.ops.broadcast_to(x._native, as_shape(shape)), x._ctx)
+    ctx, lengths = x._ctx, as_shape(shape)
+    return viewed(x, ctx.ops.broadcast_to(x._native, lengths), Broadcast, lengths, ctx.ignores_read_only)
 
 
 def _parts(name: str, arrays: Any) -> Sequence[Any]:
@@ -83,7 +87,11 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     x = as_array(x)
     if not x.ndim:
         raise ValueError("a 0-d array has no axis to unstack.")
-    return tuple([wrap(part, x._ctx) for part in x._ctx.ops.unstack(x._native, axis=one_axis(axis, x.ndim))])
+    before = (slice(None),) * one_axis(axis, x.ndim)
+    parts = x._ctx.ops.unstack(x._native, axis=len(before))
+    if x.ndim == 1:
+        return tuple([wrap(x._ctx.ops.copy(x._ctx.box(part)), x._ctx, SCALAR) for part in parts])
+    return tuple([viewed(x, part, Part, (*before, i)) for i, part in enumerate(parts)])
 
 
 def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
@@ -94,7 +102,7 @@ def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
     if type(axis) is not int or not 0 <= axis <= ndim:
         several = isinstance(axis, (tuple, list))
         axis = many_axes(axis, ndim + len(axis)) if several else one_axis(axis, ndim + 1)  # type: ignore[arg-type]
-    return wrap(x._ctx.ops.expand_dims(x._native, axis), x._ctx)
+    return viewed(x, x._ctx.ops.expand_dims(x._native, axis), Expanded, axis)
 
 
 def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Array:
@@ -104,22 +112,26 @@ def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Array:
     native, ctx = x._native, x._ctx
     if type(axis) is not int or not 0 <= axis < native.ndim:
         axis = reduced_axes(axis, native.ndim)
-    return wrap(ctx.ops.squeeze(native, axis), ctx)
+    return viewed(x, ctx.ops.squeeze(native, axis), Squeezed, axis)
 
 
 def flip(x: ArrayLike, /, *, axis: Axes = None) -> Array:
     """Reverse the order of elements along these axes, or along all."""
     if type(x) is not Array:
         x = as_array(x)
-    axes = None if axis is None else many_axes(axis, x._native.ndim)
-    return wrap(x._ctx.ops.flip(x._native, axis=axes), x._ctx)
+    ctx, ndim = x._ctx, x._native.ndim
+    axes = None if axis is None else many_axes(axis, ndim)
+    if not ndim:
+        return getitem(x, ())
+    return viewed(x, ctx.ops.flip(x._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
 
 
 def moveaxis(x: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int], /) -> Array:
     """Move axes to new positions, keeping the order of the others."""
     if type(x) is not Array:
         x = as_array(x)
-    return wrap(x._ctx.ops.permute_dims(x._native, moved_axes(x._native.ndim, source, destination)), x._ctx)
+    order = moved_axes(x._native.ndim, source, destination)
+    return viewed(x, x._ctx.ops.permute_dims(x._native, order), Permuted, order)
 
 
 def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
@@ -129,7 +141,8 @@ def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
     ndim = x._native.ndim
     if len(axes if type(axes) is tuple else integers(axes)) != ndim:
         raise ValueError(f"permute_dims() needs all {ndim} axes in some order, but got {axes}.")
-    return wrap(x._ctx.ops.permute_dims(x._native, many_axes(axes, ndim)), x._ctx)
+    order = many_axes(axes, ndim)
+    return viewed(x, x._ctx.ops.permute_dims(x._native, order), Permuted, order)
 
 
 def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> Array:
@@ -161,8 +174,14 @@ def reshape(x: ArrayLike, /, shape: Shape, *, copy: bool | None = None) -> Array
             return reshape(x, [max(length, -1) for length in lengths], copy=copy)
     ctx = x._ctx
     if copy is None:
-        return wrap(ctx.ops.reshape(x._native, lengths), ctx)
-    return wrap(ctx.ops.reshape(x._native, lengths, copy=bool(copy)), ctx)
+        return viewed(x, ctx.ops.reshape(x._native, lengths), Reshaped, lengths)
+    native = ctx.ops.reshape(x._native, lengths, copy=bool(copy))
+    if copy:
+        return wrap(native, ctx, SCALAR if is_scalar(x) else PLAIN)
+    result = viewed(x, native, Reshaped, lengths)
+    if x._link and not result._link:
+        raise ValueError(f"this view cannot take the shape {lengths} without a copy. Leave out copy=False.")
+    return result
 
 
 def roll(x: ArrayLike, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:

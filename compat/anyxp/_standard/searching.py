@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import index
 from typing import Literal
 
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
 from .._core.calls import ternary
 from .._core.elementwise import plan_where
 from .._core.keys import positions
@@ -59,9 +59,11 @@ def searchsorted(
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, not the array's {x1.shape}.")
         ordered = ctx.ops.take(ordered, positions(sorter), axis=0)
-    return wrap(ctx.ops.searchsorted(ordered, values, side=side), ctx)
+    return wrap(ctx.ops.searchsorted(ordered, values, side=side), ctx, SCALAR)
 
 
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Choose from `x1` where `condition` is true, and from `x2` elsewhere."""
-    return ternary(Primitives.where, plan_where, condition, x1, x2)
+    result = ternary(Primitives.where, plan_where, condition, x1, x2)
+    result._link = PLAIN
+    return result

@@ -44,7 +44,9 @@ _NUMBERS = {bool, int, float, complex}
 def native_device(ops: Ops, backend: str, spec: Any) -> Any:
     """Return the library's own device for a spec. Its other devices, such as "meta", pass through."""
     try:
-        return get_device(spec, backend=backend).native
+        device = get_device(spec, backend=backend)
+        place = device.native  # for a CPU, the first of the several that a library may have
+        return spec if type(spec) is type(place) and place != spec and device.kind == "cpu" else place
     except DeviceError as error:
         if isinstance(error, DeviceUnavailableError) or not ops.knows_device(spec):
             raise

@@ -143,17 +143,3 @@ def test_indices_out_of_bounds_are_refused_on_a_cpu(spec):
                 call(x, at, axis=1)
         with pytest.raises(IndexError):
             x[:, at] = 1
-
-
-def test_a_write_to_a_broadcast_array_never_changes_many_elements(device):
-    x = xp.zeros(2, device=device)
-    view = xp.broadcast_to(x, (3, 2))
-    if xp.is_lazy_array(x):  # these libraries have no views
-        view[0, 0] = 1
-        assert view.tolist() == [[1, 0], [0, 0], [0, 0]]
-    else:
-        with pytest.raises(ValueError, match="read-only"):
-            view[0, 0] = 1
-        with pytest.raises(ValueError, match="read-only"):
-            view += 1
-    assert x.tolist() == [0, 0]

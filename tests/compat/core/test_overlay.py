@@ -13,7 +13,7 @@ import pytest
 import anyxp as xp
 from anyxp._backends.base import function_at
 from anyxp._core.array import lifted, wrap
-from anyxp._core.context import Overlay, context_of
+from anyxp._core.context import Overlay, context_of, current
 from support import FRESH, assert_same, public_call
 
 NO_ARRAYS = """expose to_numpy item export dlpack_device can_export can_share can_share_with_numpy has_values
@@ -68,8 +68,8 @@ class Recorder(Overlay):
 
 
 def plain(x):
-    assert type(x._ctx) is Recorder and type(x._native) is Sealed
-    return wrap(x._native.content, x._ctx.below)
+    assert type(x._ctx) is Recorder
+    return wrap(current(x._native).content, x._ctx.below)
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_racing_threads_upload_once_per_device_and_dtype():
 def test_the_copies_are_freed_with_the_constant(device):
     constant = xp.Constant([1.0])
     result = constant.on(device)
-    uploads = list(map(weakref.ref, constant._uploads.values()))
+    uploads = list(map(weakref.ref, vars(constant._uploads).values()))
     assert len(uploads) == (device.backend != "dask")  # where the values are part of each graph
     gc.disable()
     try:

@@ -51,7 +51,7 @@ def test_estimate_nbytes_follows_the_policy():
 @pytest.mark.parametrize(
     "view",
     [
-        lambda x: xp.asarray(x.native),
+        lambda x: x if xp.is_lazy_array(x) else xp.asarray(x.native),  # whose own arrays never change
         lambda x: xp.asarray(x, dtype=x.dtype, device=x.device, copy=False),
         lambda x: xp.astype(x, x.dtype, copy=False),
         lambda x: x.to_device(x.device),
@@ -65,9 +65,8 @@ def test_estimate_nbytes_follows_the_policy():
 )
 def test_views_share_memory(device, view):
     x = xp.zeros((4, 4), device=device)
-    part = view(x)
-    part[...] = 1
-    assert bool(xp.any(x == 1)) == (part is x or not xp.is_lazy_array(x))
+    view(x)[...] = 1
+    assert xp.any(x == 1)
 
 
 def allocated(action):

@@ -155,7 +155,7 @@ def test_in_place_operators_write_through_views_or_change_nothing(symbol, device
     def update(m, x, y):
         view = x[1:]
         assert apply(view, y) is view
-        return view if device.backend in SLOW else x
+        return x
 
     with sweep(device, [TypeError, OverflowError]) as check:
         for first, second in itertools.product(dtypes_of(device), repeat=2):
@@ -176,7 +176,7 @@ def test_in_place_operators_read_overlapping_operands_first(dtype, device):
         square = m.reshape(x, (8, 8))
         square -= square.T
         square += square[0]
-        return square if device.backend in SLOW else x
+        return x
 
     assert_like_numpy(shifted, sample(64, dtype), device=device)
 

@@ -70,6 +70,12 @@ def _second(block: Any, value: Any) -> Any:
     return np.broadcast_to(value, np.shape(block))
 
 
+def _assign_block(parts: list[Any], block: Any, value: Any) -> Any:
+    block = block.copy()
+    block[tuple(parts)] = only_block(value)[tuple([ALL if type(part) is slice else 0 for part in parts])]
+    return block
+
+
 def _assign(x: Native, parts: list[Any], value: Native) -> Native:
     """Assign through integers, slices and None. Dask's own is used with forward slices alone."""
     target = select(x, parts)
@@ -81,6 +87,14 @@ def _assign(x: Native, parts: list[Any], value: Native) -> Native:
     parts = [part for part in parts if part is not None]
     if all(part == ALL for part in parts):
         return elementwise(_second, x.dtype, x if math.isnan(x.size) else da.zeros_like(x), value)
+    if math.isnan(x.size):
+        x, value = (
+            whole(one, range(one.ndim), "assignment to a part of unknown length") for one in (x, value)
+        )
+        labels = range(x.ndim)
+        return blockwise(
+            partial(_assign_block, parts), x.dtype, labels, (x, labels), (value, range(x.ndim, 2 * x.ndim))
+        )
     slices, lengths = [], []
     for axis, (part, length) in enumerate(zip(parts, known_shape(x), strict=True)):
         steps = range(length)[part] if type(part) is slice else range(part % length, part % length + 1)

@@ -7,11 +7,26 @@ from functools import partial
 from operator import index
 from typing import Any, NamedTuple
 
+import dask
 import dask.array as da
 import numpy as np
+from dask.core import flatten
+from dask.utils import parse_bytes
 
 from ..base import Native
-from .blocks import blockwise, broadcast_labels, elementwise, known_shape, only_block, solid, starts, whole
+from .blocks import (
+    blockwise,
+    broadcast_labels,
+    check_size,
+    elementwise,
+    known_shape,
+    limit,
+    only_block,
+    rechunked,
+    solid,
+    starts,
+    whole,
+)
 from .creation import positions
 from .manipulation import reshape, sliced
 
@@ -127,21 +142,42 @@ def in_block(block: Any, lengths: tuple[Any, ...], firsts: Any, indices: Any) ->
     return inside, tuple(np.asarray(chosen)[inside] for chosen in local)
 
 
-def _nothing(dtype: Any) -> Any:
-    """Return what changes no value when added to it, not even the sign of a zero."""
-    return np.asarray(complex(-0.0, -0.0) if dtype.kind == "c" else -0.0).astype(dtype)[()]
+class _Picked(NamedTuple):
+    """What one block has of a block of the result."""
+
+    shape: tuple[int, ...]
+    """That of the index arrays' block."""
+    places: Any
+    values: Any
 
 
-def _pick_block(lengths: tuple[Any, ...], block: Any, *rest: Any) -> Any:
+def _pick_block(lengths: tuple[Any, ...], block: Any, *rest: Any) -> _Picked:
     count = len(lengths)
     inside, local = in_block(block, lengths, rest[:count], rest[count:])
-    picked = np.full(inside.shape + block.shape[count:], _nothing(block.dtype))
-    picked[inside] = block[local]
-    return picked[(None,) * count]
+    return _Picked(inside.shape, np.flatnonzero(inside), block[local])
 
 
-def _merge(block: Any, axis: Any, keepdims: bool) -> Any:
-    return np.sum(block, axis, block.dtype, keepdims=keepdims, initial=_nothing(block.dtype))
+def _assembled(most: int, nested: Any) -> Any:
+    parts = list(flatten(nested))
+    shape, rest, dtype = parts[0].shape, parts[0].values.shape[1:], parts[0].values.dtype
+    check_size(dtype.itemsize * math.prod(shape + rest), most, "indexing by an array of unknown length")
+    result = np.empty((math.prod(shape), *rest), dtype)
+    for part in parts:
+        result[part.places] = part.values
+    return result.reshape(shape + rest)
+
+
+def _in_small_blocks(indices: list[Native], shape: tuple[Any, ...], row: float) -> list[Native]:
+    """Split index arrays of which one block would pick more than the limit, at `row` bytes for each index."""
+    together = elementwise(np.broadcast, object, *indices)
+    if math.isnan(together.size) or not row * math.prod(together.chunksize) > limit():
+        return indices
+    room = min(limit(), parse_bytes(dask.config.get("array.chunk-size")))
+    chunks = da.core.normalize_chunks("auto", shape, max(1, int(room // row)), np.dtype("uint8"))
+    return [
+        rechunked(one, {axis: chunks[axis - one.ndim] for axis in range(one.ndim) if one.shape[axis] != 1})
+        for one in indices
+    ]
 
 
 def indexed_first(x: Native, axes: list[int]) -> tuple[Native, list[tuple[Native, list[int]]]]:
@@ -153,21 +189,23 @@ def indexed_first(x: Native, axes: list[int]) -> tuple[Native, list[tuple[Native
 
 
 def _gather(x: Native, key: Key) -> Native:
-    """Every block gives the elements that it has, and these are summed."""
+    """Every block gives the elements that it has, and these are put together."""
     axes, indices, shape = by_integers(key.arrays)
     x, firsts = indexed_first(x, axes)
     count, new = len(axes), range(x.ndim, x.ndim + len(shape))
+    indices = _in_small_blocks(indices, shape, x.itemsize * math.prod(x.chunksize[count:]))
+    labels = [*range(count), *new, *range(count, x.ndim)]
     parts = blockwise(
         partial(_pick_block, x.shape[:count]),
-        x.dtype,
-        [*range(count), *new, *range(count, x.ndim)],
+        object,
+        labels,
         (x, range(x.ndim)),
         *firsts,
         *[(chosen, new[len(new) - chosen.ndim :]) for chosen in indices],
-        lengths=dict.fromkeys(range(count), 1),
     )
+    most = max(limit(), np.nan_to_num(x.itemsize * math.prod(x.chunksize), nan=np.inf))
     meta = np.empty((0,) * (parts.ndim - count), x.dtype)
-    picked = da.reduction(parts, _merge, _merge, tuple(range(count)), dtype=x.dtype, meta=meta)
+    picked = da.blockwise(partial(_assembled, most), labels[count:], parts, labels, meta=meta)
     return da.moveaxis(picked, range(len(shape)), range(key.position, key.position + len(shape)))
 
 

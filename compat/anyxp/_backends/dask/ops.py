@@ -176,6 +176,9 @@ class DaskOps(Ops):
     def copy(self, x: Native) -> Native:
         return x.copy()
 
+    def from_parts(self, real: Native, imag: Native, dtype: Any) -> Native:
+        return blocks.elementwise(partial(blocks.on_numpy, "from_parts", dtype=dtype), dtype, real, imag)
+
     def has_values(self, x: Native) -> bool:
         return False
 

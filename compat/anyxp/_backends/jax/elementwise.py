@@ -56,18 +56,20 @@ def _in_float32(function: Kernel) -> Kernel:
     return lambda *xs: function(*[x.astype("float32") for x in xs]).astype(xs[0].dtype)
 
 
-def _power_by_squaring(x1: Native, x2: Native) -> Native:
-    """JAX's own looks at the lowest six bits of the exponent alone."""
-
+def _power_by_squaring(bits: int, x1: Native, x2: Native) -> Native:
     def step(bit: Any, state: Any) -> Any:
         result, base = state
         return jnp.where((x2 >> bit.astype(x2.dtype)) & 1, result * base, result), base * base
 
     x1, x2 = jnp.broadcast_arrays(x1, x2)
-    return jax.lax.fori_loop(np.uint8(0), np.uint8(8 * x2.dtype.itemsize), step, (jnp.ones_like(x1), x1))[0]
+    return jax.lax.fori_loop(np.uint8(0), np.uint8(bits), step, (jnp.ones_like(x1), x1), unroll=8)[0]
 
 
-_compiled_power = jax.jit(_power_by_squaring)
+@jax.jit
+def _compiled_power(x1: Native, x2: Native) -> Native:
+    """JAX's own looks at the lowest six bits of the exponent alone."""
+    whole, short = partial(_power_by_squaring, 8 * x2.dtype.itemsize), partial(_power_by_squaring, 6)
+    return jax.lax.cond(x2.max(initial=0) >= 64, whole, short, x1, x2)
 
 
 def _integer_pow(x1: Native, x2: Native) -> Native:
@@ -100,13 +102,20 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     yield "pow", dt.INTEGERS, _integer_pow
 
 
+def _is_by_products(dtype: Any, exponent: Any) -> bool:
+    """Products are quick, and have a gradient at negative bases. Each one of floats rounds."""
+    if dtype.kind in "iu":
+        return bool(0 <= exponent < 2**31)
+    return exponent in (range(-8, 17) if dtype.kind == "f" and dtype.itemsize > 2 else (2, 3))
+
+
 def with_scalars(name: str, kernel: Kernel) -> Kernel:
     """Give a Python scalar the array's dtype. JAX would first squeeze it into a signed integer."""
 
     def scalar_kernel(x1: Any, x2: Any, /) -> Native:
         if not isinstance(x1, jax.Array):
             return kernel(np.asarray(x1, x2.dtype), x2)
-        if name == "pow" and x2 in (2, 3):  # exact products, with a gradient at negative bases
+        if name == "pow" and _is_by_products(x1.dtype, x2):
             return jax.lax.integer_pow(x1, int(x2.real))
         return kernel(x1, np.asarray(x2, x1.dtype))
 

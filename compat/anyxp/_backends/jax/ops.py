@@ -90,6 +90,11 @@ class JaxOps(Ops):
         for name, dtypes, kernel in elementwise.corrections():
             self.correct(name, dtypes, kernel)
 
+    def place(self, device: Device) -> Any:
+        """An operand may be on other devices too. JAX lets an array follow it only if it was given no place."""
+        has_others = len(jax.local_devices(backend=device.kind)) > 1
+        return None if has_others and device.native == jax.local_devices()[0] else device.native
+
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
         return _ALL if device is None or jax.config.jax_enable_x64 else _NARROW
 
@@ -132,6 +137,9 @@ class JaxOps(Ops):
     def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
         return jnp.asarray(np.asarray(value, dtype))
 
+    def from_parts(self, real: Native, imag: Native, dtype: Any) -> Native:
+        return jax.lax.complex(real, imag)
+
     def item(self, x: Native) -> Any:
         return x.item()
 
@@ -149,7 +157,7 @@ class JaxOps(Ops):
     can_share_with_numpy = can_share
 
     def move(self, x: Native, place: Any) -> Native:
-        return jax.device_put(x, place)
+        return jax.device_put(x, place or jax.local_devices()[0])
 
     def export(self, x: Native, /, **options: Any) -> Any:
         options.pop("max_version", None)  # JAX has one kind of capsule, and the consumer must check it
@@ -237,6 +245,9 @@ class JaxOps(Ops):
         if x.size and can_read(x) and np.asarray(x).min() < 0:
             raise ValueError("bincount() counts integers from 0 up, but got a negative one.")
         return jnp.bincount(x, weights, minlength)
+
+    def order_statistics(self, x: Native, ranks: list[int], /) -> Native:
+        return jnp.moveaxis(jnp.sort(x)[..., np.array(ranks)], -1, 0)
 
     def einsum(self, subscripts: str, *operands: Native, optimize: Any) -> Native:
         return jnp.einsum(subscripts, *operands)

@@ -11,6 +11,7 @@ import inspect
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,17 @@ def _is_finite(x: Any) -> bool:
     return math.isfinite(sum(x.ravel().tolist())) if x.size <= _FEW else bool(np.isfinite(x).all())
 
 
+def _with_own_warnings(name: str, corrected: Kernel, z: Native) -> Native:
+    """A correction computes branches that it does not use. Only NumPy's own function may warn."""
+    with np.errstate(all="ignore"):
+        result = corrected(z)
+    if not np.isfinite(result).all():
+        getattr(np, name)(z)
+    return result
+
+
 class NumpyOps(NumpyLikeOps):
+    has_read_only_arrays = True
     getitem: Any = staticmethod(operator.getitem)
     box: Any = staticmethod(np.asarray)
     _total: Any = staticmethod(_sum)
@@ -83,6 +94,8 @@ class NumpyOps(NumpyLikeOps):
         super().__init__(np, np)
         self.correct("floor_divide", (dt.float16, dt.float32, dt.float64), self._floor_divide)
         self.correct("tanh", dt.COMPLEX, self._tanh)
+        for name in ("expm1", "log1p", "sign"):
+            self.correct(name, dt.COMPLEX, partial(_with_own_warnings, name, self.kernel(name, dt.complex64)))
         # For the definitions of `unique_*`, to which the native namespace may pass records.
         self.not_equal = operator.ne  # type: ignore[method-assign]
 
@@ -147,7 +160,8 @@ class NumpyOps(NumpyLikeOps):
         result = np.floor_divide(x1, x2)
         if _is_finite(result) and _is_finite(x2):
             return result
-        return special_cases.floor_divide(np, lambda *_: result, x1, x2)
+        with np.errstate(all="ignore"):
+            return special_cases.floor_divide(np, lambda *_: result, x1, x2)
 
     def _pow(self, x1: Native, x2: Native) -> Native:
         if type(x2) is float:
@@ -160,7 +174,11 @@ class NumpyOps(NumpyLikeOps):
         return super()._pow(x1, x2)
 
     def _tanh(self, z: Native) -> Native:
-        return np.tanh(z) if _is_finite(z.real) else special_cases.complex_tanh(np, self._join, z)
+        result = np.tanh(z)
+        if _is_finite(z.real):
+            return result
+        with np.errstate(all="ignore"):
+            return special_cases.complex_tanh(np, self._join, z)
 
     def adopt(self, x: Native) -> Native:
         if type(x) not in _PLAIN:
@@ -359,6 +377,13 @@ class NumpyOps(NumpyLikeOps):
             source, target = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
             target[target == 0] = source[source == 0]
         return result
+
+    def order_statistics(self, x: Native, ranks: list[int], /) -> Native:
+        return np.moveaxis(np.sort(x)[..., ranks], -1, 0)
+
+    def quantile(self, x: Native, q: list[float], /) -> Native:
+        with np.errstate(all="ignore"):  # of the branches that are not used
+            return super().quantile(x, q)
 
     def pinv(self, x: Native, /, *, rtol: Any = None) -> Native:
         """Return the pseudo-inverse. NumPy uses the standard's tolerance only if `rtol` is passed."""

@@ -20,6 +20,7 @@ from .tensors import (
     apart_from,
     can_read,
     check_writable,
+    few_values,
     fit,
     is_apart,
     is_compiling,
@@ -191,10 +192,10 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
         setitem(signed(x), key, signed(like(value, x)))
         return x
     if type(key) is tuple and len(key) == 1 and type(index := key[0]) is TENSOR:
-        is_plain, is_direct = (
-            False,
-            index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x)),
-        )
+        is_plain = False
+        is_direct = index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x))
+        if is_direct and x.ndim:
+            _check_bounds(x, key)
     else:
         is_plain = is_direct = type(key) is int or _is_plain(key)
     if is_direct:
@@ -226,8 +227,23 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
     # Index arrays write in an order of their own, so even an identical view must be copied.
     value = value.clone() if _is_itself(value, view) else apart_from(value, view)
     arrays = tuple([part if part is _ALL else _apart_index(part, view) for part in arrays])
+    _check_bounds(view, arrays)
     view[arrays] = value
     return x
+
+
+def _check_bounds(x: Tensor, key: tuple[Any, ...]) -> None:
+    """Torch finds an index out of bounds only when it has written those before it."""
+    axis = 0
+    for part in key:
+        if part is not _ALL and part.dtype is INT64 and can_read(part) and part.numel():
+            few, length = few_values(part), x.shape[axis]
+            low, high = (min(few), max(few)) if few else map(int, part.aminmax())
+            if (low < -length or high >= length) and all(other is _ALL or other.numel() for other in key):
+                raise IndexError(
+                    f"index {high if high >= length else low} is out of bounds for size {length}"
+                )
+        axis += _axes_taken(part)
 
 
 def _is_itself(value: Tensor, view: Tensor) -> bool:

@@ -14,7 +14,7 @@ from ..._rules.results import EigResult
 from ..._rules.shapes import broadcast_shapes, many_axes
 from . import reductions
 from .promotion import promoted
-from .tensors import BOOL, Tensor, can_read, is_concrete
+from .tensors import BOOL, INT64, Tensor, can_read, is_concrete
 from .unsigned import SIGNED, signed, through_signed
 
 # Torch's own check for failure takes several kernels, where one matrix needs one number read.
@@ -96,11 +96,13 @@ def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
 def einsum(subscripts: str, *operands: Tensor, optimize: Any = None) -> Tensor:
     """Contract by Einstein's convention. The subscripts name their output."""
     first = operands[0]
+    if len(operands) == 1 and set(subscripts) <= set(subscripts.partition("->")[2] + "->."):
+        return torch.einsum(subscripts, first)  # a view
     if _has_kernel(first):
-        result = torch.einsum(subscripts, *operands)
-        if len(operands) == 1 and result.dtype is not first.dtype:  # a plain sum widens integers
-            result = result.to(first.dtype)
-        return result
+        if first.dtype.is_floating_point or first.dtype.is_complex or first.dtype is INT64:
+            return torch.einsum(subscripts, *operands)
+        # Its plain sums widen integers, and its products then refuse them.
+        return torch.einsum(subscripts, *[x.long() for x in operands]).to(first.dtype)
     if first.dtype is BOOL:
         return einsum(subscripts, *[x.float() for x in operands]) > 0
     if first.dtype in SIGNED:

@@ -34,7 +34,7 @@ _TRANSLATIONS: tuple[tuple[str, type[Exception]], ...] = (
 class TorchOps(Ops):
     array_type = torch.Tensor
     is_compiling = staticmethod(is_compiling)
-    promotes = False
+    has_negative_strides = promotes = False
     takes_arrays_only = True
     may_return_input = ("conj", "positive")
 
@@ -134,6 +134,10 @@ class TorchOps(Ops):
             return Primitives.unique_values(self, x)
         return torch._unique(x)[0] if can_read(x) else torch.unique(x)  # the second spends a third in Python
 
+    def order_statistics(self, x: Tensor, ranks: list[int], /) -> Tensor:
+        can_select = len(set(ranks)) <= 5 and x.is_cpu and not x.is_complex()
+        return ordering.selected(x, ranks) if can_select else super().order_statistics(x, ranks)
+
     def ihfft(self, x: Tensor, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
         """Return the inverse of `hfft`. Torch's own result is a lazy conjugate, which cannot be exported."""
         return torch.fft.ihfft(x, n, axis, norm).resolve_conj()
@@ -203,6 +207,9 @@ class TorchOps(Ops):
 
     def copy(self, x: Tensor) -> Tensor:
         return x.clone()
+
+    def from_parts(self, real: Tensor, imag: Tensor, dtype: Any) -> Tensor:
+        return torch.complex(real, imag)
 
     def scalar(self, value: Any, dtype: Any, place: Any) -> Tensor:
         return torch.scalar_tensor(fit(value, dtype), dtype=dtype, device=place)

@@ -6,13 +6,14 @@ import math
 from typing import Any
 
 import array_api_compat.torch as compat
+import numpy as np
 import torch
 
 from ..._rules.shapes import Axes
 from .indexing import take_along_axis
 from .promotion import promoted
 from .reductions import as_last_axis
-from .tensors import BOOL, TENSOR, Tensor, is_concrete
+from .tensors import BOOL, TENSOR, Tensor, can_read, is_concrete, is_finite
 from .unsigned import SIGNED, from_ordered, signed, to_ordered
 
 _max, _min, _amax, _amin = torch.max, torch.min, torch.amax, torch.amin
@@ -68,10 +69,17 @@ def sort(
 
 
 def _position(function: Any, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
-    key = _key(x)
-    if x.is_complex():  # the first NaN wins
-        key = key.masked_fill(x.isnan(), x.numel() + 1 if function is torch.argmax else -1)
-    return function(key, axis, keepdims)
+    if not x.is_complex():
+        return function(_key(x), axis, keepdims)
+    # The first NaN wins, and else the real part decides before the imaginary one.
+    extreme, worst = (_amax, -math.inf) if function is torch.argmax else (_amin, math.inf)
+    axes, real, imag = () if axis is None else axis, x.detach().real, x.detach().imag
+    leads = real == (top := extreme(real, axes, True))
+    wins = leads & (imag == extreme(imag.where(leads, worst), axes, True))
+    if not (is_finite(top) and is_finite(imag)):
+        is_nan = x.isnan()
+        wins = is_nan | (wins & ~is_nan.any(axis, True))
+    return torch.argmax(wins.view(torch.uint8), axis, keepdims)
 
 
 def argmax(x: Tensor, /, axis: int | None = None, keepdims: bool = False, **kwargs: Any) -> Tensor:
@@ -123,6 +131,13 @@ def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     return _extreme(torch.amin, torch.argmin, x, axis, keepdims)
 
 
+def selected(x: Tensor, ranks: list[int]) -> Tensor:
+    """Return `order_statistics` of a few ranks, each by a selection that is far quicker than a sort."""
+    top = x.shape[-1] - 1
+    found = {rank: _amax(x, -1) if rank == top else x.kthvalue(rank + 1, -1)[0] for rank in set(ranks)}
+    return torch.stack([found[rank] for rank in ranks])
+
+
 def _may_end_in_nan(x: Tensor) -> bool:
     count = x.numel()
     if not count or not (x.is_cpu and is_concrete(x)):
@@ -144,7 +159,9 @@ def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor =
         x1, x2 = x1.contiguous(), x2.contiguous()
     if not dtype.is_floating_point or x1.ndim != 1 or not _may_end_in_nan(x1):
         return torch.searchsorted(x1, x2) if side == "left" else torch.searchsorted(x1, x2, side=side)
-    # Torch's bisection goes the wrong way at a NaN, so the NaNs at the end are counted apart.
+    # Torch's bisection goes the wrong way at a NaN. NumPy's does not, and can read a table in place.
+    if can_read(x1) and can_read(x2) and dtype is not torch.bfloat16:
+        return torch.from_numpy(np.asarray(x1.numpy(force=True).searchsorted(x2.numpy(force=True), side)))
     is_nan = x1.isnan()
     numbers = (~is_nan).sum()
     found = torch.searchsorted(x1.masked_fill(is_nan, math.inf), x2, side=side).minimum(numbers)
@@ -158,4 +175,6 @@ def isin(x1: Any, x2: Any, /, *, invert: bool = False) -> Tensor:
         return (torch.isin(*_common_keys(x1, x2)) & ~x1.isnan()) ^ invert
     if x1.dtype is BOOL:
         x1, x2 = _common_keys(x1, x2)
-    return torch.isin(signed(x1.detach()), signed(x2.detach()), invert=invert)
+    return torch.isin(
+        signed(x1.detach()).contiguous(), signed(x2.detach()).reshape(-1).contiguous(), invert=invert
+    )

@@ -1,0 +1,130 @@
+"""Views that the library does not provide: each keeps its base and the way from it.
+
+A write takes the way again, changes what it finds, and carries that back to the base. In a context without
+views of its own, a read takes the way again too if the base has changed. Any other context holds a copy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+from .._rules.declaring import Handle
+from .array import PLAIN, SCALAR, Array, lifted, new, wrap
+from .context import Context, Following, common_context
+from .view_steps import Part, Step, Strides
+
+Way: TypeAlias = "tuple[Way | None, Step]"
+"""The way so far, and the last step. Views of views share its beginning, and hold no values on it."""
+
+
+class View(Following):
+    """The tie of a view to the nearest base that is not one."""
+
+    def __init__(self, base: Array, way: Way, strides: Strides, ctx: Context, values: Handle) -> None:
+        self.base, self.way, self.strides, self.ctx = base, way, strides, ctx
+        self.dtype, self.shape, self.ndim = values.dtype, values.shape, values.ndim
+        self.known = None if ctx.has_views else (base._native, values)
+        """What the base held when the view had these values."""
+
+    def steps(self) -> list[Step]:
+        """Return the steps from the base."""
+        steps = []
+        way: Way | None = self.way
+        while way is not None:
+            way, step = way
+            steps.append(step)
+        return steps[::-1]
+
+    def current(self) -> Handle:
+        ctx, held, known = self.ctx, self.base._native, self.known
+        if known is not None and known[0] is held:
+            return known[1]
+        if common_context("view", ctx, self.base._ctx) is not ctx:
+            raise ValueError("the base of this view was written to by a recording. Take the view again.")
+        values = lifted(self.base, ctx)._native
+        for step in self.steps():
+            values = ctx.box(step.get(ctx, values))
+        # What has no values may belong to a trace that ends before this view does.
+        self.known = (held, values) if ctx.below is None and ctx.ops.has_values(values) else None
+        return values
+
+
+def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: bool = False) -> Array:
+    """Wrap what is a view of `x` in NumPy. With `is_copy`, it is none in the library, or is not read-only."""
+    ctx = x._ctx
+    if x._link or is_copy or not ctx.has_views or (x._link is SCALAR and not x._native.ndim):
+        return tied(x, ctx, ctx.box(native), step(argument))
+    out = new(Array)
+    out._native = native if type(native) is ctx.array_type else ctx.box(native)
+    out._ctx = ctx
+    out._link = PLAIN
+    return out
+
+
+def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
+    """Return the view of `x` that one step gave."""
+    link, source = x._link, x._native
+    if link is SCALAR and not source.ndim:  # no write may reach a scalar
+        if not step.read_only:
+            return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
+        x = wrap(source, x._ctx)
+    way: Way
+    if isinstance(link, View):
+        strides = step.strides(source, link.strides, native)
+        base, way = link.base, (link.way, step)
+    else:
+        strides = step.strides(source, _strides(x), native)
+        base, way = x, (None, step)
+    if strides is None:
+        return wrap(ctx.ops.copy(native) if ctx.has_views else native, ctx)
+    view = View(base, way, strides, ctx, native)
+    out = wrap(native, ctx, view)
+    if not ctx.has_views:
+        out._native = cast(Handle, view)
+    return out
+
+
+def _strides(x: Array) -> Strides:
+    found, shape = x._ctx.ops.layout(x._native) if x._ctx.has_views else None, x._native.shape
+    return [math.prod(shape[i + 1 :]) for i in range(len(shape))] if found is None else found[0]
+
+
+def write_through(x: Array, write: Callable[[Array], object]) -> None:
+    """Make a write to a tied view. `write` gets a plain array of its present values."""
+    view = cast(View, x._link)
+    base, steps = view.base, view.steps()
+    for step in steps:
+        if step.read_only:
+            raise ValueError(f"{step.read_only} is read-only. Write to a copy: xp.asarray(x, copy=True).")
+    ctx = common_context("view", x._ctx, base._ctx)
+    sources = [wrap(lifted(base, ctx)._native, ctx)]
+    for step in steps:
+        sources.append(wrap(step.get(ctx, sources[-1]._native), ctx))
+    target = sources.pop()
+    write(target)
+    ctx, outcome = target._ctx, target._native  # a recorded value has lifted it
+    for step in steps[::-1]:
+        outcome = ctx.box(step.put(ctx, lifted(sources.pop(), ctx)._native, outcome))
+    base._native, base._ctx = outcome, ctx
+    if ctx.has_views:  # the library's own views of the copy must see it too
+        ctx.ops.setitem(x._native, (...,), target._native)
+    else:
+        view.ctx, view.known = ctx, None
+        x._native, x._ctx = cast(Handle, view), ctx
+
+
+def is_part(value: object, x: Array, key: Any) -> bool:
+    """Return whether `value` is the view `x[key]` itself, as at the end of `x[key] += y`."""
+    if type(value) is not Array or not isinstance(view := value._link, View) or view.ctx.has_views:
+        return False
+    base, way = (x._link.base, x._link.way) if isinstance(x._link, View) else (x, None)
+    (before, step), parts = view.way, key if type(key) is tuple else (key,)
+    return (
+        view.base is base
+        and before is way
+        and type(step) is Part
+        and not any(hasattr(part, "dtype") for part in (*parts, *step.argument))
+        and step.argument == parts
+    )

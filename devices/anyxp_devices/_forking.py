@@ -1,0 +1,14 @@
+"""Locks that a child process never inherits in another thread's hands."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+
+def fork_safe_lock() -> threading.RLock:
+    """Return a lock that a fork waits for. It is for a module's use, because it is never freed."""
+    lock = threading.RLock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
