@@ -18,7 +18,7 @@ from ._core.keys import getitem
 from ._core.moves import convert
 from ._core.plans import Planner, plan_promoted
 from ._core.reading import describe, formatted, read_item, read_scalar, read_values
-from ._core.writes import in_place, setitem, store
+from ._core.writes import in_place, in_place_matmul, setitem
 from ._interop.dask_protocol import Collection
 from ._interop.dlpack import export
 from ._interop.namespace import bound_namespace
@@ -31,7 +31,7 @@ from ._rules.primitives import Primitives
 from ._rules.shapes import Axes, integers
 from ._runtime.pickling import duplicate, pickled
 from ._standard import data_types, manipulation, statistics, utility
-from ._standard.linear_algebra import matmul, matrix_transpose
+from ._standard.linear_algebra import matrix_transpose
 
 F = TypeVar("F")
 Operator: TypeAlias = Callable[[Array, ArrayLike], Array]
@@ -270,10 +270,7 @@ class _Methods(Array):
 
     __matmul__ = _binary(Primitives.matmul, "@", plan_promoted)
     __rmatmul__ = _binary(Primitives.matmul, "@", plan_promoted, reflected=True)
-
-    def __imatmul__(self, other: ArrayLike, /) -> Array:
-        """Compute `self @= other` in place."""
-        return store("matmul", self, matmul(self, other))
+    __imatmul__ = in_place_matmul
 
 
 def attach() -> None:

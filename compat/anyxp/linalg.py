@@ -13,6 +13,7 @@ from numpy.linalg import LinAlgError
 
 from anyxp_devices import publish
 
+from ._backends.long_sums import LONG
 from ._core.array import Array, ArrayLike, wrap
 from ._core.calls import binary
 from ._core.context import Context
@@ -53,6 +54,15 @@ def _matrices(name: str, x: Any, square: bool = False) -> tuple[Handle, Context,
     x, dtype = as_floating(x)
     _check_matrices(name, x._native.shape, square)
     return x._native, x._ctx, dtype
+
+
+def _for_long_sums(a: Handle, ctx: Context) -> Handle:
+    """NumPy factors in float64. Other libraries keep its digits in float32, but not along a long axis."""
+    if not max(a.shape[-2:]) >= LONG:
+        return a
+    return ctx.cast(
+        a, complex_of(ctx.defaults.widest) if ctx.dtypes[a.dtype].kind == "c" else ctx.defaults.widest
+    )
 
 
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
@@ -130,6 +140,8 @@ def matrix_norm(
     if ord not in (None, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
         raise ValueError(f'{ord!r} is not a matrix norm. Use "fro", "nuc", 1, 2, inf or their negatives.')
     a, ctx, dtype = _matrices("matrix_norm", x)
+    if ord in (2, -2, "nuc"):
+        a = _for_long_sums(a, ctx)
     if 0 in a.shape[-2:] and ord not in (-1, -2, -math.inf):
         ord = "fro"  # every such norm of no elements is 0
     return finish(ctx.ops.matrix_norm(a, keepdims=bool(keepdims), ord=ord or "fro"), ctx, real_of(dtype))
@@ -186,7 +198,7 @@ def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> 
     if mode not in ("reduced", "complete"):
         raise ValueError(f'mode must be "reduced" or "complete", not {mode!r}.')
     a, ctx, dtype = _matrices("qr", x)
-    return QRResult(*[finish(part, ctx, dtype) for part in ctx.ops.qr(a, mode=mode)])
+    return QRResult(*[finish(part, ctx, dtype) for part in ctx.ops.qr(_for_long_sums(a, ctx), mode=mode)])
 
 
 def slogdet(x: ArrayLike, /) -> SlogdetResult[Array]:
@@ -217,14 +229,14 @@ _solve = binary(Primitives.solve, _plan_solve)
 def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult[Array]:
     """Factor each matrix into `U`, the descending singular values `S`, and `Vh`."""
     a, ctx, dtype = _matrices("svd", x)
-    u, s, vh = ctx.ops.svd(a, full_matrices=bool(full_matrices))
+    u, s, vh = ctx.ops.svd(_for_long_sums(a, ctx), full_matrices=bool(full_matrices))
     return SVDResult(finish(u, ctx, dtype), finish(s, ctx, real_of(dtype)), finish(vh, ctx, dtype))
 
 
 def svdvals(x: ArrayLike, /) -> Array:
     """Return the singular values of each matrix, in descending order."""
     a, ctx, dtype = _matrices("svdvals", x)
-    return finish(ctx.ops.svdvals(a), ctx, real_of(dtype))
+    return finish(ctx.ops.svdvals(_for_long_sums(a, ctx)), ctx, real_of(dtype))
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:

@@ -4,9 +4,9 @@ import argparse
 import platform
 import sys
 
-import corrections
 import cross
 import fixed_costs
+import own_functions
 import programs
 import sizes
 import small_calls
@@ -38,7 +38,6 @@ def main():
         by_size[device] = sizes.run(device)
         if not args.targets_only:
             programs.run(device)
-            corrections.run(device)
         if device in cpus:
             is_numpy = device.backend == "numpy"
             targets += [
@@ -63,6 +62,9 @@ def main():
     bare, with_a_call = fixed_costs.imports()
     targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]
     if not args.targets_only:
+        for device in xp.available_devices():
+            if device in devices or device.backend == "jax":
+                own_functions.run(device)
         fixed_costs.moves([*devices, xp.get_device("sim:0")])
         peak = fixed_costs.loading(cpus)
         targets += [("loading 1 GB, in GB", peak, 1.2)] * (peak is not None)

@@ -14,9 +14,9 @@ VIEWS = (
     *("m.reshape(A, (-1,))", "m.reshape(A, (2, -1))", "m.expand_dims(A, axis=0)", "list(A)[-1]"),
 )
 RESULTS = (
-    *("A + B", "A.mT - B", "m.maximum(A, 2)", "m.where(A > 1, B, A)", "m.max(A)", "m.min(A, axis=0)"),
+    *("A + B", "A.mT - B", "m.maximum(A, 2)", "m.where(A > 1, B, A)", "m.max(A)", "m.min(A[None], axis=0)"),
     *(
-        "A[A > 1]",
+        "m.sum(A[A > 1] > 2) > 1",
         "A[[0, -1]]",
         "m.concat([A, B])",
         "m.sort(A[..., None] * 1, axis=0)",

@@ -131,3 +131,36 @@ def test_memory_functions_work_on_every_device(device):
     memory = xp.memory_info(device)
     assert 0 < memory.free <= memory.total
     assert x.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(("variable", "text"), [("OMP_NUM_THREADS", " 7,1"), ("OPENBLAS_NUM_THREADS", "7")])
+def test_the_count_is_that_of_the_libraries_variables_until_it_is_set(variable, text, monkeypatch):
+    for name in TWO:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, text)
+    assert xp.get_num_threads() == 7
+
+
+def test_a_fork_inherits_no_lock_and_no_block_from_another_thread():
+    code = """
+    import os, signal, threading, anyxp as xp
+    stop, constant = threading.Event(), xp.Constant([1.0])
+
+    def spin():
+        while not stop.is_set():
+            with xp.using_threads(1), xp.testing.count_transfers():
+                xp.Constant([1.0]).on("sim:0")
+
+    constant.on("sim:0")
+    (thread := threading.Thread(target=spin, daemon=True)).start()
+    for _ in range(5):
+        stop.wait(0.01)
+        if not (child := os.fork()):
+            signal.alarm(20)
+            xp.set_num_threads(3)
+            os._exit(int(xp.get_num_threads() != 3 or constant.on("sim:1").tolist() != [1]))
+        assert os.waitpid(child, 0)[1] == 0
+    stop.set()
+    thread.join()
+    """
+    run_python(code)

@@ -50,6 +50,7 @@ class NumpyLikeOps(Ops):
         self.array_type = lib.ndarray
         self.correct("floor_divide", _FLOATS, partial(special_cases.floor_divide, lib, lib.floor_divide))
         self.correct("pow", _FLOATS, self._pow)
+        self.correct("pow", dt.COMPLEX, self._complex_pow)
         self.correct("expm1", dt.COMPLEX, partial(special_cases.complex_expm1, lib, self._join))
         self.correct("log1p", dt.COMPLEX, partial(special_cases.complex_log1p, lib, self._join))
         self.correct("reciprocal", dt.COMPLEX, partial(lib.divide, 1))  # the standard defines it so
@@ -84,6 +85,12 @@ class NumpyLikeOps(Ops):
         if not 1 < x2.size == result.size or 0 in x2.strides:  # NumPy may have taken its sqrt path
             result = lib.where((x2 == 0.5) & ((x1 == 0) | (x1 == -math.inf)), abs(x1), result)
         return result
+
+    def _complex_pow(self, x1: Native, x2: Native) -> Native:
+        """As NumPy's operator, which is exact where its function is not."""
+        if type(x2) is complex and x2 in (2, 0.5):
+            return self.lib.square(x1) if x2 == 2 else self.lib.sqrt(x1)
+        return self.lib.power(x1, x2)
 
     def dtypes(self, device: object = None) -> dict[DType, Any]:
         return dict(dt.NUMPY)

@@ -50,6 +50,17 @@ def complex_pow(lib: Any, x1: Native, x2: Native) -> Native:
     return lib.where(is_zero & (x2 != 0), lib.where(x2 == 1, x1, of_zero), power)
 
 
+def with_whole_powers(lib: Any, x1: Native, x2: Native, power: Native, bits: int = 7) -> Native:
+    """Put products into a complex `power` where NumPy does, so that `(1 + 1j) ** 2` is exactly `2j`."""
+    times = lib.abs(x2.real)
+    is_whole = (x2.imag == 0) & (times == lib.round(times)) & (times < 100)
+    product, base = lib.ones_like(power), x1
+    for _ in range(bits):
+        product, base, times = lib.where(times % 2 == 1, product * base, product), base * base, times // 2
+    product = lib.where(x2.real < 0, 1 / product, product)
+    return lib.where(is_whole & lib.isfinite(product) & (x1 != 0), product, power)
+
+
 def complex_tanh(lib: Any, join: Kernel, z: Native) -> Native:
     """C gives the zero in `tanh(inf + bj)` the sign of `sin(2b)`; the standard gives it that of `b`."""
     result = lib.tanh(z)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Kernel, row_of
-from .._rules.dtypes import DType
+from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
 from .._rules.shapes import known_lengths
@@ -17,7 +17,7 @@ from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
 from .keys import BASIC, parsed
 from .operands import unpacked
-from .plans import Kind, Step, cast_step, joined, plan_for, scalar_step
+from .plans import Kind, Step, cast_step, joined, plan_for, plan_promoted, run, scalar_step
 from .python_data import from_data
 from .views import is_part, write_through
 
@@ -142,16 +142,27 @@ def _plan_in_place(ctx: Context, defaults: Defaults, name: str, own: DType, kind
         if work is own and (kernel := ctx.in_place_kernel(row, own, own, own)) is not None:
             return joined(kernel, None, value_step(ctx, kind, own))
     compute = plan_elementwise(ctx, defaults, getattr(Primitives, name), own, kind)
-    return lambda a, b: _stored(name, ctx, a, ctx.box(compute(a, b)))
+    if not ctx.has_autograd:
+        return lambda a, b: _stored(name, ctx, a, ctx.box(compute(a, b)))
+    return lambda a, b: _stored(name, ctx, a, ctx.box(compute(*_spared(ctx, a, b))))
 
 
-def store(name: str, x: Array, result: Array) -> Array:
-    """Write the result of an in-place operator into its left operand."""
+def _spared(ctx: Context, *operands: Any) -> Sequence[Any]:
+    """Return copies of arrays that the library's autograd may save, because a write to them follows."""
+    for x in operands:
+        if type(x) not in SCALAR_TYPES and ctx.ops.tracks_gradient(x):
+            return [y if type(y) in SCALAR_TYPES else ctx.ops.copy(y) for y in operands]
+    return operands
+
+
+def in_place_matmul(x: Array, other: ArrayLike, /) -> Array:
+    """Compute `self @= other` in place."""
     if x._link:
-        write_through(x, lambda target: store(name, target, result))
+        write_through(x, lambda target: in_place_matmul(target, other))
         return x
-    ctx = result._ctx
-    x._native, x._ctx = _stored(name, ctx, lifted(x, ctx)._native, result._native), ctx
+    ctx, operands, kinds = unpacked("matmul", (x, other))
+    result = run(ctx, plan_for(ctx, (Primitives.matmul, *kinds), plan_promoted), *_spared(ctx, *operands))
+    x._native, x._ctx = _stored("matmul", ctx, operands[0], ctx.box(result)), ctx
     return x
 
 

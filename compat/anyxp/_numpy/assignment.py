@@ -13,6 +13,7 @@ from .._core.operands import as_array, gather
 from .._core.python_data import from_data
 from .._core.views import write_through
 from .._core.writes import as_value, check_written
+from .._rules import dtypes as dt
 from .._rules.dtypes import cast_scalar, lowers_kind
 from .._rules.shapes import broadcast_shapes
 from .._standard.indexing import indexed, positions_along
@@ -66,16 +67,21 @@ def put_along_axis(x: ArrayLike, /, indices: ArrayLike, values: ArrayLike, axis:
 
 
 def _put_flat(x: Array, indices: Array, values: ArrayLike) -> None:
-    """Index each axis, because the flattened array may be a copy. The first axis finds any bad index."""
-    if indices.ndim != 1:
-        raise ValueError(f"put_along_axis() needs 1-d indices for axis=None, not {indices.ndim}-d ones.")
-    rest, key = wrap(positions(indices), indices._ctx), []
-    for length in x.shape[:0:-1]:
-        key.append(rest % max(length, 1))
-        rest = rest // max(length, 1)
-    if x.ndim:
+    if indices.ndim != 1 or indices.dtype is dt.bool:
+        raise ValueError("put_along_axis() needs 1-d integer indices for axis=None. Flatten or cast them.")
+    try:
+        flat = x.reshape(-1, copy=False) if x.ndim else None
+    except ValueError:
+        flat = None
+    if flat is not None:
+        flat[indices] = values
+    elif x.ndim:  # a key for each axis, of which the first shows any index that is out of bounds
+        rest, key = wrap(positions(indices), indices._ctx), []
+        for length in x.shape[:0:-1]:
+            key.append(rest % length)
+            rest = rest // length
         x[rest, *key[::-1]] = values
     else:
         flat = x.reshape(1, copy=True)
-        flat[rest] = values
+        flat[indices] = values
         x[...] = flat[0]

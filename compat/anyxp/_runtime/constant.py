@@ -36,7 +36,7 @@ class Constant:
                 array = from_data(values, None, None, near=host)
         check_detached(array, "a Constant")
         self._values = upload(read_values(array).copy(), host)
-        self._uploads = Shelf()
+        self._own, self._uploads = self._values.dtype, Shelf()  # a compiler cannot ask NumPy for the dtype
 
     def on(self, device: DeviceSpec, dtype: DTypeLike = None) -> Array:
         """Return the values on a device: in `dtype`, or else as `asarray` would type them."""
@@ -52,8 +52,8 @@ class Constant:
         return self._copy(array._ctx, dtype)
 
     def _own_dtype(self, ctx: Context) -> DType:
-        example = {"b": False, "i": 0, "f": 0.0, "c": 0j}.get(self._values.dtype.kind)
-        return self._dtype or (self._values.dtype if example is None else ctx.defaults.of_scalar(example))
+        example = {"b": False, "i": 0, "f": 0.0, "c": 0j}.get(self._own.kind)
+        return self._dtype or (self._own if example is None else ctx.defaults.of_scalar(example))
 
     def _copy(self, ctx: Context, dtype: DType) -> Array:
         key, own = f"{ctx.device} {dtype}", context_of(ctx.device)  # an upload must outlive any overlay
@@ -69,6 +69,9 @@ class Constant:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constant, (0,), {"_values": self._values, "_dtype": self._dtype}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _own=state["_values"].dtype)
 
     def __repr__(self) -> str:
         return f"<Constant of shape {self._values.shape}>"

@@ -58,6 +58,10 @@ def searchsorted(
     if sorter is not None:
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, not the array's {x1.shape}.")
+        if not ctx.is_lazy:  # the library may follow it without sorting the whole table
+            return wrap(
+                ctx.ops.searchsorted(ordered, values, side=side, sorter=positions(sorter)), ctx, SCALAR
+            )
         ordered = ctx.ops.take(ordered, positions(sorter), axis=0)
     return wrap(ctx.ops.searchsorted(ordered, values, side=side), ctx, SCALAR)
 

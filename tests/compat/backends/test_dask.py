@@ -105,15 +105,15 @@ def test_ties_and_signed_zeros_across_blocks():
     assert_same(lazy(a, 1)[[1, 1, 0], [2, 3, 0]], a[[1, 1, 0], [2, 3, 0]], zeros=True)
 
 
-def test_a_write_reaches_no_other_array():
+def test_a_write_reaches_views_and_no_other_array():
     host = np.arange(4.0)
     x = xp.asarray(host, device="dask")
     native, part, doubled = x.native, x[:], x * 2
     host[0], x[1] = 7, 9
     x += 1
     xp.to_numpy(part)[:] = 5
-    assert x.tolist() == [1, 10, 3, 4] and doubled.tolist() == [0, 2, 4, 6]
-    assert part.tolist() == native.compute().tolist() == [0, 1, 2, 3]
+    assert x.tolist() == part.tolist() == [1, 10, 3, 4] and doubled.tolist() == [0, 2, 4, 6]
+    assert native.compute().tolist() == [0, 1, 2, 3]
     with pytest.raises(TypeError, match=r"xp\.asarray"):
         xp.copyto(native, 1.0)
 
@@ -191,3 +191,23 @@ def test_the_demo_runs_on_a_cluster():
         xp.testing.assert_close(result, digits.reference(images), rtol=1e-9, atol=1e-9)
     """
     run_python(code)
+
+
+def test_a_masked_update_takes_an_array_of_known_length():
+    x = lazy([0, 5, 0, 7, 0])
+    x[x > 1] += lazy([10, 20])
+    assert x.tolist() == [0, 15, 0, 27, 0]
+    one = x[x > 20]
+    one += lazy([1, 2])
+    with pytest.raises(ValueError, match="broadcast"):
+        one.tolist()
+
+
+def test_indexing_by_an_array_keeps_its_chunks_within_the_limit():
+    vast = xp.asarray(da.ones((10**6, 10**4), chunks=(1000, -1)))
+    assert np.prod(vast[xp.arange(10**6, device="dask")].native.chunksize) * 8 <= 512 * 2**20
+    values, order = sample((12, 4), "float64"), np.array([[11, 0, 3, 3, -2, 7]] * 2)
+    with dask.config.set({"anyxp.max-chunk-size": 100}):
+        rows = lazy(values, (3, 4))[lazy(order, -1)]
+    assert np.prod(rows.native.chunksize) * 8 <= 100
+    assert_same(rows, values[order], zeros=True)

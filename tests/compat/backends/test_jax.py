@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from support import assert_same, cases, sample
+from support import assert_same, cases, run_python, sample
 
 
 @pytest.fixture
@@ -81,13 +81,13 @@ def test_an_array_is_a_pytree():
     jax.jit(lambda y: pytest.fail("values shown") if "..." not in repr(y) else y)(x)
 
 
-def test_a_write_rebinds_the_wrapper_alone():
+def test_a_write_reaches_views_but_never_the_native_array():
     x = xp.arange(4.0, device="jax")
     alias, part, native = x, x[:2], x.native
     x[0] = 7
     x += 1
     xp.put_along_axis(x, [3], 0.0, 0)
-    assert alias.tolist() == [8, 2, 3, 0] and part.tolist() == [0, 1] and native.tolist() == [0, 1, 2, 3]
+    assert alias.tolist() == [8, 2, 3, 0] and part.tolist() == [8, 2] and native.tolist() == [0, 1, 2, 3]
     for write in (lambda: xp.copyto(native, 1.0), lambda: xp.put_along_axis(native, [0], 1.0, 0)):
         with pytest.raises(TypeError, match=r"xp\.asarray"):
             write()
@@ -159,3 +159,29 @@ def test_the_native_door():
     with xp.using_dtype("float16"):
         assert native.zeros(2, device=-1).dtype == jnp.float16
     assert type(x + xp.asarray(x)) is xp.Array
+
+
+def test_new_arrays_follow_operands_that_are_sharded_or_on_another_cpu():
+    code = """
+        import jax, jax.numpy as jnp, numpy as np, anyxp as xp
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+        second = jax.devices("cpu")[1]
+        for place in (second, NamedSharding(Mesh(jax.devices("cpu"), ("i",)), PartitionSpec("i"))):
+            x = xp.asarray(jax.device_put(jnp.arange(4.0), place))
+            y = x + xp.ones(4, device=x.device) + [1, 1, 1, 1] + xp.Constant([1]).like(x)
+            y[[0, 1]] = xp.asarray(np.ones(2, "f4"), device=x.device)
+            y[2:] += xp.random.default_rng(0, x.device, native=True).random(2) * 0
+            assert y.tolist() == [1, 1, 5, 6] and xp.quantile(y, [0.5] * 9)[0].item() == 3
+            for result in (y, xp.zeros_like(x), xp.full_like(x, 2), xp.concat([x, xp.arange(4, device="jax")])):
+                assert result.native.devices() == x.native.devices()
+        assert xp.native.jax.zeros(1, device=second).devices() == {second}
+    """
+    run_python(code, JAX_NUM_CPU_DEVICES="2")
+
+
+def test_a_view_keeps_nothing_of_a_trace():
+    x = xp.arange(3.0, device="jax")
+    part = x[1:]
+    x += 1
+    assert jax.jit(lambda y: y + part.native)(1.0).tolist() == [3, 4] and part.tolist() == [2, 3]

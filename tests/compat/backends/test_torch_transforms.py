@@ -186,3 +186,42 @@ def test_no_correction_reads_values_off_the_cpu():
         ):
             assert result.is_meta
     assert checked > 100
+
+
+WEIGHTS = xp.Constant([1.0, 2.0, 3.0])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[[2, 0], 1:],
+        lambda x: x + [1, 2, 3],  # noqa: RUF005
+        lambda x: xp.asarray([[1.5], [2], [3]], device="torch") * x,
+        lambda x: xp.take(x, [1, 0], axis=1),
+        lambda x: WEIGHTS.like(x) * x,
+        lambda x: xp.ascontiguous(x, "F"),
+        lambda x: xp.reshape(xp.flip(x, axis=0), (-1,)) + xp.broadcast_to(x[0], (3, 3)).reshape(-1),
+        lambda x: (x * 1)[::-1][1:].__iadd__(1),
+        lambda x: xp.sum(x).__iadd__(x),
+    ],
+)
+def test_lists_constants_and_views_compile_as_one_graph(function):
+    def unwrapped(t):
+        return function(xp.asarray(t)).native
+
+    torch.compiler.reset()
+    torch.testing.assert_close(
+        torch.compile(unwrapped, fullgraph=True, backend="eager")(point()), unwrapped(point())
+    )
+
+
+def test_a_constant_keeps_nothing_of_a_trace():
+    weights = xp.Constant([1.0, 2.0])
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return (weights.like(x) * x).native
+
+    assert torch.export.export(Model(), (torch.ones(2),)).module()(torch.ones(2)).tolist() == [1, 2]
+    result = Model()(torch.ones(2))
+    assert type(result) is torch.Tensor and result.tolist() == [1, 2]

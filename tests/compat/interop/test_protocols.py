@@ -63,3 +63,17 @@ def test_the_namespace_of_an_array_is_bound_to_its_device(device):
     assert bound.asarray(elsewhere).device is bound.zeros(1, device="sim:1").device is elsewhere.device
     with pytest.raises(ValueError, match=r"2025\.12"):
         x.__array_namespace__(api_version="2019")
+
+
+def test_a_bound_namespace_takes_dlpack_to_its_device_and_its_functions_pickle(device):
+    bound = xp.ones(1, device=device).__array_namespace__()
+    assert bound.from_dlpack(np.ones(1, "float32")).device is device
+    assert bound.from_dlpack(xp.ones(1, device="sim:1")).device is xp.get_device("sim:1")
+    for function in (bound.zeros, bound.fft.fftfreq):
+        assert pickle.loads(pickle.dumps(function))(2).device is device
+
+
+def test_numpy_takes_a_dtype():
+    assert np.dtype(xp.float32) == np.zeros(1, xp.float32).dtype == "float32"
+    with pytest.raises(TypeError):
+        np.dtype(xp.bfloat16)

@@ -1,8 +1,10 @@
 """NumPy's functions that the standard lacks."""
 
 import numpy as np
+import pytest
 
-from support import assert_like_numpy, dtypes_of, nan, sample
+import anyxp as xp
+from support import assert_like_numpy, assert_same, dtypes_of, few, nan, sample
 
 
 def test_extra_functions_have_numpys_meaning(device):
@@ -41,3 +43,24 @@ def test_extra_functions_have_numpys_meaning(device):
     assert_like_numpy(lambda m, x: m.bincount(x), np.array([-1]), device=device, raises=ValueError)
     for mistake in (lambda m, x: m.quantile(x, 50), lambda m, x: m.einsum("ij,jk", x, x)):
         assert_like_numpy(mistake, sample((3, 4), "float32"), device=device, raises=ValueError)
+
+
+def test_einsum_of_narrow_integers_wraps_as_numpys(device):
+    for dtype in few(device, ["bool", "int8", "int32", "uint8", "uint32"], 1):
+        for subscripts in ("ij,jk->k", "ij,kl->", "ii,ij->j"):
+            x = (sample((3, 3), "int64") * 30).astype(dtype)
+            assert_like_numpy(lambda m, x, s=subscripts: m.einsum(s, x, x.T), x, device=device)
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T, lambda x: x[::-1, 1:], lambda x: x[0, 0, ...]])
+def test_put_along_axis_writes_to_any_view_as_if_it_were_flat(view, device):
+    expected = np.zeros((2, 3), "int8")
+    x, places = xp.asarray(expected, device=device, copy=True), [0, -1] if view(expected).ndim else [0]
+    view(expected).flat[places] = 7
+    xp.put_along_axis(view(x), indices=places, values=7, axis=None)
+    assert_same(x, expected)
+
+
+def test_weighted_counts_without_float64():
+    with xp.using_device("sim:2"):
+        assert_same(xp.bincount([0, 1, 1], weights=[1.0, 2.0, 0.5]), np.array([1, 2.5], "float32"))

@@ -1,6 +1,8 @@
 """`save`, `savez` and `load`."""
 
 import io
+import itertools
+import os
 import tracemalloc
 import zipfile
 
@@ -9,7 +11,7 @@ import pytest
 from numpy.lib import format as npy
 
 import anyxp as xp
-from support import assert_same, dtypes_of, extremes
+from support import assert_same, dtypes_of, extremes, run_python
 
 MATRIX = np.arange(6, dtype="float32").reshape(2, 3)
 
@@ -127,3 +129,67 @@ def test_saving_keeps_a_link_and_the_permissions(tmp_path):
     assert (tmp_path / "real.npy").stat().st_mode & 0o777 == 0o640
     with pytest.raises(FileNotFoundError, match="Create the folder"):
         xp.save(tmp_path / "no/x.npy", [1])
+
+
+def test_a_name_that_fits_several_files_is_refused(tmp_path):
+    xp.save(tmp_path / "ck", [1])
+    assert xp.load(os.fsencode(tmp_path / "ck")).tolist() == [1]
+    xp.savez(os.fsencode(tmp_path / "ck"), x=[2])
+    with pytest.raises(ValueError, match=r"ck\.npy and .*ck\.npz all fit"):
+        xp.load(tmp_path / "ck")
+    (tmp_path / "ck.npz").rename(tmp_path / "ck")
+    with pytest.raises(ValueError, match=r"ck and .*ck\.npy all fit"):
+        xp.load(tmp_path / "ck")
+    assert xp.load(tmp_path / "ck.npy").tolist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
+def test_members_without_numbers_are_handed_over_as_numpy_gives_them(device, tmp_path):
+    others = {
+        "title": np.array("Données"),
+        "day": np.array(["2020-01-02"], "M8[D]"),
+        "row": np.ones(1, [("π", "f4")]),
+    }
+    np.savez(tmp_path / "run.npz", **others, values=MATRIX)
+    with zipfile.ZipFile(tmp_path / "run.npz", "a") as archive:
+        archive.writestr("notes.txt", "plain")
+    loaded = xp.load(tmp_path / "run.npz", device)
+    assert_same(loaded.pop("values"), MATRIX, device)
+    assert loaded.pop("notes.txt") == b"plain" and repr(loaded) == repr(others)
+
+
+@pytest.mark.parametrize("version", [b"\x04\x00", b"\x01\x07", b"\x00\x00"])
+def test_an_unknown_version_is_refused(version):
+    content = written(np.save, MATRIX)
+    with pytest.raises(ValueError, match="unknown .npy version"):
+        xp.load(io.BytesIO(content[:6] + version + content[8:]))
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+def test_any_damaged_byte_of_an_archive_is_named_or_harmless(write, tmp_path):
+    content = written(write, MATRIX)
+    for place, change in itertools.product(range(len(content)), (1, 128)):
+        (tmp_path / "bad").write_bytes(
+            content[:place] + bytes([content[place] ^ change]) + content[place + 1 :]
+        )
+        try:
+            assert_same(xp.load(tmp_path / "bad")["arr_0"], MATRIX)
+        except ValueError as error:
+            assert "bad" in str(error), place
+
+
+def test_what_is_write_protected_stays_as_it_is():
+    code = """
+        import os, tempfile, numpy as np, pytest, anyxp as xp
+        with tempfile.TemporaryDirectory() as folder:
+            xp.save(f"{folder}/kept", [1])
+            os.mkdir(f"{folder}/closed", 0o555), os.chmod(f"{folder}/kept.npy", 0o444), os.chmod(folder, 0o777)
+            user = os.getuid()
+            os.setresuid(user or 65534, user or 65534, user)  # root may write anywhere
+            for name, message in (("kept", "write-protected"), ("closed/x", "closed is read-only")):
+                with pytest.raises(PermissionError, match=message):
+                    xp.save(f"{folder}/{name}", [2])
+            os.setresuid(user, user, user)
+            assert np.load(f"{folder}/kept.npy").tolist() == [1]
+    """
+    run_python(code)

@@ -4,6 +4,7 @@ import cmath
 import itertools
 import math
 import operator
+import warnings
 
 import numpy as np
 import pytest
@@ -257,3 +258,18 @@ def test_clip(device):
     floats = xp.asarray([1.0, nan], dtype=xp.float32, device=device)
     assert_same(xp.clip(floats, max=1e300), np.array([1, nan], "float32"))
     assert all(map(math.isnan, xp.clip(floats, nan, 2.0).tolist()))
+
+
+@pytest.mark.parametrize("name", ops_for("numpy").corrections)
+def test_a_correction_warns_only_where_numpy_does(name):
+    def warns(function, *arrays):
+        with warnings.catch_warnings(record=True, action="always") as found:
+            function(*arrays)
+        return bool(found)
+
+    for dtype in ("float32", "complex64"):
+        if getattr(xp, dtype) in ops_for("numpy").corrections[name]:
+            values = extremes(dtype)[:: 1 if ELEMENTWISE[name].arity == 1 or dtype in FLOATS else 7]
+            for point in itertools.product(values, repeat=ELEMENTWISE[name].arity):
+                arrays = [np.array([value]) for value in point]
+                assert warns(getattr(xp, name), *arrays) <= warns(getattr(np, name), *arrays), point

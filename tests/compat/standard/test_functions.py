@@ -107,6 +107,7 @@ def check_everywhere(case, device, shapes=SHAPES, dtypes=None, **options):
         m.searchsorted(m.sort(m.reshape(x, (-1,))), x, side="right")
         m.searchsorted(m.reshape(x, (-1,)), x, sorter=m.argsort(m.reshape(x, (-1,))))
         m.isin(x, m.reshape(x, (-1,))[:3])
+        m.isin(m.flip(x), x)
         m.isin(x, 1, invert=True)
         m.isin(x, 1000)
         tuple(m.unique_all(x))
@@ -321,3 +322,18 @@ def test_meshgrid_gives_arrays_that_can_be_written(device):
 def test_creation_gives_numpys_values_to_the_bit(case, device):
     with case.sweep(device) as check:
         check(case.function, np.zeros(1, "int8"))
+
+
+def test_isin_takes_a_transposed_table(device):
+    for size in (2, 20):  # Torch has a way for few values and one for many
+        table = np.arange(size * size).reshape(size, size) * 3
+        assert_like_numpy(lambda m, x, y: m.isin(x.T, y.T), sample((5, 6), "int64"), table, device=device)
+
+
+def test_moveaxis_says_which_argument_is_wrong():
+    for source, destination, message in (
+        (3, 0, "source.*out of bounds"),
+        ((0, 1), (1, 1), "repeated axis in `destination`"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            xp.moveaxis(xp.ones((2, 2)), source, destination)

@@ -13,6 +13,7 @@ from ..._rules import dtypes as dt
 from .. import special_cases
 from ..base import Kernel, Native
 from ..loading import ops_for
+from . import real_math
 
 join = jax.lax.complex
 _CLASSES = (0.0, 1.0, math.inf, math.nan)
@@ -57,11 +58,14 @@ def _mended(name: str, function: Kernel, z: Native) -> Native:
     return jnp.where(is_special, _special_values(name, z), result)
 
 
-def _sinh(z: Native) -> Native:
-    """XLA subtracts two exponentials, which loses every digit near zero."""
-    near = jnp.abs(z.real) < 1
-    a, b = jnp.where(near, z.real, 0), z.imag
-    return jnp.where(near, join(jnp.sinh(a) * jnp.cos(b), jnp.cosh(a) * jnp.sin(b)), jnp.sinh(z))
+def _hyperbolic(function: Kernel, other: Kernel, z: Native) -> Native:
+    """XLA combines two complex exponentials, which cancel near the zeros."""
+    even, odd = (real_math.hyperbolic(one, z.real) for one in (function, other))
+    return jnp.where(jnp.isfinite(even), join(even * jnp.cos(z.imag), odd * jnp.sin(z.imag)), function(z))
+
+
+def _pow(x1: Native, x2: Native) -> Native:
+    return special_cases.with_whole_powers(jnp, x1, x2, special_cases.complex_pow(jnp, x1, x2))
 
 
 def _comparison(function: Kernel, x1: Native, x2: Native) -> Native:
@@ -73,7 +77,8 @@ def _extreme(function: Kernel, x1: Native, x2: Native) -> Native:
 
 
 _ACCURATE: dict[str, Kernel] = {
-    "sinh": _sinh,
+    "sinh": partial(_hyperbolic, jnp.sinh, jnp.cosh),
+    "cosh": partial(_hyperbolic, jnp.cosh, jnp.sinh),
     "expm1": partial(special_cases.complex_expm1, jnp, join),
     "log1p": partial(special_cases.complex_log1p, jnp, join),
 }
@@ -85,6 +90,6 @@ KERNELS: dict[str, Kernel] = {
     },
     **{name: partial(_extreme, getattr(jnp, name)) for name in ("maximum", "minimum")},
     "abs": lambda z: jnp.where(jnp.isinf(z), math.inf, jnp.abs(z)),
-    "pow": partial(special_cases.complex_pow, jnp),
+    "pow": _pow,
     "sign": partial(special_cases.complex_sign, jnp, join),
 }

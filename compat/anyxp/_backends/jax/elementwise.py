@@ -12,9 +12,11 @@ import numpy as np
 
 from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
+from ..._rules.primitives import COMPARISONS
 from .. import special_cases
 from ..base import Kernel, Native
-from . import complex_math
+from . import complex_math, real_math
+from .derivatives import with_derivatives_of
 from .indexing import can_read
 
 _FLOATS = (*dt.HALVES, dt.float32, dt.float64)
@@ -26,10 +28,8 @@ def _zero_for_zero_divisor(function: Kernel) -> Kernel:
 
 
 def _remainder(x1: Native, x2: Native) -> Native:
-    """A zero must have the divisor's sign. Subtracting keeps the gradient there."""
-    result = jnp.remainder(x1, x2)
-    zero = jax.lax.stop_gradient(result) - result
-    return jnp.where(result == 0, jnp.where(x2 < 0, -zero, result + zero), result)
+    """A zero must have the divisor's sign."""
+    return jnp.copysign(jnp.remainder(x1, x2), x2)
 
 
 def _divisor(x1: Native, x2: Native) -> Native:
@@ -40,15 +40,6 @@ def _divisor(x1: Native, x2: Native) -> Native:
 def _floor_divide(x1: Native, x2: Native) -> Native:
     result = special_cases.floor_divide(jnp, jnp.floor_divide, x1, _divisor(x1, x2))
     return jnp.copysign(result, jnp.copysign(1, x1) * jnp.copysign(1, x2))
-
-
-def _hyperbolic(function: Kernel, x: Native) -> Native:
-    """XLA adds `log(0.5)` to the argument of `exp`, which loses a digit of a large one."""
-    is_near = jnp.abs(x) < 1
-    root = jnp.exp(jnp.abs(jnp.where(is_near, 1, x)) / 2)  # whose square may overflow before its half does
-    rising, falling = jax.lax.optimization_barrier(0.5 * root) * root, 0.5 / root / root
-    far = rising + falling if function is jnp.cosh else jnp.copysign(1, x) * (rising - falling)
-    return jnp.where(is_near, function(jnp.where(is_near, x, 0)), far)
 
 
 def _in_float32(function: Kernel) -> Kernel:
@@ -65,11 +56,13 @@ def _power_by_squaring(bits: int, x1: Native, x2: Native) -> Native:
     return jax.lax.fori_loop(np.uint8(0), np.uint8(bits), step, (jnp.ones_like(x1), x1), unroll=8)[0]
 
 
-@jax.jit
-def _compiled_power(x1: Native, x2: Native) -> Native:
+def _power(x1: Native, x2: Native) -> Native:
     """JAX's own looks at the lowest six bits of the exponent alone."""
     whole, short = partial(_power_by_squaring, 8 * x2.dtype.itemsize), partial(_power_by_squaring, 6)
     return jax.lax.cond(x2.max(initial=0) >= 64, whole, short, x1, x2)
+
+
+_compiled_power = jax.jit(_power)
 
 
 def _integer_pow(x1: Native, x2: Native) -> Native:
@@ -85,21 +78,38 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
         yield name, _FLOATS, kernel
         yield name, dt.HALVES, _in_float32(kernel)
     yield "divide", _FLOATS, lambda x1, x2: x1 / _divisor(x1, x2)
-    for name in ("hypot", "logaddexp", "log2", "log10"):
-        yield name, dt.HALVES, _in_float32(getattr(jnp, name))
-    for name in ("sinh", "cosh"):
-        yield name, (dt.float32, dt.float64), partial(_hyperbolic, getattr(jnp, name))
+    accurate = {name: getattr(real_math, name) for name in ("hypot", "log2", "log10")}
+    for name, kernel in (*accurate.items(), ("logaddexp", jnp.logaddexp)):
+        yield name, dt.HALVES, _in_float32(kernel)
+    accurate |= {name: partial(real_math.hyperbolic, getattr(jnp, name)) for name in ("sinh", "cosh")}
+    for name, kernel in accurate.items():
+        yield name, (dt.float32, dt.float64), kernel
+    for name in ("log1p", "atanh"):
+        yield name, (dt.float64,), getattr(real_math, name)
     yield "sign", _FLOATS, lambda x: jnp.where(x == 0, 0, jnp.sign(x))  # +0 for either zero
     yield "round", (dt.bool,), jnp.copy
     for name, kernel in complex_math.KERNELS.items():
         yield name, dt.COMPLEX, kernel
 
 
+_DIFFERENTIATED: dict[tuple[str, str], Kernel] = {
+    ("floor_divide", "f"): lambda x1, x2: jax.lax.stop_gradient(x1 + x2),
+    ("pow", "c"): partial(special_cases.complex_pow, jnp),
+    ("sign", "c"): complex_math.KERNELS["sign"],
+}
+"""Where JAX's own derivative is NaN at a zero, or is zero everywhere."""
+
+
 def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     """Yield each function's name, the dtypes for which it needs mending, and the replacement."""
     for name, dtypes, kernel in _corrections():
-        yield name, dtypes, jax.jit(kernel)
+        is_smooth = dtypes[0].kind in "fc" and name not in COMPARISONS
+        own = _DIFFERENTIATED.get((name, dtypes[0].kind), getattr(jnp, name))
+        yield name, dtypes, with_derivatives_of(own, kernel) if is_smooth else jax.jit(kernel)
     yield "pow", dt.INTEGERS, _integer_pow
+
+
+_complex_sqrt = with_derivatives_of(jnp.sqrt, complex_math.KERNELS["sqrt"])
 
 
 def _is_by_products(dtype: Any, exponent: Any) -> bool:
@@ -117,6 +127,8 @@ def with_scalars(name: str, kernel: Kernel) -> Kernel:
             return kernel(np.asarray(x1, x2.dtype), x2)
         if name == "pow" and _is_by_products(x1.dtype, x2):
             return jax.lax.integer_pow(x1, int(x2.real))
+        if name == "pow" and x2 == 0.5 and x1.dtype.kind == "c":
+            return _complex_sqrt(x1)
         return kernel(x1, np.asarray(x2, x1.dtype))
 
     return scalar_kernel

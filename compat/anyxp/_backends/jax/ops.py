@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -17,10 +16,10 @@ from anyxp_devices import Device
 from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
-from ..._rules.shapes import Axes, reduced_size
+from ..._rules.shapes import Axes
 from ..base import Kernel, Native, Ops
 from ..numpy_like import HostSeededGenerator
-from . import elementwise, indexing
+from . import elementwise, indexing, linalg, statistics
 from .indexing import can_read, is_concrete
 
 _ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
@@ -79,6 +78,19 @@ class JaxOps(Ops):
     take_along_axis = staticmethod(indexing.take_along_axis)
     has_values: Any = staticmethod(is_concrete)
     stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
+
+    det = staticmethod(linalg.det)
+    einsum = staticmethod(linalg.einsum)
+    matmul = staticmethod(linalg.matmul)
+    matrix_norm = staticmethod(linalg.matrix_norm)
+    svdvals = staticmethod(linalg.svdvals)
+    tensordot = staticmethod(linalg.tensordot)
+    vecdot = staticmethod(linalg.vecdot)
+    vector_norm = staticmethod(linalg.vector_norm)
+
+    mean = staticmethod(statistics.mean)
+    std = staticmethod(statistics.std)
+    var = staticmethod(statistics.var)
 
     unique_all = Primitives.unique_all
     unique_counts = Primitives.unique_counts
@@ -218,29 +230,6 @@ class JaxOps(Ops):
             ~_is_extreme(jnp.min, x, axis) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
         )
 
-    def mean(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
-        """Return the mean, of each part by itself for complex numbers."""
-        if x.dtype.kind == "c":
-            return jax.lax.complex(*[jnp.mean(part, axis, keepdims=keepdims) for part in (x.real, x.imag)])
-        return jnp.mean(x, axis, keepdims=keepdims)
-
-    def var(
-        self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
-    ) -> Native:
-        """Return the variance, or NaN where no degree of freedom is left."""
-        count, spread = reduced_size(x.shape, axis), jnp.var(x, axis, keepdims=keepdims)
-        return (
-            spread * (count / (count - correction) if count > correction else math.nan)
-            if correction
-            else spread
-        )
-
-    def std(
-        self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
-    ) -> Native:
-        """Return the standard deviation, or NaN where no degree of freedom is left."""
-        return jnp.sqrt(self.var(x, axis=axis, correction=correction, keepdims=keepdims))
-
     def bincount(self, x: Native, weights: Native = None, minlength: int = 0) -> Native:
         if x.size and can_read(x) and np.asarray(x).min() < 0:
             raise ValueError("bincount() counts integers from 0 up, but got a negative one.")
@@ -248,9 +237,6 @@ class JaxOps(Ops):
 
     def order_statistics(self, x: Native, ranks: list[int], /) -> Native:
         return jnp.moveaxis(jnp.sort(x)[..., np.array(ranks)], -1, 0)
-
-    def einsum(self, subscripts: str, *operands: Native, optimize: Any) -> Native:
-        return jnp.einsum(subscripts, *operands)
 
     def inv(self, x: Native, /) -> Native:
         """Return the inverse of square matrices."""

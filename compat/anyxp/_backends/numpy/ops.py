@@ -119,8 +119,6 @@ class NumpyOps(NumpyLikeOps):
         if name in ("where", "concat", "stack"):  # `where` is quicker with a 0-d array than with a scalar
             agrees = len(arrays) == len(operands) and np.result_type(*arrays) == wanted
             return _UNDISPATCHED.get(name, self.stack) if agrees else None
-        if name == "pow" and operands == (dtype, complex):  # as NumPy's own operator does
-            return lambda z, power: np.square(z) if power == 2 else np.power(z, power)
         ufunc = getattr(np, name, None)
         if not isinstance(ufunc, np.ufunc) or dtype in self.corrections.get(name, ()):
             return None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
+import numpy as np
 import torch
 
 from .. import special_cases
 from ..base import Kernel
-from .tensors import Tensor, can_read, few_values, is_compiling, is_finite
+from .tensors import Tensor, can_read, is_compiling, is_constant
 
 _as_complex, _as_real = torch.view_as_complex, torch.view_as_real
 _SMALL = 256  # elements
@@ -52,10 +53,12 @@ def _acos(z: Tensor, /) -> Tensor:
 
 
 def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
-    bases = few_values(x1)
-    if (all(bases) if bases is not None else can_read(x1) and x1.all()) and is_finite(result := x1.pow(x2)):
-        return result
-    return special_cases.complex_pow(torch, x1, x2)
+    if can_read(x1) and can_read(x2) and is_constant(x1) and is_constant(x2):
+        with np.errstate(all="ignore"):  # NumPy reads the same memory, and needs none of the passes below
+            return torch.from_numpy(np.asarray(np.power(x1.numpy(force=True), x2.numpy(force=True))))
+    power = special_cases.complex_pow(torch, x1, x2)
+    exact = special_cases.with_whole_powers(torch, x1.detach(), x2.detach(), power.detach())
+    return torch.where(power.isfinite(), exact + (power - power.detach()), power)  # with the power's gradient
 
 
 KERNELS: dict[str, Kernel] = {

@@ -12,6 +12,7 @@ from ..._rules.primitives import COMPARISONS
 from ..base import Kernel
 from .elementwise import plain
 from .indexing import setitem
+from .linalg import inexact_matmul
 from .tensors import NATIVE, Tensor, apart_from, check_writable, fit
 from .unsigned import SIGNED
 
@@ -61,7 +62,7 @@ def kernel(name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kerne
     if name in ("concat", "stack"):
         return _joining(torch.cat if name == "concat" else torch.stack, None if dtype in arrays else native)
     if name == "matmul":
-        return torch.Tensor.matmul if arrays == [dtype, dtype] and dtype.kind in "fc" else None
+        return inexact_matmul if arrays == [dtype, dtype] and dtype.kind in "fc" else None
     if name == "where":
         return _choosing(arrays, dtype)
     if all(own is dtype for own in arrays) or name not in _PROMOTING:

@@ -108,6 +108,7 @@ def _floor_divide(x1: Tensor, x2: Tensor, /) -> Tensor:
     floored = x1.div(x2, rounding_mode="floor")
     if is_finite(floored) and is_finite(x2):
         return floored
+    x1, x2 = x1.detach(), x2.detach()  # a quotient's gradient is NaN at a zero, even where it is not used
     result = special_cases.floor_divide(torch, lambda *_: floored, x1, x2)
     # Where vector code's `fmod` gives up, the quotient is far too large to have a fraction.
     return torch.where(torch.isnan(result), torch.div(x1, x2), result)
@@ -179,6 +180,8 @@ _TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
 def _scalar_pow(x: Tensor, exponent: float) -> Tensor:
     """A Python exponent lets Torch use its quick kernels, of which those for roots differ from `pow`."""
     if x.is_complex():  # small powers are exact products
+        if exponent == 0.5:
+            return x.sqrt()
         is_small = exponent in (1, 2, 3)
         return (
             torch.pow(x, int(exponent.real))
@@ -186,12 +189,12 @@ def _scalar_pow(x: Tensor, exponent: float) -> Tensor:
             else complex_math.KERNELS["pow"](x, like(exponent, x))
         )
     if exponent == 0.5:
-        values = few_values(x)
-        return (
-            x.sqrt()
-            if values and min(values) > 0 and math.isfinite(sum(values))
-            else special_cases.pow_half(torch, x)
-        )
+        root, values = x.sqrt(), few_values(x)
+        if values and min(values) > 0 and math.isfinite(sum(values)):
+            return root
+        if not is_finite(root):
+            return special_cases.pow_half(torch, x)
+        return root.abs_() if is_constant(root) else root + 0.0
     if exponent in (-1, 0, 1, 2, 3):
         return torch.pow(x, exponent)
     return torch.pow(x, like(exponent, x))

@@ -11,16 +11,21 @@ import array_api_compat.torch as compat
 import torch
 
 from ..._rules.results import EigResult
-from ..._rules.shapes import broadcast_shapes, many_axes
+from ..._rules.shapes import broadcast_shapes, many_axes, reduced_size
+from .. import long_sums
 from . import reductions
 from .promotion import promoted
-from .tensors import BOOL, INT64, Tensor, can_read, is_concrete
+from .tensors import BOOL, INT64, Tensor, can_read, is_concrete, is_constant
 from .unsigned import SIGNED, signed, through_signed
 
 # Torch's own check for failure takes several kernels, where one matrix needs one number read.
 _solve_unchecked, _inv_unchecked = torch.linalg.solve_ex, torch.linalg.inv_ex
 _dot, _matmul, _vector_norm = torch.dot, torch.matmul, torch.linalg.vector_norm
 _FULL_FLOATS = (torch.float32, torch.float64)
+_WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
+_FULL_PRECISION = (*_WIDER, *_WIDER.values())
+_MOST_BLOCKS = 512
+_SHORT = 128  # terms
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 
 
@@ -46,13 +51,22 @@ def matmul_by_sums(x1: Tensor, x2: Tensor) -> Tensor:
     return result if x2.ndim > 1 else result.squeeze(-1)
 
 
+def inexact_matmul(x1: Tensor, x2: Tensor) -> Tensor:
+    """For one floating dtype. Torch's product of two vectors keeps its digits."""
+    if x1.numel() >= long_sums.LONG and x1.ndim + x2.ndim > 2 and long_sums.is_long_product(x1, x2):
+        step = max(long_sums.LONG, x1.shape[-1] // _MOST_BLOCKS)
+        blocks = zip(x1.split(step, -1), x2.split(step, -min(x2.ndim, 2)), strict=True)
+        return torch.stack([_matmul(a, b) for a, b in blocks]).sum(0)
+    return _matmul(x1, x2)
+
+
 def matmul(x1: Tensor, x2: Tensor, /, **kwargs: Any) -> Tensor:
     """Return the matrix product."""
     dtype = x1.dtype
     if dtype is not x2.dtype:
         x1, x2 = promoted((x1, x2))
-    elif dtype.is_floating_point and not kwargs:
-        return _matmul(x1, x2)
+    elif (dtype.is_floating_point or dtype.is_complex) and not kwargs:
+        return inexact_matmul(x1, x2)
     if _has_kernel(x1) or kwargs or not (x1.ndim and x2.ndim):
         return torch.matmul(x1, x2, **kwargs)
     if x1.dtype is BOOL:
@@ -93,12 +107,31 @@ def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     return matmul(x1.unsqueeze(-2), x2.unsqueeze(-1))[..., 0, 0]
 
 
+def _has_few_long_sums(subscripts: str, operands: Sequence[Tensor]) -> bool:
+    """Return whether a contraction is one that Torch adds up one term at a time."""
+    if len(operands) == 1 or max([x.numel() for x in operands]) < long_sums.LONG:
+        return False
+    inputs, _, output = subscripts.partition("->")
+    lengths: dict[str, int] = {}
+    for term, x in zip(inputs.split(","), operands, strict=False):
+        before, _, after = term.partition("...")
+        for letter, length in (
+            *zip(before, x.shape, strict=False),
+            *zip(after[::-1], x.shape[::-1], strict=False),
+        ):
+            lengths[letter] = max(length, lengths.get(letter, 0))
+    summed = math.prod([length for letter, length in lengths.items() if letter not in output])
+    return summed >= long_sums.LONG and summed >= math.prod([lengths.get(letter, 1) for letter in output])
+
+
 def einsum(subscripts: str, *operands: Tensor, optimize: Any = None) -> Tensor:
     """Contract by Einstein's convention. The subscripts name their output."""
     first = operands[0]
     if len(operands) == 1 and set(subscripts) <= set(subscripts.partition("->")[2] + "->."):
         return torch.einsum(subscripts, first)  # a view
     if _has_kernel(first):
+        if first.dtype in _WIDER and not first.is_mps and _has_few_long_sums(subscripts, operands):
+            return torch.einsum(subscripts, *[x.to(_WIDER[first.dtype]) for x in operands]).to(first.dtype)
         if first.dtype.is_floating_point or first.dtype.is_complex or first.dtype is INT64:
             return torch.einsum(subscripts, *operands)
         # Its plain sums widen integers, and its products then refuse them.
@@ -196,11 +229,39 @@ def trace(x: Tensor, /, *, offset: int = 0, dtype: Any = None) -> Tensor:
 
 
 def vector_norm(x: Tensor, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Tensor:
-    """Return a norm of vectors."""
-    if axis is None and ord == 2 and not keepdims:
+    """Return a norm of vectors. Torch adds one term at a time, which is right only for a few."""
+    if axis is None and ord == 2 and not keepdims and x.numel() <= _SHORT:
         return _vector_norm(x)
     if axis == ():
         x, axis, keepdims = x.unsqueeze(-1), -1, False
     if ord == 0 and x.is_complex():  # or Torch drops the imaginary parts
         x = x.abs()
-    return torch.linalg.vector_norm(x, ord, axis, keepdims)
+    is_short = x.numel() <= _SHORT or reduced_size(x.shape, axis) <= _SHORT
+    if is_short or math.isinf(ord) or x.dtype not in _FULL_PRECISION:
+        return _vector_norm(x, ord, axis, keepdims)
+    if ord == 0:
+        return reductions.count_nonzero(x, axis=axis, keepdims=keepdims).to(x.dtype)
+    if ord != 2 or not is_constant(x):  # a norm of norms has no second derivative where a block is zero
+        return long_sums.norm(torch, x, axis, keepdims, ord)
+    axes = many_axes(range(x.ndim) if axis is None else axis, x.ndim)
+    result = x.reshape([1] * (x.ndim - 1) + [-1]) if axis is None and x.is_contiguous() else x
+    for one in sorted(axes, reverse=True):
+        result = _norm_of_norms(result, one)
+    return result if keepdims else result.squeeze(axes)
+
+
+def _norm_of_norms(x: Tensor, axis: int) -> Tensor:
+    """This needs no array of squares, and so takes no longer than Torch's own."""
+    while (length := x.shape[axis]) > _SHORT:
+        whole = length - length % _SHORT
+        parts = _vector_norm(x.narrow(axis, 0, whole).unflatten(axis, (-1, _SHORT)), 2, axis + 1)
+        rest = x.narrow(axis, whole, length - whole)
+        x = torch.cat([parts, _vector_norm(rest, 2, axis, True)], axis) if whole < length else parts
+    return _vector_norm(x, 2, axis, True)
+
+
+def matrix_norm(x: Tensor, /, *, keepdims: bool = False, ord: Any = "fro", **kwargs: Any) -> Tensor:
+    """Return a norm of each matrix."""
+    if kwargs or x.ndim < 2 or x.numel() <= _SHORT:
+        return torch.linalg.matrix_norm(x, ord, keepdim=kwargs.pop("keepdim", keepdims), **kwargs)
+    return long_sums.matrix_norm(torch, vector_norm, torch.linalg.svdvals, x, keepdims, ord)

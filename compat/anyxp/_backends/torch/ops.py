@@ -70,6 +70,7 @@ class TorchOps(Ops):
     einsum = staticmethod(linalg.einsum)
     inv = staticmethod(linalg.inv)
     matmul = staticmethod(linalg.matmul)
+    matrix_norm = staticmethod(linalg.matrix_norm)
     matrix_power = staticmethod(linalg.matrix_power)
     outer = staticmethod(linalg.outer)
     solve = staticmethod(linalg.solve)
@@ -236,7 +237,7 @@ class TorchOps(Ops):
     can_share_with_numpy = can_export
 
     def layout(self, x: Tensor) -> tuple[tuple[float, ...], float]:
-        return x.stride(), x.storage_offset()
+        return x.stride(), 0 if is_compiling() else x.storage_offset()  # which the compiler cannot give
 
     def generator(self, host: Any, place: Any) -> Any:
         return TorchGenerator(host, place)

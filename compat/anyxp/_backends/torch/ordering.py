@@ -13,10 +13,11 @@ from ..._rules.shapes import Axes
 from .indexing import take_along_axis
 from .promotion import promoted
 from .reductions import as_last_axis
-from .tensors import BOOL, TENSOR, Tensor, can_read, is_concrete, is_finite
+from .tensors import BOOL, TENSOR, Tensor, can_read, few_values, is_finite
 from .unsigned import SIGNED, from_ordered, signed, to_ordered
 
 _max, _min, _amax, _amin = torch.max, torch.min, torch.amax, torch.amin
+_searchsorted = torch.searchsorted
 _FEW = 4096  # `max` starts sooner than `amax`, but runs slower
 _NEED_KEY = {*SIGNED, torch.bool, torch.complex64, torch.complex128}
 
@@ -134,15 +135,16 @@ def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
 def selected(x: Tensor, ranks: list[int]) -> Tensor:
     """Return `order_statistics` of a few ranks, each by a selection that is far quicker than a sort."""
     top = x.shape[-1] - 1
-    found = {rank: _amax(x, -1) if rank == top else x.kthvalue(rank + 1, -1)[0] for rank in set(ranks)}
+    found = {top: _amax(x, -1)}
+    for rank in sorted(set(ranks) - {top}):
+        if rank - 1 not in found:
+            is_middle = rank == top // 2
+            found[rank] = (x.median(-1) if is_middle else x.kthvalue(rank + 1, -1))[0]
+        else:  # the next is the same again, or the least of those above
+            is_above = x > found[rank - 1].unsqueeze(-1)
+            is_new = is_above.sum(-1) > top - rank
+            found[rank] = _amin(x.where(is_above, math.inf), -1).where(is_new, found[rank - 1])
     return torch.stack([found[rank] for rank in ranks])
-
-
-def _may_end_in_nan(x: Tensor) -> bool:
-    count = x.numel()
-    if not count or not (x.is_cpu and is_concrete(x)):
-        return bool(count)
-    return math.isnan(x.tolist()[-1] if count <= 64 else x[-1].item())  # indexing has a high fixed cost
 
 
 def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor = None) -> Tensor:
@@ -157,11 +159,14 @@ def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor =
         x1 = x1.gather(-1, sorter.long())
     if not (x1.is_contiguous() and x2.is_contiguous()):  # or Torch warns
         x1, x2 = x1.contiguous(), x2.contiguous()
-    if not dtype.is_floating_point or x1.ndim != 1 or not _may_end_in_nan(x1):
-        return torch.searchsorted(x1, x2) if side == "left" else torch.searchsorted(x1, x2, side=side)
-    # Torch's bisection goes the wrong way at a NaN. NumPy's does not, and can read a table in place.
-    if can_read(x1) and can_read(x2) and dtype is not torch.bfloat16:
-        return torch.from_numpy(np.asarray(x1.numpy(force=True).searchsorted(x2.numpy(force=True), side)))
+    is_safe = not dtype.is_floating_point or x1.ndim != 1 or not (count := x1.numel())
+    if is_safe or (can_read(x1) and can_read(x2)):
+        found = _searchsorted(x1, x2) if side == "left" else _searchsorted(x1, x2, side=side)
+        # Once Torch's bisection meets a NaN, it goes on to the very end.
+        if is_safe or count not in (few_values(found) or [count]) or not math.isnan(x1[-1].item()):
+            return found
+        if dtype is not torch.bfloat16:  # NumPy's does not, and it reads the table in place
+            return torch.from_numpy(np.asarray(x1.numpy(force=True).searchsorted(x2.numpy(force=True), side)))
     is_nan = x1.isnan()
     numbers = (~is_nan).sum()
     found = torch.searchsorted(x1.masked_fill(is_nan, math.inf), x2, side=side).minimum(numbers)

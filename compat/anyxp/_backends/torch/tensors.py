@@ -143,7 +143,7 @@ def is_apart(a: Tensor, b: Tensor) -> bool:
 def apart_from(value: Tensor, target: Tensor) -> Tensor:
     """Return `value`, copied if a write to `target` could change it midway."""
     if is_apart(value, target) or (
-        is_concrete(value) and is_concrete(target) and is_same_view(value, target)
+        is_constant(value) and is_concrete(target) and is_same_view(value, target)
     ):
         return value
     return value.clone()

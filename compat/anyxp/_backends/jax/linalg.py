@@ -1,0 +1,108 @@
+"""Products, norms and determinants, with the digits that NumPy keeps and a gradient at zero."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ..._rules.shapes import Axes
+from .. import long_sums
+from ..base import Native
+from .derivatives import with_derivatives_of
+
+_BLOCK = 2**10
+
+
+def _precision() -> Any:
+    """On a GPU, JAX's default rounds float32 operands to ten bits. A user's own setting is kept."""
+    return None if jax.config.jax_default_matmul_precision else jax.lax.Precision.HIGHEST
+
+
+def _multiply(x1: Native, x2: Native) -> Native:
+    return jnp.matmul(x1, x2, precision=_precision())
+
+
+def _blocked(x1: Native, x2: Native) -> Native:
+    """Multiply matrices by blocks of the inner axis, and add the products up."""
+    a, b = x1 if x1.ndim > 1 else x1[None, :], x2 if x2.ndim > 1 else x2[:, None]
+    count = a.shape[-1] // _BLOCK
+    whole = count * _BLOCK
+    left = jnp.moveaxis(a[..., :whole].reshape(*a.shape[:-1], count, _BLOCK), -2, -3)
+    right = b[..., :whole, :].reshape(*b.shape[:-2], count, _BLOCK, b.shape[-1])
+    result = jnp.sum(_multiply(left, right), axis=-3) + _multiply(a[..., whole:], b[..., whole:, :])
+    result = result if x1.ndim > 1 else result[..., 0, :]
+    return result if x2.ndim > 1 else result[..., 0]
+
+
+_by_blocks = jax.jit(_blocked)
+
+
+def matmul(x1: Native, x2: Native, /) -> Native:
+    """Return the matrix product."""
+    return (_by_blocks if x1.ndim + x2.ndim > 2 and long_sums.is_long_product(x1, x2) else _multiply)(x1, x2)
+
+
+def tensordot(x1: Native, x2: Native, /, *, axes: Any = 2) -> Native:
+    """Contract axes of two arrays."""
+    return jnp.tensordot(x1, x2, axes, precision=_precision())
+
+
+def vecdot(x1: Native, x2: Native, /, *, axis: int = -1) -> Native:
+    """Return the dot product of vectors, conjugating the first."""
+    return jnp.vecdot(x1, x2, axis=axis, precision=_precision())
+
+
+def einsum(subscripts: str, *operands: Native, optimize: Any) -> Native:
+    return jnp.einsum(subscripts, *operands, precision=_precision())
+
+
+def _by_factors(x: Native) -> Native:
+    factors, pivots, _ = jax.lax.linalg.lu(x)
+    swaps = jnp.count_nonzero(pivots != jnp.arange(x.shape[-1], dtype=pivots.dtype), axis=-1)
+    diagonal = jnp.diagonal(factors, axis1=-2, axis2=-1)
+    product = jnp.prod(diagonal, axis=-1)
+    return jnp.where((diagonal == 0).any(-1), 0, jnp.where(swaps % 2, -product, product))
+
+
+_small_det = with_derivatives_of(jnp.linalg.det, _by_factors)
+
+
+def det(x: Native, /) -> Native:
+    """Return the determinant. JAX's formulas for two and three rows cancel all their digits."""
+    is_small = x.shape[-2:] in ((2, 2), (3, 3)) and x.dtype.kind in "fc"
+    return _small_det(x) if is_small else jnp.linalg.det(x)
+
+
+def svdvals(x: Native, /) -> Native:
+    """Return the singular values. JAX's own sets aside memory for a whole square of vectors."""
+    return jnp.linalg.svd(x, full_matrices=False, compute_uv=False)
+
+
+def _finite_norm(x: Native, axis: Any, keepdims: bool, order: float) -> Native:
+    """JAX gives `abs` a gradient of 1 at zero."""
+    return long_sums.norm(jnp, x if order == 2 else jnp.where(x == 0, 0, x), axis, keepdims, order)
+
+
+_norm = jax.jit(_finite_norm, static_argnums=(1, 2, 3))
+
+
+def vector_norm(x: Native, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Native:
+    """Return a norm of vectors."""
+    if x.dtype.kind not in "fc" or not ord or isinstance(ord, str):
+        return jnp.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+    if math.isinf(ord):
+        sizes = jnp.where(x == 0, 0, abs(x))
+        return (
+            sizes.max(axis, keepdims=keepdims, initial=0) if ord > 0 else sizes.min(axis, keepdims=keepdims)
+        )
+    return _norm(x, tuple(axis) if isinstance(axis, list) else axis, keepdims, ord)
+
+
+def matrix_norm(x: Native, /, *, keepdims: bool = False, ord: Any = "fro") -> Native:
+    """Return a norm of each matrix."""
+    if x.ndim < 2 or not x.size:
+        return jnp.linalg.matrix_norm(x, keepdims=keepdims, ord=ord)
+    return long_sums.matrix_norm(jnp, vector_norm, svdvals, x, keepdims, ord or "fro")

@@ -1,0 +1,92 @@
+"""Where NumPy keeps its digits, so does every backend. The reference is exact, or wider."""
+
+import math
+
+import numpy as np
+import pytest
+
+import anyxp as xp
+from support import assert_same, cases, dtypes_of, inf
+
+LENGTH = 2**19 + 2
+
+
+@pytest.mark.parametrize(
+    "case",
+    cases("""
+        m.sum(x); m.mean(x); m.sum(x.reshape(2, -1), axis=1); m.std(m.concat([x, -x]))
+        m.linalg.vector_norm(x); m.linalg.vector_norm(x, ord=1); m.linalg.vector_norm(x * 1j, ord=3)
+        m.linalg.vector_norm(x.reshape(2, -1), axis=1, keepdims=True); m.linalg.vector_norm(x.reshape(2, -1).T)
+        m.linalg.matrix_norm(x.reshape(2, -1)); m.linalg.matrix_norm(x.reshape(2, -1), ord=inf)
+        m.linalg.matrix_norm(x.reshape(-1, 2), ord=2); m.linalg.svdvals(x.reshape(2, -1))[0]
+    """),
+)
+def test_long_sums_of_float32(case, device, whole_blocks):
+    x = np.full(LENGTH, 0.1, "float32")
+    expected = case.function(np, x.astype("float64")).astype("float32")
+    assert_same(case.function(xp, xp.asarray(x, device=device)), expected, device, ulps=32)
+
+
+@pytest.mark.parametrize("spec", ["torch", "jax"])
+@pytest.mark.parametrize(
+    "case",
+    cases("""
+        x.reshape(2, -1) @ x.reshape(2, -1)[0]; x.reshape(2, -1) @ x.reshape(2, -1).T; m.tensordot(x, x, axes=1)
+        x.reshape(2, 1, -1) @ x.reshape(2, -1, 1); m.einsum("ij,ij->i", x.reshape(2, -1), x.reshape(2, -1))
+    """),
+)
+def test_long_products_drift_no_further_than_numpys(case, spec):
+    """NumPy's own are off by up to 1e-3 of the result at this length."""
+    x = np.full(8 * LENGTH, 0.1, "float32")
+    found = xp.to_numpy(case.function(xp, xp.asarray(x, device=spec)))
+    np.testing.assert_allclose(found, case.function(np, x.astype("float64")), rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_results_that_are_exact(dtype, device, whole_blocks):
+    if not dtypes_of(device, [dtype]):
+        dtype = "float32"
+    k, info = np.arange(1, 100), np.finfo(dtype)
+    exponents, tens = np.arange(info.minexp, info.maxexp), np.arange(11)
+    for function, arguments, expected in (
+        (xp.log2, [2.0**exponents], exponents),
+        (xp.log10, [10.0**tens], tens),
+        (xp.hypot, [5 * k, 12 * k], 13 * k),
+        (xp.hypot, [3 * 2.0 ** exponents[:-3], 4 * 2.0 ** exponents[:-3]], 5 * 2.0 ** exponents[:-3]),
+        (lambda x: xp.mean(x, axis=0), [np.stack([k] * 49)], k),
+        (lambda x: xp.var(x, axis=0), [np.stack([k - 1, k + 1] * 49)], k * 0 + 1),
+        (lambda x: x / 49, [49 * k], k),
+        (lambda x: x**4, [k[:60]], k[:60] ** 4),
+        (lambda x, n: xp.real((x + x * 1j) ** n), [k[:9], k[:9] * 0 + 4], -4 * k[:9] ** 4),
+        (lambda x: xp.imag((-x + 0j) ** 0.5), [k * k], k),
+    ):
+        found = function(*[xp.asarray(a.astype(dtype), device=device) for a in arguments])
+        assert_same(found, expected.astype(dtype), device)
+
+
+def test_functions_between_their_series_and_their_logarithm(device, whole_blocks):
+    x = np.linspace(-0.6, 0.6, 401).astype(dtypes_of(device, ["float32", "float64"])[-1])
+    for name in ("log1p", "atanh"):
+        assert_same(getattr(xp, name)(xp.asarray(x, device=device)), getattr(np, name)(x), ulps=4)
+
+
+def test_a_small_determinant_does_not_cancel(device):
+    for size in (2, 3):
+        x = xp.asarray(np.stack([1e4 + np.eye(size), np.eye(size)[::-1]]), dtype=xp.float32, device=device)
+        assert xp.linalg.det(x).tolist() == pytest.approx([size * 1e4 + 1, -1], rel=1e-3)
+
+
+def test_quantiles_beside_infinity_are_its_limit_however_many(device):
+    x = xp.asarray([-inf, 1, 5, inf, inf], dtype=xp.float32, device=device)
+    q, expected = [0, 0.1, 0.25, 0.375, 0.5, 0.6, 0.75, 0.9, 1], [-inf, -inf, 1, 3, 5, inf, inf, inf, inf]
+    assert xp.quantile(x, q).tolist() == [xp.quantile(x, one).item() for one in q] == expected
+    assert xp.median(xp.asarray([-3e38, 3e38], dtype=xp.float32, device=device)).item() == 0
+    assert math.isnan(xp.median(xp.asarray([-inf, inf], device=device)).item())
+
+
+def test_integer_powers_use_every_bit_of_the_exponent(device):
+    base, exponent = np.array([3, -1, 7, 2], "int32"), np.array([5, 2**20 + 1, 64, 0], "int32")
+    x = xp.asarray(base, device=device)
+    for power in (exponent, exponent % 8):
+        assert_same(x ** xp.asarray(power, device=device), base**power)
+    assert_same(x**1000, base**1000)

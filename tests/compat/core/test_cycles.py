@@ -1,0 +1,70 @@
+"""No reference cycle keeps an array alive after a call or a caught error."""
+
+import contextlib
+import gc
+import io
+import weakref
+
+import pytest
+
+import anyxp as xp
+from anyxp._rules.declaring import PRIMITIVES
+from support import FRESH, public_call
+
+USES = {
+    **{
+        row.path: lambda x, path=row.path: public_call(path, x, xp.astype(x > 1, xp.int8))
+        for row in PRIMITIVES.values()
+        if row.path and row.name not in FRESH
+    },
+    "list": lambda x: xp.asarray([[x, x], [x, x]]),
+    "containers": lambda x: xp.device_agnostic(lambda y: xp.send({"a": [y]}, y.device))(x.native),
+    "views": lambda x: x[::-1].T[1:].__iadd__(1),
+    "file": lambda x: xp.savez(io.BytesIO(), x=x),
+}
+MISTAKES = [
+    lambda x: x[7],
+    lambda x: x + x[:2],
+    lambda x: x.__setitem__(0, x),
+    lambda x: x.__iadd__(1j),
+    lambda x: xp.linalg.inv(x * 0),
+    lambda x: xp.concat([x, x[:, :2]]),
+    lambda x: xp.asarray([x, x[0]]),
+    lambda x: xp.reshape(x, (2,)),
+    lambda x: xp.max(x[:0]),
+]
+
+
+@contextlib.contextmanager
+def no_collector():
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+def test_after_any_function(spec):
+    with no_collector():
+        for name, use in USES.items():
+            use(xp.eye(3, device=spec) + 0.5)  # a first import may leave cycles of its own
+            x = xp.eye(3, device=spec) + 0.5
+            alive = weakref.ref(x.native)
+            use(x)
+            del x
+            assert alive() is None, name
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_after_a_caught_error(spec, mistake):
+    x, is_caught = xp.eye(3, device=spec), False
+    alive = weakref.ref(x.native)
+    with no_collector():
+        try:
+            mistake(x)
+        except (IndexError, TypeError, ValueError):
+            is_caught = True
+        del x
+        assert is_caught and alive() is None
