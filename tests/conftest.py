@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import nullcontext
 
@@ -41,6 +42,12 @@ def _devices(config):
 
 def pytest_configure(config):
     _devices(config)
+
+
+def pytest_collection_finish():
+    """The libraries' millions of objects would make each pass of the collector slow."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_generate_tests(metafunc):

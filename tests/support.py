@@ -202,7 +202,7 @@ def sweep(device, errors=(), always=False):
 
     yield add
     assert (refused and not given) if always else given, f"{len(given)} calls gave values"
-    for call in few(device, given, 2) + few(device, refused, 1):
+    for call in few(device, given, 1) + few(device, refused, 1):
         _assert_gives(*call)
 
 

@@ -87,7 +87,7 @@ def _inherited(variables: Mapping[str, Any]) -> int:
 
 
 def get_num_threads() -> int:
-    """Return the limit on CPU threads: anyxp's, or else that of `OMP_NUM_THREADS` or its like, or the cores."""
+    """Return the limit on CPU threads: anyxp's, or that of `OMP_NUM_THREADS` or its like, or the cores."""
     read_thread_variable()
     with _limit.lock:
         return _limit.current() or _inherited(os.environ)

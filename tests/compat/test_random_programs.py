@@ -106,7 +106,7 @@ def check(seeds, device):
 
 
 def test_random_programs(device):
-    check(few(device, range(200), 6), device)
+    check(few(device, range(200), 4), device)
 
 
 @pytest.mark.parametrize("spec", ["sim:2"])

@@ -32,6 +32,7 @@ def norm(lib: Any, x: Native, axis: Any, keepdims: bool, order: float) -> Native
         is_complex = "complex" in str(x.dtype)
         powers = x.real * x.real + x.imag * x.imag if is_complex else x * x
     else:
+        x = lib.where(x == 0, 0, x) if order < 1 else x  # whose power has an infinite slope
         powers = abs(x) if order == 1 else abs(x) ** order
     return root(lib, lib.sum(powers, axis=axis, keepdims=keepdims), order)
 

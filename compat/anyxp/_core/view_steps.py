@@ -46,7 +46,8 @@ class Part(Step):
 
     def strides(self, base: Handle, before: Strides, view: Handle) -> Strides:
         spare = base.ndim - len([part for part in self.argument if part is not None and part is not ...])
-        left, after = list(before), list[float]()
+        left = list(before)
+        after: list[float] = []
         for part in self.argument:
             if part is None:
                 after.append(0)

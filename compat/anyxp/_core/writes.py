@@ -178,9 +178,9 @@ def _stored(name: str, ctx: Context, target: Handle, result: Handle) -> Handle:
     if not is_same and (
         result.ndim != len(shape) or any(abs(n - shape[i]) > 0 for i, n in enumerate(result.shape))
     ):
+        found, wanted = known_lengths(result.shape), known_lengths(shape)
         raise ValueError(
-            f"in-place {name} gives shape {known_lengths(result.shape)}, not the array's {known_lengths(shape)}. "
-            "Use the plain operator."
+            f"in-place {name} gives shape {found}, not the array's {wanted}. Use the plain operator."
         )
     result = ctx.cast(result, own)
     return result if is_same and not (ctx.has_views or ctx.below) else ctx.ops.setitem(target, (...,), result)

@@ -34,5 +34,5 @@ def set_default_dtype(dtype: DTypeLike, /) -> None:
 
 
 def using_dtype(dtype: DTypeLike, /) -> Block[DType | None]:
-    """Set the default floating dtype inside a `with` block or a decorated function, for this thread or task."""
+    """Set the default floating dtype in a `with` block or a decorated function, for this thread or task."""
     return POLICY.using(dtype)

@@ -56,7 +56,7 @@ class Constant:
         return self._dtype or (self._own if example is None else ctx.defaults.of_scalar(example))
 
     def _copy(self, ctx: Context, dtype: DType) -> Array:
-        key, own = f"{ctx.device} {dtype}", context_of(ctx.device)  # an upload must outlive any overlay
+        key, own = ctx.device.name + dtype.name, context_of(ctx.device)  # an upload must outlive any overlay
         _keep(self, ctx.device.name, dtype.name, key)
         uploaded = getattr(self._uploads, key, None)
         return lifted(self._upload(own, dtype) if uploaded is None else uploaded, ctx).copy()

@@ -161,7 +161,7 @@ def _read_header(stream: Any, label: str) -> tuple[tuple[int, ...], bool, np.dty
             f"{label} is not a NumPy file, or is truncated or damaged ({error}). Pass a .npy or .npz file."
         ) from None
     raise ValueError(
-        f"{label} has the unknown .npy version {version[0]}.{version[1]}: it is damaged, or from a later NumPy. "
+        f"{label} has the unknown .npy version {version[0]}.{version[1]}: it is damaged, or newer. "
         "Load it with the NumPy that wrote it."
     )
 

@@ -46,7 +46,9 @@ def native_device(ops: Ops, backend: str, spec: Any) -> Any:
     try:
         device = get_device(spec, backend=backend)
         place = device.native  # for a CPU, the first of the several that a library may have
-        return spec if type(spec) is type(place) and place != spec and device.kind == "cpu" else place
+        return (
+            spec if type(spec) is type(place) is not str and place != spec and device.kind == "cpu" else place
+        )
     except DeviceError as error:
         if isinstance(error, DeviceUnavailableError) or not ops.knows_device(spec):
             raise

@@ -16,7 +16,8 @@ LENGTH = 2**19 + 2
     cases("""
         m.sum(x); m.mean(x); m.sum(x.reshape(2, -1), axis=1); m.std(m.concat([x, -x]))
         m.linalg.vector_norm(x); m.linalg.vector_norm(x, ord=1); m.linalg.vector_norm(x * 1j, ord=3)
-        m.linalg.vector_norm(x.reshape(2, -1), axis=1, keepdims=True); m.linalg.vector_norm(x.reshape(2, -1).T)
+        m.linalg.vector_norm(x.reshape(2, -1), axis=1, keepdims=True)
+        m.linalg.vector_norm(x.reshape(2, -1).T)
         m.linalg.matrix_norm(x.reshape(2, -1)); m.linalg.matrix_norm(x.reshape(2, -1), ord=inf)
         m.linalg.matrix_norm(x.reshape(-1, 2), ord=2); m.linalg.svdvals(x.reshape(2, -1))[0]
     """),
@@ -31,7 +32,8 @@ def test_long_sums_of_float32(case, device, whole_blocks):
 @pytest.mark.parametrize(
     "case",
     cases("""
-        x.reshape(2, -1) @ x.reshape(2, -1)[0]; x.reshape(2, -1) @ x.reshape(2, -1).T; m.tensordot(x, x, axes=1)
+        x.reshape(2, -1) @ x.reshape(2, -1)[0]; x.reshape(2, -1) @ x.reshape(2, -1).T
+        m.tensordot(x, x, axes=1)
         x.reshape(2, 1, -1) @ x.reshape(2, -1, 1); m.einsum("ij,ij->i", x.reshape(2, -1), x.reshape(2, -1))
     """),
 )
@@ -48,6 +50,7 @@ def test_results_that_are_exact(dtype, device, whole_blocks):
         dtype = "float32"
     k, info = np.arange(1, 100), np.finfo(dtype)
     exponents, tens = np.arange(info.minexp, info.maxexp), np.arange(11)
+    tens = tens[np.log10(10**tens, dtype=dtype) == tens]  # NumPy's float32 misses some on some processors
     for function, arguments, expected in (
         (xp.log2, [2.0**exponents], exponents),
         (xp.log10, [10.0**tens], tens),

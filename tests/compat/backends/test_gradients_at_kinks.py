@@ -69,6 +69,8 @@ ZEROS, LONG = np.zeros(3), np.zeros(300)
         (lambda x: x % 2, [0.0, 1.0, 4.0, -2.0], 1),
         (lambda x: 6 % x, [2.0, -3.0], [-3, 2]),
         (lambda x: x**0 + x**1 + x**2 + x**4, ZEROS, 1),
+        (lambda x: x ** xp.arange(3, device=x.device), ZEROS, [0, 1, 0]),
+        (lambda x: xp.linalg.vector_norm(x, ord=0.5), [1.0, *LONG], [1, *LONG]),
         (lambda x: x**0.5, [4.0], 0.25),
         (lambda x: 0.0**x + 2**x, [1.0], 2 * np.log(2)),
         (lambda x: xp.real((2 + 0j) ** x), ZEROS, np.log(2)),

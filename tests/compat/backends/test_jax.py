@@ -173,7 +173,8 @@ def test_new_arrays_follow_operands_that_are_sharded_or_on_another_cpu():
             y[[0, 1]] = xp.asarray(np.ones(2, "f4"), device=x.device)
             y[2:] += xp.random.default_rng(0, x.device, native=True).random(2) * 0
             assert y.tolist() == [1, 1, 5, 6] and xp.quantile(y, [0.5] * 9)[0].item() == 3
-            for result in (y, xp.zeros_like(x), xp.full_like(x, 2), xp.concat([x, xp.arange(4, device="jax")])):
+            joined = xp.concat([x, xp.arange(4, device="jax")])
+            for result in (y, xp.zeros_like(x), xp.full_like(x, 2), joined):
                 assert result.native.devices() == x.native.devices()
         assert xp.native.jax.zeros(1, device=second).devices() == {second}
     """

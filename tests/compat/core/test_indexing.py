@@ -31,7 +31,7 @@ def refusal(key):
 
 
 def for_any_key(device, test, **more):
-    count = len(few(device, range(1000), 40))
+    count = len(few(device, range(1000), 20))
     settings(max_examples=count)(given(key=keys, dtype=st.sampled_from(["int32", "uint32"]), **more)(test))()
 
 

@@ -95,8 +95,10 @@ def test_the_list_of_functions_is_whole():
     assert len(PATHS) > 150 and {"add", "linalg.svd", "fft.fftn", "unique_all", "median"} < set(PATHS)
 
 
+@pytest.mark.parametrize("spec", ["numpy", "torch", "dask"])
 @pytest.mark.parametrize("path", PATHS)
-def test_it_sees_every_public_function(path, device, recorder):
+def test_it_sees_every_public_function(path, spec):
+    recorder = Recorder(context_of(device := xp.get_device(spec)))
     x = xp.asarray([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]], dtype=xp.float32, device=device)
     i = xp.eye(3, dtype=xp.int8, device=device)
     if path == "from_dlpack" and xp.is_lazy_array(x):

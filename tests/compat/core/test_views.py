@@ -97,8 +97,9 @@ def test_a_broadcast_and_its_parts_are_read_only(case, device):
 @pytest.mark.parametrize(
     "case",
     cases("""
-        m.sum(x); m.std(x); m.argmax(x); m.median(x); m.quantile(x, 0.5); x[0, 0]; x[0, 0, ...][()]; x[0] @ x[0]
-        x[0, 0, ...] + 1; -x[0, 0, ...]; m.clip(x[0, 0], 0, 1); m.linalg.det(x); m.linalg.trace(x); list(x[0])[1]
+        m.sum(x); m.std(x); m.argmax(x); m.median(x); m.quantile(x, 0.5); x[0, 0]; x[0, 0, ...][()]
+        x[0] @ x[0]; list(x[0])[1]
+        x[0, 0, ...] + 1; -x[0, 0, ...]; m.clip(x[0, 0], 0, 1); m.linalg.det(x); m.linalg.trace(x)
         m.linalg.vector_norm(x); m.einsum("ij->", x); m.take(x[0], 1); m.searchsorted(x[0], 1); x.max().copy()
         x.max().astype(m.int8); m.reshape(x.max(), ()); x.max().to_device(x.device); m.real(x.max())
         m.asarray(1.0, device=x.device); m.zeros((), device=x.device); x[0, 0, ...]; x[0, 0, ...].copy()

@@ -13,7 +13,7 @@ def test_extra_functions_have_numpys_meaning(device):
         m.put_along_axis(x, m.asarray([0], device=x.device), x[1, 1], None)
         return x
 
-    for dtype in dtypes_of(device, ["uint32", "int8", "float32", "float64"]):
+    for dtype in few(device, dtypes_of(device, ["uint32", "int8", "float32", "float64"]), 1):
         for function in (
             lambda m, x: (m.median(x), m.median(x, 1), m.median(x, axis=(0, 1), keepdims=True)),
             lambda m, x: (

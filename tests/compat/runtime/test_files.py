@@ -161,7 +161,7 @@ def test_members_without_numbers_are_handed_over_as_numpy_gives_them(device, tmp
 @pytest.mark.parametrize("version", [b"\x04\x00", b"\x01\x07", b"\x00\x00"])
 def test_an_unknown_version_is_refused(version):
     content = written(np.save, MATRIX)
-    with pytest.raises(ValueError, match="unknown .npy version"):
+    with pytest.raises(ValueError, match=r"unknown \.npy version"):
         xp.load(io.BytesIO(content[:6] + version + content[8:]))
 
 
@@ -183,7 +183,8 @@ def test_what_is_write_protected_stays_as_it_is():
         import os, tempfile, numpy as np, pytest, anyxp as xp
         with tempfile.TemporaryDirectory() as folder:
             xp.save(f"{folder}/kept", [1])
-            os.mkdir(f"{folder}/closed", 0o555), os.chmod(f"{folder}/kept.npy", 0o444), os.chmod(folder, 0o777)
+            os.mkdir(f"{folder}/closed", 0o555), os.chmod(f"{folder}/kept.npy", 0o444)
+            os.chmod(folder, 0o777)
             user = os.getuid()
             os.setresuid(user or 65534, user or 65534, user)  # root may write anywhere
             for name, message in (("kept", "write-protected"), ("closed/x", "closed is read-only")):

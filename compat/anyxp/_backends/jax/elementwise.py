@@ -86,6 +86,7 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
         yield name, (dt.float32, dt.float64), kernel
     for name in ("log1p", "atanh"):
         yield name, (dt.float64,), getattr(real_math, name)
+    yield "pow", _FLOATS, jnp.pow  # for its derivative alone
     yield "sign", _FLOATS, lambda x: jnp.where(x == 0, 0, jnp.sign(x))  # +0 for either zero
     yield "round", (dt.bool,), jnp.copy
     for name, kernel in complex_math.KERNELS.items():
@@ -94,6 +95,7 @@ def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
 
 _DIFFERENTIATED: dict[tuple[str, str], Kernel] = {
     ("floor_divide", "f"): lambda x1, x2: jax.lax.stop_gradient(x1 + x2),
+    ("pow", "f"): lambda x1, x2: jnp.pow(jnp.where((x1 == 0) & (x2 == 0), 1, x1), x2),
     ("pow", "c"): partial(special_cases.complex_pow, jnp),
     ("sign", "c"): complex_math.KERNELS["sign"],
 }

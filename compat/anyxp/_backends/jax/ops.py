@@ -17,6 +17,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
 from ..._rules.shapes import Axes
+from .. import complex_order
 from ..base import Kernel, Native, Ops
 from ..numpy_like import HostSeededGenerator
 from . import elementwise, indexing, linalg, statistics
@@ -26,6 +27,9 @@ _ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
 _NARROW = {
     d: native for d, native in _ALL.items() if d not in (dt.int64, dt.uint64, dt.float64, dt.complex128)
 }
+_ranks = jax.jit(functools.partial(complex_order.ranks, jnp))
+_common_ranks = jax.jit(functools.partial(complex_order.common_ranks, jnp))
+_position = jax.jit(functools.partial(complex_order.position, jnp), static_argnums=(0, 2, 3))
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -41,12 +45,6 @@ def _raising(function: Kernel, problem: str) -> Kernel:
         return result
 
     return call
-
-
-def _is_extreme(function: Kernel, z: Native, axis: int | None) -> Native:
-    """Mark the greatest or least complex numbers, or the NaNs if there are any."""
-    is_nan = jnp.isnan(z)
-    return jnp.where(is_nan.any(axis, keepdims=True), is_nan, z == function(z, axis, keepdims=True))
 
 
 class _Draws:
@@ -103,7 +101,7 @@ class JaxOps(Ops):
             self.correct(name, dtypes, kernel)
 
     def place(self, device: Device) -> Any:
-        """An operand may be on other devices too. JAX lets an array follow it only if it was given no place."""
+        """An operand may be on other devices. An array follows it only if it was given no place."""
         has_others = len(jax.local_devices(backend=device.kind)) > 1
         return None if has_others and device.native == jax.local_devices()[0] else device.native
 
@@ -200,10 +198,22 @@ class JaxOps(Ops):
 
     def sort(self, x: Native, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Native:
         """Sort an axis. Descending, JAX's own reverses the order of -0 and +0."""
+        if x.dtype.kind == "c":
+            return jnp.take_along_axis(x, self.argsort(x, axis=axis, descending=descending), axis)
         return jnp.flip(jnp.sort(jnp.flip(x, axis), axis), axis) if descending else jnp.sort(x, axis)
+
+    def argsort(
+        self, x: Native, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+    ) -> Native:
+        """Return the indices that sort an axis."""
+        return jnp.argsort(
+            _ranks(x) if x.dtype.kind == "c" else x, axis, descending=descending, stable=stable
+        )
 
     def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
         """Return where values would go in a sorted array. JAX's own answer is always int32."""
+        if x1.dtype.kind == "c":
+            x1, x2 = _common_ranks(x1, jnp.asarray(x2, x1.dtype))
         return jnp.searchsorted(x1, x2, side, sorter).astype(int)
 
     def meshgrid(self, *arrays: Native, indexing: str = "xy") -> tuple[Native, ...]:
@@ -220,15 +230,27 @@ class JaxOps(Ops):
 
     def argmax(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
         """Return the positions of the first maxima."""
-        return jnp.argmax(
-            _is_extreme(jnp.max, x, axis) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
-        )
+        if x.dtype.kind == "c":
+            return _position(jnp.max, x, axis, keepdims)
+        return jnp.argmax(x, axis, keepdims=keepdims)
 
     def argmin(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
         """Return the positions of the first minima."""
-        return jnp.argmin(
-            ~_is_extreme(jnp.min, x, axis) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
-        )
+        if x.dtype.kind == "c":
+            return _position(jnp.min, x, axis, keepdims)
+        return jnp.argmin(x, axis, keepdims=keepdims)
+
+    def max(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the maximum, or the first NaN."""
+        if x.dtype.kind == "c":
+            return complex_order.value(jnp, jnp.max, x, axis, keepdims)
+        return jnp.max(x, axis, keepdims=keepdims)
+
+    def min(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the minimum, or the first NaN."""
+        if x.dtype.kind == "c":
+            return complex_order.value(jnp, jnp.min, x, axis, keepdims)
+        return jnp.min(x, axis, keepdims=keepdims)
 
     def bincount(self, x: Native, weights: Native = None, minlength: int = 0) -> Native:
         if x.size and can_read(x) and np.asarray(x).min() < 0:
