@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-gpu lint bench bench-cluster conformance clean
+.PHONY: demo test test-cupy test-gpu lint bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	$(BIN)/python docs/examples/digits.py
 
 test: $(READY)-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+
+# The real CuPy, with its kernels compiled for the CPU. Every program in that environment finds two GPUs.
+test-cupy: .venv-cupy/ready
+	OMP_NUM_THREADS=1 .venv-cupy/bin/python -m pytest -q -n auto --dist worksteal --gpu
 
 test-gpu: $(READY)-dev
 	$(BIN)/pytest -q --gpu
@@ -30,7 +34,11 @@ conformance: $(READY)-dev
 	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0
 
 clean:
-	rm -rf .venv dist
+	rm -rf .venv .venv-cupy dist
+
+.venv-cupy/ready: $(READY)-dev $(wildcard tests/cupy_on_cpu/*.*)
+	$(BIN)/python tests/cupy_on_cpu/install.py .venv-cupy
+	touch $@
 
 # Torch comes first, at the tested version, so that nothing else asks for a newer one.
 $(READY)-%: pyproject.toml

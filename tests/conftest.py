@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from contextlib import nullcontext
 
 import pytest
@@ -21,6 +22,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+ON_CUPY = "on_cupy"
+"""The folder of the tests that need the environment of `make test-cupy`."""
+collect_ignore = [] if "cupy_on_cpu" in sys.modules else [f"compat/backends/{ON_CUPY}"]
 
 
 def pytest_addoption(parser):
@@ -57,7 +63,7 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--gpu") or config.getoption("--device"):
-        items[:] = [item for item in items if "device" in item.fixturenames]
+        items[:] = [item for item in items if "device" in item.fixturenames or ON_CUPY in item.path.parts]
 
 
 @pytest.fixture

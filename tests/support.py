@@ -5,6 +5,7 @@ import inspect
 import math
 import os
 import random
+import re
 import subprocess
 import sys
 import textwrap
@@ -26,7 +27,7 @@ COMPLEX = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
 ELEMENTWISE = {name: row for name, row in PRIMITIVES.items() if row.arity}
 inf, nan = float("inf"), float("nan")
-SLOW = {"jax": 1, "dask": 4}
+SLOW = {"jax": 1, "dask": 4} | ({"cupy": 8} if "cupy_on_cpu" in sys.modules else {})
 """The backends that compile, or build a graph, for each new call, with how many calls each can afford."""
 EFFORT = int(os.environ.get("TEST_EFFORT", "1"))
 """Raise this to try more inputs on them."""
@@ -76,6 +77,13 @@ def extremes(dtype):
         return np.array([nan, *sizes, *(-np.array(sizes, dtype))], dtype)
     parts = [nan, inf, -inf, 0.0, -0.0, 1e-12, -1e-5, 0.3, 1, -1, 2.5, -3, 30, -1e12]
     return np.array([complex(a, b) for a in parts for b in parts], dtype)
+
+
+def flushed(a, device):
+    """Mark the subnormal numbers that a device takes for zero, as the manual says."""
+    if a.dtype.char not in {"jax": "efdFD", "cupy": "fF"}.get(device.backend, ""):
+        return np.zeros(a.shape, bool)
+    return np.any([(part != 0) & (abs(part) <= np.finfo(a.dtype).tiny) for part in (a.real, a.imag)], axis=0)
 
 
 def sample(shape, dtype, seed=0):
@@ -187,7 +195,7 @@ def assert_like_numpy(function, *arrays, device, raises=None, reference=None, **
 
 
 @contextmanager
-def sweep(device, errors=(), always=False):
+def sweep(device, errors=(), always=False, is_unchecked=False):
     """Collect calls like those of `assert_like_numpy`, of which NumPy may refuse some with these errors.
 
     Some call must give values, unless the errors are `always` raised. A slow device gets a few of each.
@@ -202,7 +210,7 @@ def sweep(device, errors=(), always=False):
 
     yield add
     assert (refused and not given) if always else given, f"{len(given)} calls gave values"
-    for call in few(device, given, 1) + few(device, refused, 1):
+    for call in few(device, given, 1) + few(device, [] if is_unchecked else refused, 1):
         _assert_gives(*call)
 
 
@@ -210,16 +218,19 @@ class Case:
     """An expression in the namespace `m` and the array `x`.
 
     A comment after it names the errors that some inputs give, or with "always" that all of them do.
+    It ends in "on a CPU" if the mistake is in the values, which a GPU does not check.
     """
 
     def __init__(self, line):
         self.code, _, note = (part.strip() for part in line.partition("#"))
         self.function = eval(f"lambda m, x: {self.code}", {"np": np, "inf": inf, "nan": nan})
+        self.is_for_cpus, note = note.endswith("on a CPU"), note.removesuffix("on a CPU")
         self.always = note.startswith("always")
         self.errors = [_ERRORS[name] for name in note.removeprefix("always").replace(",", " ").split()]
 
     def sweep(self, device):
-        return sweep(device, self.errors, self.always)
+        is_unchecked = self.is_for_cpus and xp.get_device(device).kind in ("cuda", "mps")
+        return sweep(device, self.errors, self.always, is_unchecked)
 
 
 def cases(text):
@@ -249,9 +260,26 @@ _ARGUMENTS = {
 FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
 
 
+def _array_functions():
+    """Yield the path of each public function that returns arrays."""
+    for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft)):
+        for name in module.__all__:
+            function = getattr(module, name)
+            returned = function.__annotations__.get("return") if inspect.isfunction(function) else None
+            if re.search(r"\bArray\b", str(returned)) and function.__module__.startswith("anyxp"):
+                yield prefix + name
+
+
+FROM_NOTHING = (*FRESH, "fft.fftfreq", "fft.rfftfreq")
+PUBLIC = sorted(set(_array_functions()) - {*FROM_NOTHING, "load"})
+"""The paths of those that take arrays too."""
+
+
 def public_call(path, x, i, function=None):
     """Call a public function, or one in its place, on a floating and an integer array of shape (3, 3)."""
     public, name = function_at(xp, path), path.rpartition(".")[2]
+    if path in FROM_NOTHING:
+        return public(*{"full": (2, 1.5), "linspace": (0, 1, 3)}.get(path, (3,)), device=x.device)
     count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(public).parameters.values()))
     arguments = _ARGUMENTS[name](x, i) if name in _ARGUMENTS else [i if "bitwise" in name else x] * count
     return (function or public)(*arguments)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from html import escape
 from typing import Any
 
-from .report_terms import OUTCOMES, Report, method, versions
+from .report_terms import OUTCOMES, Report, method, title, versions
 
 _STYLE = """
 :root { color-scheme: light dark; --bad: #d1242f; --good: #1a7f37; --line: #8884; }
@@ -37,7 +37,7 @@ def _cell(tests: list[dict[str, str]]) -> str:
             else "<td><small>not run</small></td>"
         )
     details = "".join(
-        f"<details><summary>{escape(test['id'].partition('::')[2] or test['id'])}</summary>"
+        f"<details><summary>{escape(title(test['id'].partition('::')[2] or test['id']))}</summary>"
         f"<pre>{escape(test['message'])}</pre></details>"
         for test in failed
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 OUTCOMES = ("passed", "failed", "skipped")
@@ -20,3 +21,8 @@ def method(report: Report) -> str:
 
 def versions(column: dict[str, Any]) -> str:
     return ", ".join(f"{name} {version}" for name, version in column["versions"].items())
+
+
+def title(test_id: str) -> str:
+    """Return a test's id with the characters that pytest has escaped in it, such as π."""
+    return re.sub(r"\\u([0-9a-f]{4})", lambda found: chr(int(found[1], 16)), test_id)

@@ -12,10 +12,17 @@ from typing import Any
 import anyxp as xp
 
 from .page import as_html
-from .report_terms import OUTCOMES, Report, method, versions
+from .report_terms import OUTCOMES, Report, method, title, versions
 from .runner import Column
 
 FORMAT_VERSION = 1
+_NAMED_BY_PARAMETER = (
+    "test_binary_with_scalars",
+    "test_irrational",
+    "test_scalar_casting",
+    "test_shift_func",
+)
+_OWNERS = (xp, xp.linalg, xp.fft, xp.Array)
 
 
 def _classify(test_id: str) -> tuple[str, str]:
@@ -23,13 +30,21 @@ def _classify(test_id: str) -> tuple[str, str]:
     path, _, rest = test_id.partition("::")
     chapter = Path(path).stem.removeprefix("test_")
     name, _, parameters = rest.partition("[")
-    function = name.rpartition("::")[2].removeprefix("test_") or chapter
+    group, _, test = name.rpartition("::")
     words = re.findall(r"\w+", parameters)
     if words and chapter in ("has_names", "signatures"):
-        function = words[-1]
-    elif words and chapter == "special_cases":
-        function = words[0]
-    return chapter, function
+        return chapter, words[-1]
+    if words and (chapter == "special_cases" or test.startswith(_NAMED_BY_PARAMETER)):
+        return chapter, words[0]
+    # A test's name, or its class's, is that of a function and then says what about it is tested.
+    titles = (test.removeprefix("test_"), re.sub("(?<!^)(?=[A-Z])", "_", group.removeprefix("Test")).lower())
+    for text in titles:
+        parts = text.removeprefix("linalg_").removeprefix("dunder_").split("_")
+        for stem in ["_".join(parts[:count]) for count in range(len(parts), 0, -1)]:
+            for function in (stem, f"__{stem}__"):
+                if any(hasattr(owner, function) for owner in _OWNERS):
+                    return chapter, function
+    return chapter, titles[0] or chapter
 
 
 def build(columns: list[Column], commit: str | None, examples: int, random: bool, dtype: str) -> Report:
@@ -84,7 +99,7 @@ def as_text(report: Report) -> str:
     ]
     lines.append("")
     for column in report["columns"]:
-        lines += [f"FAILED {column['label']} {test['id']}" for test in failures(column)]
+        lines += [f"FAILED {column['label']} {title(test['id'])}" for test in failures(column)]
     lines.append(method(report))
     for column in report["columns"]:
         lines.append(f"{column['label']}: " + ", ".join(f"{column[o]} {o}" for o in OUTCOMES))
@@ -112,7 +127,7 @@ def as_markdown(report: Report) -> str:
         blocks += [f"## {_literal(column['label'])}", _literal(versions(column))]
         blocks += ["The run is incomplete:", _fenced(column["error"])] if column["error"] else []
         for test in failures(column):
-            blocks += [f"### {_literal(test['id'])}", _fenced(test["message"])]
+            blocks += [f"### {_literal(title(test['id']))}", _fenced(test["message"])]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -49,7 +49,7 @@ def host_memory() -> tuple[int, int]:
             import psutil
         except ImportError:
             raise NotImplementedError(
-                "outside Linux, the host's memory needs psutil: pip install psutil"
+                'outside Linux, reading the memory of the host needs psutil: pip install "anyxp[memory]"'
             ) from None
         memory = psutil.virtual_memory()
         return memory.available, memory.total

@@ -7,8 +7,10 @@ import subprocess
 
 import pytest
 
-from anyxp_conformance import checkout
+from anyxp_conformance import checkout, reports
 from anyxp_conformance.cli import main
+from anyxp_conformance.page import as_html
+from anyxp_conformance.runner import Column
 
 HOSTILE = "<script>alert(1)</script> ``` | </pre> \x1b[2J é"
 SUITE = f"""
@@ -138,3 +140,31 @@ def test_mistakes_are_reported_before_any_work(suite, tmp_path, monkeypatch, cap
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "ndindex" else find_spec(n))
     assert main(["conformance"]) == 2
     assert "pip install ndindex" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("TestBroadcastShapes::test_error", "broadcast_shapes"),
+        ("TestResultType::test_arrays_and_dtypes", "result_type"),
+        ("test_getitem_masking", "__getitem__"),
+        ("test_dunder_dlpack", "__dlpack__"),
+        ("test_linalg_matmul", "matmul"),
+        ("test_where_with_scalars", "where"),
+        ("test_binary_with_scalars_int[floor_divide]", "floor_divide"),
+        ("test_array_namespace_info_dtypes", "__array_namespace_info__"),
+        ("test_bitwise_left_shift[x]", "bitwise_left_shift"),
+    ],
+)
+def test_a_row_is_named_by_its_function(name, function):
+    column = Column("ours", "anyxp", None, tests={f"test_any.py::{name}": ("passed", "")})
+    assert (
+        reports.build([column], None, 1, False, "float64")["columns"][0]["tests"][0]["function"] == function
+    )
+
+
+def test_characters_that_pytest_escapes_are_shown():
+    column = Column(
+        "ours", "anyxp", None, tests={r"test_special_cases.py::test_unary[acos -> \u03c0/2]": ("failed", "")}
+    )
+    assert "π/2" in as_html(reports.build([column], None, 1, False, "float64"))

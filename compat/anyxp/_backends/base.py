@@ -134,6 +134,9 @@ class Ops(Primitives):
         """
         return None
 
+    clips_by_any_scalar = False
+    """Whether `clip` takes Python scalars also for bool, unsigned and half-precision arrays."""
+
     casts_in_place: tuple[str, ...] = ()
     """The in-place kernels that take an array of another dtype, and promote as NumPy does without a copy."""
 

@@ -69,6 +69,7 @@ class Context:
         self.has_views = below is None and backend.has_views
         self.copies_reversed = not (self.has_views and backend.has_negative_strides)
         self.ignores_read_only = not (self.has_views and backend.has_read_only_arrays)
+        self.clips_by_any_scalar = backend.clips_by_any_scalar
         self.has_autograd = "tracks_gradient" in backend.overridden
         self.array_type: Any = backend.array_type
         self.box: Callable[[Any], Handle] = backend.box

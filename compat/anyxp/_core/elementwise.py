@@ -102,9 +102,8 @@ def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kin
     """Plan `clip`. The result keeps the array's dtype, unless a bound is of a higher kind."""
     given = [kind for kind in bounds if kind is not NoneType]
     work, result = promoted([own, *given], defaults)
-    as_numbers = (
-        work.kind in "ifc" and work not in dt.HALVES and not any(type(kind) is DType for kind in given)
-    )
+    takes_numbers = ctx.clips_by_any_scalar or (work.kind in "ifc" and work not in dt.HALVES)
+    as_numbers = takes_numbers and not any(type(kind) is DType for kind in given)
     steps: list[Step] = []
     for side, kind in enumerate(bounds):
         if kind is NoneType:

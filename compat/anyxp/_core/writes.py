@@ -32,6 +32,8 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
             if type(part) not in BASIC:
                 ctx, parts, _, _ = parsed(x, ctx, key)
                 break
+    elif not ctx.on_host and _fills_a_mask(ctx, key, value):
+        parts = (key._native,)
     elif type(key) is not int and type(key) is not slice:
         ctx, parts, _, _ = parsed(x, ctx, key)
     source: Any
@@ -57,6 +59,12 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
         ctx.reraise(error)
     if outcome is not None:
         x._native, x._ctx = outcome, ctx
+
+
+def _fills_a_mask(ctx: Context, key: Any, value: ArrayLike) -> bool:
+    """Return whether one value goes through a mask, so that the host need not wait for a count."""
+    is_one = type(value) in SCALAR_TYPES or (type(value) is Array and not value.ndim)
+    return is_one and type(key) is Array and key._ctx is ctx and key.dtype is dt.bool
 
 
 def _was_assigned(x: Array, key: Any, value: ArrayLike) -> bool:

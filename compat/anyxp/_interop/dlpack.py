@@ -14,7 +14,7 @@ from .._core.context import context_for, context_of
 from .._core.moves import check_detached, convert, upload
 from .._core.transfer_counts import record
 
-_CPU, _CUDA, _PINNED = 1, 2, 3  # DLPack's device types
+_CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's device types
 
 
 def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
@@ -36,19 +36,21 @@ def from_dlpack(x: object, /, *, device: DeviceSpec = None, copy: bool | None = 
     """Take an array from any library that speaks DLPack, sharing its memory where that is safe."""
     array = x if type(x) is Array else adopt(x)
     if array is None:
-        array, home = _import(x)
+        array, home = _import(x, device is not None and get_device(device).kind == "cpu", copy)
         device = home if device is None else device
     return convert(array, None, array._ctx if device is None else context_for(device), copy)
 
 
-def _import(x: Any) -> tuple[Array, DeviceSpec]:
+def _import(x: Any, is_for_a_cpu: bool, copy: bool | None) -> tuple[Array, DeviceSpec]:
     """Return a foreign array wrapped, and the device where it belongs if none is given."""
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"a {type(x).__name__} object has no __dlpack__ method. Use xp.asarray.")
     kind, index = x.__dlpack_device__()
     if kind in (_CPU, _PINNED):
         return upload(np.from_dlpack(x), context_of(NUMPY_CPU)), get_device("cpu")
-    if kind != _CUDA:
+    if is_for_a_cpu:  # its own library does the download, so that none of ours needs the GPU
+        return upload(np.from_dlpack(x, device="cpu", copy=copy), context_of(NUMPY_CPU)), None
+    if kind not in (_CUDA, _MANAGED):
         raise BufferError(f"DLPack device type {int(kind)} is not supported. Move the array to a CPU first.")
     ctx = context_for(f"cuda:{index}")
     return wrap(ctx.ops.from_dlpack(x), ctx), ctx.device

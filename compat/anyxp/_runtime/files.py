@@ -65,7 +65,12 @@ def _replacing(file: Any, suffix: str) -> Iterator[IO[bytes]]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        os.replace(scratch, target)
+        try:
+            os.replace(scratch, target)
+        except PermissionError as error:  # as Windows says of a target that is open
+            raise PermissionError(
+                f"cannot replace {name} ({error.strerror}). If it is open or mapped elsewhere, close it."
+            ) from None
     finally:
         if os.path.exists(scratch):
             os.remove(scratch)

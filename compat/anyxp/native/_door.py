@@ -55,7 +55,7 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
     found["linalg"] |= {name: ours[name] for name in _ALSO_IN_LINALG if name in ours}
     for name in ("fftfreq", "rfftfreq"):
         if (frequencies := function_at(start, f"fft.{name}")) is not None:
-            found["fft"][name] = creation.bind(name, frequencies, frequencies)
+            found["fft"][name] = creation.bind(name, getattr(ops, name, frequencies), frequencies)
     _fill(names, start, ours, ops)
     for name in ("linalg", "fft"):
         if hasattr(start, name):

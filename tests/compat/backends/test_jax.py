@@ -186,3 +186,21 @@ def test_a_view_keeps_nothing_of_a_trace():
     part = x[1:]
     x += 1
     assert jax.jit(lambda y: y + part.native)(1.0).tolist() == [3, 4] and part.tolist() == [2, 3]
+
+
+def test_products_ask_for_full_precision_unless_the_user_has_chosen():
+    def program():
+        def products(x):
+            return [
+                x @ x,
+                xp.tensordot(x, x),
+                xp.vecdot(x, x),
+                xp.einsum("ij,jk", x, x),
+                xp.linalg.matrix_power(x, 2),
+            ]
+
+        return str(jax.make_jaxpr(products)(xp.eye(2, device="jax")))
+
+    assert program().count("precision=(Precision.HIGHEST") == program().count("dot_general") == 5
+    with jax.default_matmul_precision("bfloat16"):
+        assert "HIGHEST" not in program()

@@ -18,7 +18,7 @@ CASES = cases("""
     m.max(x)  # ValueError
     m.min(x, keepdims=True)  # ValueError
     m.argmin(x)  # ValueError
-    m.take(x, m.argsort(x, stable=True) - 2)  # IndexError
+    m.take(x, m.argsort(x, stable=True) - 2)  # IndexError on a CPU
 """)
 
 

@@ -143,3 +143,30 @@ def test_indices_out_of_bounds_are_refused_on_a_cpu(spec):
                 call(x, at, axis=1)
         with pytest.raises(IndexError):
             x[:, at] = 1
+
+
+def test_a_negative_zero_keeps_its_sign(device):
+    def write(m, x):
+        x[0], x[1:2], x[[2]], x[x == 4] = -0.0, -0.0, -0.0, -0.0
+        zero = m.asarray(-0.0, dtype=x.dtype, device=x.device)
+        return x, zero, m.full_like(x, -0.0), m.where(x > 0, x, -0.0), m.copysign(m.real(x) + 1, -0.0)
+
+    for dtype in ("float32", "complex64"):
+        assert_like_numpy(write, np.arange(1, 6).astype(dtype), device=device, zeros=True)
+
+
+def test_an_array_may_be_its_own_index(device):
+    def write(m, x, mask):
+        x[x if m is xp else x.copy()] = m.arange(10, 14, device=x.device)
+        mask[mask] = False
+        return x, mask
+
+    assert_like_numpy(write, np.array([1, 2, 3, 0]), np.array([True, False]), device=device)
+
+
+def test_slices_take_vast_integers_and_index_arrays_must_broadcast(device):
+    x = xp.ones((2, 3), device=device)
+    assert x[: 2**63, -(2**64) :].shape == (2, 3)
+    for action in (x.__getitem__, lambda key: x.__setitem__(key, 0)):
+        with pytest.raises(IndexError):
+            action(([0, 1], [0, 1, 2]))

@@ -1,20 +1,17 @@
 """Every operation passes one entrance, so a context that is laid over a device's sees them all."""
 
 import copy
-import inspect
 import io
 import operator
-import re
 import threading
 
 import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._backends.base import function_at
 from anyxp._core.array import lifted, wrap
 from anyxp._core.context import Overlay, context_of, current
-from support import FRESH, assert_same, public_call
+from support import FROM_NOTHING, PUBLIC, assert_same, public_call
 
 NO_ARRAYS = """expose to_numpy item export dlpack_device can_export can_share can_share_with_numpy has_values
 is_writeable layout tracks_gradient is_trainable""".split()
@@ -77,26 +74,12 @@ def recorder(device):
     return Recorder(context_of(device))
 
 
-def array_functions():
-    """Yield the path of each public function that returns arrays."""
-    for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft)):
-        for name in module.__all__:
-            function = getattr(module, name)
-            returned = function.__annotations__.get("return") if inspect.isfunction(function) else None
-            if re.search(r"\bArray\b", str(returned)) and function.__module__.startswith("anyxp"):
-                yield prefix + name
-
-
-FROM_NOTHING = (*FRESH, "fft.fftfreq", "fft.rfftfreq")
-PATHS = sorted(set(array_functions()) - {*FROM_NOTHING, "load"})
-
-
 def test_the_list_of_functions_is_whole():
-    assert len(PATHS) > 150 and {"add", "linalg.svd", "fft.fftn", "unique_all", "median"} < set(PATHS)
+    assert len(PUBLIC) > 150 and {"add", "linalg.svd", "fft.fftn", "unique_all", "median"} < set(PUBLIC)
 
 
 @pytest.mark.parametrize("spec", ["numpy", "torch", "dask"])
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", PUBLIC)
 def test_it_sees_every_public_function(path, spec):
     recorder = Recorder(context_of(device := xp.get_device(spec)))
     x = xp.asarray([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]], dtype=xp.float32, device=device)
@@ -116,10 +99,9 @@ def test_it_sees_every_public_function(path, spec):
 @pytest.mark.parametrize("path", FROM_NOTHING)
 def test_it_takes_new_arrays_only_within_a_block_of_its_thread(path, device, recorder):
     def make():
-        arguments = {"full": (2, 1.5), "linspace": (0, 1, 3)}.get(path, (3,))
-        return function_at(xp, path)(*arguments, device=device)
+        return public_call(path, x, x)
 
-    elsewhere = []
+    x, elsewhere = xp.ones(1, device=device), []
     with recorder.taking_new_arrays():
         assert plain(make()).shape == make().shape and recorder.log
         thread = threading.Thread(target=lambda: elsewhere.append(make()))

@@ -19,7 +19,7 @@ def test_dtypes_are_singletons_with_a_name_and_size():
         dtype = getattr(xp, name)
         assert (str(dtype), dtype.name, dtype.itemsize) == (name, name, np.dtype(name).itemsize)
         assert pickle.loads(pickle.dumps(dtype)) is copy.deepcopy(dtype) is dtype
-        assert dtype != np.dtype(name)
+        assert np.dtype(dtype) == np.dtype(name) and dtype != name
 
 
 @pytest.mark.parametrize(

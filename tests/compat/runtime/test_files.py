@@ -194,3 +194,14 @@ def test_what_is_write_protected_stays_as_it_is():
             assert np.load(f"{folder}/kept.npy").tolist() == [1]
     """
     run_python(code)
+
+
+def test_a_target_that_is_open_elsewhere_is_named_and_kept(tmp_path, monkeypatch):
+    def refuse(*paths):  # as Windows does
+        raise PermissionError(13, "Access is denied")
+
+    xp.save(tmp_path / "x", [1])
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(PermissionError, match=r"x\.npy .*open or mapped"):
+        xp.save(tmp_path / "x", [2])
+    assert os.listdir(tmp_path) == ["x.npy"] and xp.load(tmp_path / "x").tolist() == [1]

@@ -17,12 +17,12 @@ from support import (
     ELEMENTWISE,
     FLOATS,
     INTEGERS,
-    SLOW,
     assert_like_numpy,
     assert_same,
     dtypes_of,
     extremes,
     few,
+    flushed,
     inf,
     nan,
     outcome,
@@ -32,12 +32,6 @@ from support import (
 
 ARITHMETIC = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift".split()
 COMPARING = ["eq", "ne", "lt", "le", "gt", "ge"]
-
-
-def is_subnormal(a):
-    if a.dtype.kind not in "fc":
-        return np.zeros(a.shape, bool)
-    return np.any([(part != 0) & (abs(part) <= np.finfo(a.dtype).tiny) for part in (a.real, a.imag)], axis=0)
 
 
 def where_numpy_is_right(name, *arrays):
@@ -76,18 +70,20 @@ def test_extreme_values_give_numpys_answer_in_vector_and_scalar_code(name, devic
         )
         arrays = [a[where_numpy_is_right(name, *arrays)] for a in arrays]
         expected = getattr(np, name)(*arrays)
-        if device.backend == "jax":  # XLA flushes these to zero
-            kept = ~np.any([is_subnormal(a) for a in (*arrays, expected)], axis=0)
-            if (name, dtype) == ("divide", "complex64"):  # the manual leaves these parts open
+        kept = ~np.any([flushed(a, device) for a in (*arrays, expected)], axis=0)
+        if dtype in COMPLEX and device.backend in ("jax", "cupy"):  # the manual leaves these open
+            if name == "divide":
                 kept &= np.isfinite(arrays[0]) & np.isfinite(arrays[1]) & (arrays[1] != 0)
-            arrays, expected = [a[kept] for a in arrays], expected[kept]
+            if name in ("sin", "asin", "asinh") and device.backend == "cupy":
+                kept &= ~(np.isnan(expected) & np.isinf(expected))
+        arrays, expected = [a[kept] for a in arrays], expected[kept]
         options = {
             "ulps": 16 if dtype in COMPLEX else 4,
             "zeros": dtype in FLOATS and name not in ("maximum", "minimum"),
         }
         dense = [xp.asarray(a, device=device) for a in arrays]
         assert_same(getattr(xp, name)(*dense), expected, device, **options)
-        if device.backend not in SLOW:  # which have no strides
+        if not xp.is_lazy_array(dense[0]):  # which has no strides
             strided = [xp.asarray(np.repeat(a, 2), device=device)[::2] for a in arrays]
             assert_same(getattr(xp, name)(*strided), expected, device, **options)
 
@@ -227,8 +223,8 @@ def test_shapes_that_do_not_broadcast_raise_value_error(name, device):
 )
 def test_the_standards_special_cases(function, values, expected, device):
     dtype = "complex64" if isinstance(values[0], complex) else "float32"
-    if device.backend == "jax" and values == [1e-40]:
-        expected = [nan]  # XLA takes a subnormal divisor for zero
+    if device.backend in ("jax", "cupy") and values == [1e-40]:
+        expected = [nan]  # these take a subnormal divisor for zero
     x = xp.asarray(values * 64, dtype=dtype, device=device)
     assert_same(function(x), np.array(expected * 64, dtype), device, zeros=True)
 

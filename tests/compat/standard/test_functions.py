@@ -6,7 +6,20 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from support import SLOW, assert_like_numpy, assert_same, cases, dtypes_of, extremes, few, inf, nan, sample
+from support import (
+    SLOW,
+    assert_like_numpy,
+    assert_same,
+    cases,
+    dtypes_of,
+    extremes,
+    few,
+    flushed,
+    inf,
+    nan,
+    outcome,
+    sample,
+)
 
 SHAPES = [(), (1,), (70,), (0,), (3, 4), (2, 0), (2, 1, 3)]
 INEXACT = ["float32", "float64", "complex64", "complex128", "int64"]
@@ -215,10 +228,9 @@ def test_transforms_and_norms(case, device):
 )
 def test_factorizations(case, device):
     base = np.array([[9, 1, 2], [2, 6, 1], [1, 3, 14]])
-    if device.backend == "jax" and case.errors and ("nan" in case.code or "inf" in case.code):
-        assert xp.all(
-            xp.isnan(case.function(xp, xp.asarray(base * 1.0, device=device)))
-        )  # as the manual allows
+    if device.backend in ("jax", "cupy") and case.errors and ("nan" in case.code or "inf" in case.code):
+        found = outcome(case.function, xp, xp.asarray(base * 1.0, device=device))
+        assert found is np.linalg.LinAlgError or xp.all(xp.isnan(found))  # the manual allows both
         return
     with case.sweep(device) as check:
         for dtype in dtypes_of(device, INEXACT):
@@ -241,6 +253,7 @@ def test_ordering_of_extreme_values(device):
         a = np.random.default_rng(0).permutation(
             np.tile(extremes(dtype), 1 if device.backend in SLOW else 20)
         )
+        a = a[~flushed(a, device)]
         for function in (
             lambda m, x: m.sort(x, stable=True),
             lambda m, x: m.argsort(x, stable=True),

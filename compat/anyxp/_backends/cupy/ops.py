@@ -15,11 +15,14 @@ from anyxp_devices import Device
 
 from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
-from ..._rules.shapes import broadcast_shapes, check_not_broadcast
-from .. import special_cases
+from ..._rules.shapes import Axes, broadcast_shapes, check_not_broadcast, reduced_size
+from .. import complex_order, long_sums
 from ..base import Kernel, Native
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
+from . import indexing, kernels
 
+_WIDER = {"f": "d", "F": "D"}
+_HOST = (1, 3)  # DLPack's device types for plain and for pinned memory
 _FLOATS = (dt.float16, dt.float32, dt.float64)
 _FACTORIZATIONS = (
     "cholesky",
@@ -55,53 +58,33 @@ def _raising(function: Kernel) -> Kernel:
     return call
 
 
-def _divmod(x1: Any, x2: Any) -> tuple[Native, Native]:
-    """CuPy floors the rounded quotient, so `1.0 // 0.1` is 10. This goes by the exact `fmod`."""
-    dtype = cupy.result_type(x1, x2)
-    wide = np.promote_types(dtype, np.float32)
-    x1, x2 = [
-        (x if hasattr(x, "dtype") else cupy.full((), x, dtype)).astype(wide, copy=False) for x in (x1, x2)
-    ]
-    rest = cupy.fmod(x1, x2)
-    wraps = (rest != 0) & ((rest < 0) != (x2 < 0))
-    multiple = (x1 - rest) / x2 - wraps
-    whole = cupy.floor(multiple)
-    quotient = cupy.copysign(whole + (multiple - whole > 0.5), x1 / x2)
-    return quotient.astype(dtype, copy=False), cupy.copysign(cupy.where(wraps, rest + x2, rest), x2).astype(
-        dtype, copy=False
-    )
+def _pow(x1: Any, x2: Any) -> Native:
+    """CuPy's function takes no root for a shortcut, so it needs none of NumPy's corrections."""
+    if type(x2) is int and x2 < 0 and x1.dtype.kind == "i" and x1.size:
+        raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float.")
+    return cupy.square(x1) if type(x2) is float and x2 == 2 else cupy.power(x1, x2)
 
 
-def _shift(function: Kernel, dtype: DType) -> Kernel:
-    """C leaves a shift by the whole width, or by a negative count, undefined. NumPy shifts everything out."""
-    last = 8 * dtype.itemsize - 1
-
-    def kernel(x1: Any, x2: Any) -> Native:
-        in_range = (x2 >= 0) & (x2 <= last)
-        if type(x2) is int:
-            return function(x1, x2) if in_range else function(function(x1, last), 1)
-        result = function(x1, cupy.where(in_range, x2, last))
-        return cupy.where(in_range, result, function(result, 1))
-
-    return kernel
-
-
-def _check_writable(x: Native) -> None:
-    check_not_broadcast(x.shape, x.strides)
+def _frequencies(
+    function: Kernel, n: int, /, *, d: float = 1.0, dtype: Any = None, device: Any = None
+) -> Native:
+    """array-api-compat's refuses a GPU. The namespace has already made that one current."""
+    return function(n, d=d, dtype=dtype)
 
 
 class CupyOps(NumpyLikeOps):
+    clips_by_any_scalar = True
+
+    getitem = staticmethod(indexing.getitem)
+    setitem = staticmethod(indexing.setitem)
+    fftfreq = staticmethod(functools.partial(_frequencies, compat.fft.fftfreq))
+    rfftfreq = staticmethod(functools.partial(_frequencies, compat.fft.rfftfreq))
+
     def __init__(self) -> None:
         super().__init__(cupy, compat)
-        self.correct(
-            "floor_divide",
-            _FLOATS,
-            functools.partial(special_cases.floor_divide, cupy, lambda a, b: _divmod(a, b)[0]),
-        )
-        self.correct("remainder", _FLOATS, lambda a, b: _divmod(a, b)[1])
-        for dtype in dt.INTEGERS:
-            self.correct("bitwise_left_shift", (dtype,), _shift(cupy.left_shift, dtype))
-            self.correct("bitwise_right_shift", (dtype,), _shift(cupy.right_shift, dtype))
+        self.correct("pow", (*_FLOATS, dt.int8, dt.int16, dt.int32, dt.int64), _pow)
+        for name, dtypes, kernel in kernels.corrections():
+            self.correct(name, dtypes, kernel)
         for name in _FACTORIZATIONS:
             setattr(self, name, _raising(getattr(self, name)))
 
@@ -134,7 +117,7 @@ class CupyOps(NumpyLikeOps):
             return None
 
         def checked(x1: Native, x2: Any) -> Native:
-            _check_writable(x1)
+            check_not_broadcast(x1.shape, x1.strides)
             return kernel(x1, x2)
 
         return checked
@@ -145,7 +128,7 @@ class CupyOps(NumpyLikeOps):
         return x.get()
 
     def from_numpy(self, x: Any, place: Any) -> Native:
-        return cupy.asarray(x.astype(x.dtype.newbyteorder("="), copy=False))
+        return self.asarray(x.astype(x.dtype.newbyteorder("="), copy=False))
 
     def move(self, x: Native, place: Any) -> Native:
         return x.copy()  # which lands on the current GPU
@@ -155,6 +138,9 @@ class CupyOps(NumpyLikeOps):
     ) -> Native:
         """Convert to an array. CuPy's own `copy=False` still copies from the host or from another GPU."""
         if copy is not False:
+            if np.isscalar(obj) or (isinstance(obj, np.ndarray) and not obj.ndim):  # see `kernels.fill`
+                host = np.asarray(obj, dtype)
+                return self.scalar(host.item(), host.dtype, device)
             return cupy.array(obj, dtype=dtype, copy=True) if copy else cupy.asarray(obj, dtype=dtype)
         if (
             isinstance(obj, cupy.ndarray)
@@ -173,10 +159,59 @@ class CupyOps(NumpyLikeOps):
     def from_dlpack(self, x: Any, /, *, device: Any = None, copy: bool | None = None) -> Native:
         """Take an array through DLPack. CuPy's own takes neither `device=` nor host memory."""
         kind, index = x.__dlpack_device__()
-        shared = np.from_dlpack(x) if kind == 1 else _run_on(index, cupy.from_dlpack, (x,), {})
-        if device is None and kind != 1:
+        shared = np.from_dlpack(x) if kind in _HOST else _run_on(index, cupy.from_dlpack, (x,), {})
+        if device is None and kind not in _HOST:
             return _run_on(index, self.asarray, (shared,), {"copy": copy})
         return self.asarray(shared, device=device, copy=copy)
+
+    def export(self, x: Native, /, **options: Any) -> Any:
+        """CuPy copies only to the host, and only if it is told that it must."""
+        if options.get("dl_device", (None,))[0] in _HOST:
+            if options.get("copy") is False:
+                raise BufferError("a GPU's memory reaches the host only as a copy. Allow one.")
+            return x.get().__dlpack__(max_version=options.get("max_version"))
+        if options.get("copy"):
+            x, options = x.copy(), options | {"copy": None}
+        return x.__dlpack__(**options)
+
+    # Creation
+
+    def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
+        return indexing.filled(cupy.empty((), dtype), value)
+
+    def full(self, shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return an array filled with one value."""
+        if not isinstance(fill_value, (int, float, complex)):
+            return cupy.full(shape, fill_value, dtype)
+        return indexing.filled(cupy.empty(shape, np.asarray(fill_value, dtype).dtype), fill_value)
+
+    def full_like(self, x: Native, /, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Native:
+        """Return an array like `x`, filled with one value."""
+        if not isinstance(fill_value, (int, float, complex)):
+            return cupy.full_like(x, fill_value, dtype)
+        return indexing.filled(cupy.empty_like(x, dtype), fill_value)
+
+    def arange(
+        self, start: Any, /, stop: Any = None, step: Any = 1, *, dtype: Any = None, device: Any = None
+    ) -> Native:
+        """Return evenly spaced values. CuPy's own needs the step to fit the dtype."""
+        start, stop = (0, start) if stop is None else (start, stop)
+        if (
+            dtype is None
+            or np.dtype(dtype).kind not in "iu"
+            or not type(start) is type(stop) is type(step) is int
+        ):
+            return cupy.arange(start, stop, step, dtype)
+        values, limits = range(start, stop, step), np.iinfo(dtype)
+        if 0 < step <= limits.max and max(abs(start), abs(stop)) < 2**53:
+            return cupy.arange(start, stop, step, dtype)
+        first, step = np.uint64(start % 2**64), np.uint64(step % 2**64)  # which wrap to the right bits
+        return (cupy.arange(len(values), dtype="uint64") * step + first).astype(dtype, copy=False)
+
+    def meshgrid(self, *arrays: Native, indexing: str = "xy") -> tuple[Native, ...]:
+        """Return coordinate grids, as new arrays even where there is only one."""
+        lines = [x.flatten() if len(arrays) == 1 else x.ravel() for x in arrays]
+        return tuple(cupy.meshgrid(*lines, indexing=indexing))
 
     # Indexing
 
@@ -191,40 +226,91 @@ class CupyOps(NumpyLikeOps):
         random = cupy.random
         return HostSeededGenerator(lambda: random.Generator(random.Philox4x3210(int(host.integers(2**63)))))
 
-    def getitem(self, x: Native, key: Any) -> Native:
-        result = x[key]
-        if result.ndim or (type(key) is tuple and any(part is ... for part in key)):
-            return result
-        return result.copy()  # so that `x[0], x[1] = x[1], x[0]` swaps
-
-    def setitem(self, x: Native, key: Any, value: Any) -> Native:
-        _check_writable(x)
-        if type(value) is cupy.ndarray and value.ndim and cupy.may_share_memory(x, value):
-            value = self._apart(x, key, value)
-        x[key] = value
-        return x
-
-    def _apart(self, x: Native, key: Any, value: Native) -> Native:
-        """CuPy's own care for overlap misses masks and unequal steps."""
-        if type(key) is not tuple or not any(type(part) is cupy.ndarray for part in key):
-            target = x[key]
-            if not target.ndim or not cupy.may_share_memory(target, value):
-                return value
-            if (self.address(target), target.strides) == (self.address(value), value.strides):
-                return value  # `x[key] += y` ends by assigning a view to itself
-        return value.copy()
-
     def unstack(self, x: Native, /, *, axis: int = 0) -> tuple[Native, ...]:
         """Split an array along an axis. As in NumPy, single elements are copies."""
         return tuple(compat.unstack(x.copy() if x.ndim == 1 else x, axis=axis))
 
     def clip(self, x: Native, /, min: Any = None, max: Any = None) -> Native:
         """Limit values to a range. CuPy's own ignores a bound that is NaN."""
-        if x.dtype.kind == "f" and all(
-            type(bound) in (int, float) and not math.isnan(bound) for bound in (min, max)
-        ):
-            return x.clip(min, max)
-        return self._clip(x, min, max)
+        if any(getattr(bound, "dtype", x.dtype) != x.dtype for bound in (min, max)):
+            return self._clip(x, min, max)
+        if x.dtype.kind in "iu":  # a bound beyond the dtype's range has no effect
+            least, greatest = dt.RANGE[self.by_native_dtype[x.dtype]]
+            min = None if type(min) is int and min <= least else min
+            max = None if type(max) is int and max >= greatest else max
+        if min is None and max is None:
+            return x.copy()
+        if min is None or max is None:
+            bound = max if min is None else min
+            return (self.minimum if min is None else self.maximum)(x, bound).astype(x.dtype, copy=False)
+        return kernels.CLIP.get(x.dtype.char, kernels.CLIP["d"])(x, min, max)
+
+    # Ordering. CuPy finds any NaN and not the first, and has its own order for complex ones.
+
+    def argmax(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
+        """Return the positions of the first maxima."""
+        if x.dtype.kind in "fc":
+            return complex_order.position(cupy, cupy.max, x, axis, keepdims)
+        return x.argmax(axis, keepdims=keepdims)
+
+    def argmin(self, x: Native, /, *, axis: int | None = None, keepdims: bool = False) -> Native:
+        """Return the positions of the first minima."""
+        if x.dtype.kind in "fc":
+            return complex_order.position(cupy, cupy.min, x, axis, keepdims)
+        return x.argmin(axis, keepdims=keepdims)
+
+    def max(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the maximum, or the first NaN."""
+        if x.dtype.kind == "c":
+            return complex_order.value(cupy, cupy.max, x, axis, keepdims)
+        return x.max(axis, None, keepdims)
+
+    def min(self, x: Native, /, *, axis: Axes = None, keepdims: bool = False) -> Native:
+        """Return the minimum, or the first NaN."""
+        if x.dtype.kind == "c":
+            return complex_order.value(cupy, cupy.min, x, axis, keepdims)
+        return x.min(axis, None, keepdims)
+
+    def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
+        """Return where values would go in a sorted array."""
+        if x1.dtype.kind == "c" and x1.size and (x2 := cupy.asarray(x2, x1.dtype)).size:
+            x1, x2 = complex_order.common_ranks(cupy, x1, x2)
+        return compat.searchsorted(x1, x2, side=side, sorter=sorter)
+
+    def isin(self, x1: Any, x2: Any, /, *, invert: bool = False) -> Native:
+        """Return whether each element of `x1` occurs in `x2`."""
+        x1, x2 = cupy.asarray(x1), cupy.asarray(x2)
+        if cupy.result_type(x1, x2).kind != "c" or not (x1.size and x2.size):
+            return cupy.isin(x1, x2, invert=invert)
+        return (cupy.isin(*complex_order.common_ranks(cupy, x1, x2)) & ~cupy.isnan(x1)) ^ invert
+
+    # Long sums. Each of a few hundred threads may add its share one term at a time.
+
+    @staticmethod
+    def _total(x: Native, axis: Any, dtype: Any, out: None, keepdims: bool) -> Native:
+        wide = _WIDER.get(x.dtype.char) if dtype is None or dtype == x.dtype else None
+        if wide is None or x.size < long_sums.LONG or reduced_size(x.shape, axis) < long_sums.LONG:
+            return x.sum(axis, dtype, None, keepdims)
+        return x.sum(axis, wide, None, keepdims).astype(x.dtype)
+
+    def sum(self, x: Native, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = False) -> Native:
+        """Return the sum."""
+        return self._total(x, axis, dtype, None, keepdims)
+
+    def vector_norm(
+        self, x: Native, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+    ) -> Native:
+        """Return a norm of vectors."""
+        if x.size < long_sums.LONG or not math.isfinite(ord) or not ord or x.dtype.char not in _WIDER:
+            return compat.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+        powers = cupy.square(abs(x)) if ord == 2 else abs(x) ** ord
+        return long_sums.root(cupy, self.sum(powers, axis=axis, keepdims=keepdims), ord)
+
+    def matrix_norm(self, x: Native, /, *, keepdims: bool = False, ord: Any = "fro") -> Native:
+        """Return a norm of each matrix."""
+        if x.size < long_sums.LONG:
+            return compat.linalg.matrix_norm(x, keepdims=keepdims, ord=ord)
+        return long_sums.matrix_norm(cupy, self.vector_norm, self.svdvals, x, keepdims, ord)
 
     # Linear algebra
 

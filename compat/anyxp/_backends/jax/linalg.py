@@ -59,6 +59,12 @@ def einsum(subscripts: str, *operands: Native, optimize: Any) -> Native:
     return jnp.einsum(subscripts, *operands, precision=_precision())
 
 
+def matrix_power(x: Native, n: int, /) -> Native:
+    """Raise square matrices to an integer power."""
+    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
+        return jnp.linalg.matrix_power(x, n)
+
+
 def _by_factors(x: Native) -> Native:
     factors, pivots, _ = jax.lax.linalg.lu(x)
     swaps = jnp.count_nonzero(pivots != jnp.arange(x.shape[-1], dtype=pivots.dtype), axis=-1)

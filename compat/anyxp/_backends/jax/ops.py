@@ -81,6 +81,7 @@ class JaxOps(Ops):
     einsum = staticmethod(linalg.einsum)
     matmul = staticmethod(linalg.matmul)
     matrix_norm = staticmethod(linalg.matrix_norm)
+    matrix_power = staticmethod(linalg.matrix_power)
     svdvals = staticmethod(linalg.svdvals)
     tensordot = staticmethod(linalg.tensordot)
     vecdot = staticmethod(linalg.vecdot)

@@ -10,7 +10,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import COMPARISONS
 from ..base import Kernel
-from .elementwise import plain
+from .elementwise import divide_by_scalar, plain
 from .indexing import setitem
 from .linalg import inexact_matmul
 from .tensors import NATIVE, Tensor, apart_from, check_writable, fit
@@ -76,7 +76,7 @@ def _with_scalar(name: str, operands: tuple[DType | type, ...], dtype: DType) ->
     if name == "where":
         return _choosing_scalar(type(first) is DType, type(second) is DType, dtype)
     if type(first) is DType and (name in _MIRRORED or name in _ONLY_ON_THE_RIGHT):
-        function = plain(name)
+        function = divide_by_scalar if name == "divide" else plain(name)
         return (lambda x, scalar: function(x.type(native), scalar)) if is_cast else function
     if type(first) is DType or name not in _MIRRORED:
         return None

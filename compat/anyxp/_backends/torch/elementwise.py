@@ -14,7 +14,7 @@ from ..._rules.dtypes import DType
 from ..._rules.primitives import COMPARISONS
 from .. import special_cases
 from ..base import Kernel
-from . import complex_math, unsigned
+from . import complex_math, off_cpu, unsigned
 from .tensors import (
     BOOL,
     NATIVE,
@@ -205,6 +205,10 @@ def _by_integer(function: Kernel, corrected: Kernel, x: Tensor, value: int) -> T
     return function(x, value) if value > 0 else corrected(x, like(value, x))
 
 
+def divide_by_scalar(x: Tensor, divisor: float) -> Tensor:
+    return x.div(divisor) if x.is_cpu else off_cpu.divide(x, divisor)
+
+
 def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
     """Let a kernel take a Python scalar on either side.
 
@@ -213,7 +217,7 @@ def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
     """
     on_the_right: Kernel | None = None
     if name in _TAKE_SCALARS and kernel is plain(name) and dtype in (*_FULL_FLOATS, *_SIGNED):
-        on_the_right = kernel
+        on_the_right = divide_by_scalar if name == "divide" else kernel
     elif name == "pow" and dtype in (*_FULL_FLOATS, *dt.COMPLEX):
         on_the_right = _scalar_pow
     elif name in ("pow", "floor_divide", "remainder") and dtype in (*_SIGNED, dt.uint8):
@@ -230,6 +234,7 @@ def with_scalars(name: str, dtype: DType, kernel: Kernel) -> Kernel:
 def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
     """Return Torch's in-place method behind the checks that it lacks, where that method is right."""
     float_pow = name == "pow" and dtype in _FULL_FLOATS
+    divides = name == "divide"
     by_parts = name in ("add", "subtract") and dtype in dt.COMPLEX
     same_bits = name in _SAME_BITS and dtype in _WIDE_UNSIGNED
     if corrected and not (by_parts or same_bits):
@@ -241,7 +246,7 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
         check_writable(x1)
         if type(x2) not in _SCALARS:
             x2 = apart_from(x2, x1)
-        elif not (takes_scalars or (float_pow and x2 in (2, 3))):
+        elif not (takes_scalars or (float_pow and x2 in (2, 3))) or (divides and not x1.is_cpu):
             x2 = like(x2, x1)
         if by_parts:
             method(x1.real, x2.real)

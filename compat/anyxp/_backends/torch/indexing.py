@@ -12,6 +12,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ..._rules.shapes import one_axis, only_axis
+from . import off_cpu
 from .tensors import (
     BOOL,
     INT64,
@@ -192,7 +193,10 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
         setitem(signed(x), key, signed(like(value, x)))
         return x
     if type(key) is tuple and len(key) == 1 and type(index := key[0]) is TENSOR:
-        is_plain = False
+        is_plain, is_one = False, type(value) in _SCALARS or not value.ndim
+        if not x.is_cpu and is_one and index.dtype is BOOL and index.shape == x.shape[: index.ndim]:
+            off_cpu.fill_masked(x, index, value)
+            return x
         is_direct = index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x))
         if is_direct and x.ndim:
             _check_bounds(x, key)

@@ -17,7 +17,18 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
-from . import creation, direct, elementwise, indexing, linalg, manipulation, ordering, promotion, reductions
+from . import (
+    creation,
+    direct,
+    elementwise,
+    indexing,
+    linalg,
+    manipulation,
+    off_cpu,
+    ordering,
+    promotion,
+    reductions,
+)
 from .random import TorchGenerator
 from .tensors import INT64, NATIVE, Tensor, can_read, fit, has_gradient, is_compiling, is_concrete, resolved
 
@@ -146,6 +157,11 @@ class TorchOps(Ops):
     def dtypes(self, device: Device | None = None) -> dict[DType, Any]:
         lacking = (dt.float64, dt.complex128) if device is not None and device.kind == "mps" else ()
         return {dtype: native for dtype, native in NATIVE.items() if dtype not in lacking}
+
+    def guard(self, function: Kernel, device: Device) -> Kernel:
+        names = off_cpu.NOT_ON_MPS if device.kind == "mps" else ()
+        name = next((name for name in names if getattr(self, name) is function), None)
+        return function if name is None else off_cpu.refusing_on_mps(name, function)
 
     def lacks_float64(self, place: Any) -> bool:
         return place is not None and torch.device(place).type == "mps"

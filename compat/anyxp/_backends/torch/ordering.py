@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ..._rules.shapes import Axes
+from . import off_cpu
 from .indexing import take_along_axis
 from .promotion import promoted
 from .reductions import as_last_axis
@@ -42,6 +43,10 @@ def _key(x: Tensor) -> Tensor:
     return _ranks(x) if x.is_complex() else x.to(torch.uint8)
 
 
+def _sortable(x: Tensor) -> Tensor:
+    return x if x.is_cpu or not x.is_floating_point() else off_cpu.with_positive_nans(x)
+
+
 def _common_keys(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     if not x1.is_complex():
         return _key(x1), _key(x2)
@@ -55,7 +60,9 @@ def argsort(
     """Return the indices that sort an axis."""
     if kwargs:
         return compat.argsort(x, axis=axis, descending=descending, stable=stable, **kwargs)
-    return (_key(x) if x.dtype in _NEED_KEY else x).argsort(dim=axis, descending=descending, stable=stable)
+    return (_key(x) if x.dtype in _NEED_KEY else _sortable(x)).argsort(
+        dim=axis, descending=descending, stable=stable
+    )
 
 
 def sort(
@@ -66,7 +73,7 @@ def sort(
         return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
     if x.dtype in _NEED_KEY and x.ndim:
         return take_along_axis(x, argsort(x, axis=axis, descending=descending), axis=axis)
-    return x.sort(dim=axis, descending=descending, stable=stable)[0]
+    return _sortable(x).sort(dim=axis, descending=descending, stable=stable)[0]
 
 
 def _position(function: Any, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:

@@ -13,6 +13,7 @@ import torch
 
 from ..._rules.shapes import Axes, many_axes, only_axis, reduced_size
 from ..base import Kernel
+from . import off_cpu
 from .tensors import INT64, TENSOR, Tensor, can_read, is_finite
 from .unsigned import SIGNED, signed
 
@@ -123,6 +124,8 @@ def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: A
         if can_read(x) and is_finite(result := _mean(x, axis, keepdims)):
             return result
         return torch.complex(_mean(x.real, axis, keepdims), _mean(x.imag, axis, keepdims))
+    if not x.is_cpu and x.ndim and x.dtype in (torch.float32, torch.float64) and not kwargs:
+        return off_cpu.mean(x, axis, keepdims)
     if axis is None and not (keepdims or kwargs):
         return _mean(x)
     return torch.mean(x, kwargs.pop("dim", axis), kwargs.pop("keepdim", keepdims), **kwargs)

@@ -1,0 +1,83 @@
+"""NumPy's indexing and assignment on CuPy's arrays."""
+
+from __future__ import annotations
+
+import math
+from operator import index
+from typing import Any
+
+import cupy
+
+from ..._rules.shapes import check_not_broadcast
+from ..base import Native
+from . import kernels
+
+_ARRAY = cupy.ndarray
+
+
+def filled(x: Native, value: Any) -> Native:
+    """Write a Python scalar to every element."""
+    if value == 0 and -1 in (math.copysign(1, value.real), math.copysign(1, value.imag)):
+        return kernels.fill(x.dtype.type(value), x)
+    x.fill(value)
+    return x
+
+
+def _checked(x: Native, key: Any) -> tuple[Any, ...]:
+    """CuPy truncates a slice's floats, and overflows on its vast integers."""
+    parts = list(key) if type(key) is tuple else [key]
+    for i, part in enumerate(parts):
+        if type(part) is slice:
+            most = max(x.shape, default=0) + 1
+            bounds = (part.start, part.stop, part.step)
+            parts[i] = slice(*[n if n is None else max(-most, min(index(n), most)) for n in bounds])
+    return tuple(parts)
+
+
+def getitem(x: Native, key: Any) -> Native:
+    key = _checked(x, key)
+    try:
+        result = x[key]
+    except ValueError as error:
+        if sum(type(part) is _ARRAY for part in key) < 2:
+            raise
+        raise IndexError(f"the index arrays do not broadcast: {error}") from None
+    if result.ndim or any(part is ... for part in key):
+        return result
+    return result.copy()  # so that `x[0], x[1] = x[1], x[0]` swaps
+
+
+def setitem(x: Native, key: Any, value: Any) -> Native:
+    check_not_broadcast(x.shape, x.strides)
+    parts = _checked(x, key)
+    arrays = [part for part in parts if type(part) is _ARRAY]
+    if not arrays:
+        target = x[parts if any(part is ... for part in parts) else (*parts, ...)]
+        if type(value) is not _ARRAY:
+            filled(target, value)
+        elif not _is_itself(value, target):  # `x[key] += y` ends by assigning a view to itself
+            target[...] = _apart(value, target)
+        return x
+    parts = tuple([_apart(part, x) if type(part) is _ARRAY else part for part in parts])
+    value = _apart(value, x) if type(value) is _ARRAY else filled(cupy.empty((), x.dtype), value)
+    mask = parts[0]
+    if len(parts) == 1 and mask.dtype == bool and not value.ndim and mask.shape == x.shape[: mask.ndim]:
+        cupy.copyto(x, value, where=mask[(..., *[None] * (x.ndim - mask.ndim))])  # which counts nothing
+        return x
+    try:
+        x[parts] = value
+    except ValueError:
+        getitem(x, parts)  # which says so if the key is at fault
+        raise
+    return x
+
+
+def _is_itself(value: Native, target: Native) -> bool:
+    return all(
+        getattr(value, name) == getattr(target, name) for name in ("shape", "strides", "dtype")
+    ) and bool(value.data.ptr == target.data.ptr)
+
+
+def _apart(source: Native, target: Native) -> Native:
+    """CuPy's own care for overlap misses masks, unequal steps and the index arrays themselves."""
+    return source.copy() if cupy.may_share_memory(source, target) else source

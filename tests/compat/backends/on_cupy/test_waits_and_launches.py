@@ -1,0 +1,68 @@
+"""CuPy waits just where the simulated device counts a read, and an elementwise function is one kernel."""
+
+import numpy as np
+import pytest
+
+import anyxp as xp
+import cupy_on_cpu
+from anyxp._backends.loading import ops_for
+from support import ELEMENTWISE, FROM_NOTHING, PUBLIC, public_call
+
+FACTORIZATIONS = """cholesky eig eigh eigvals eigvalsh inv matrix_rank pinv solve svd svdvals""".split()
+"""These wait to learn whether they failed, as the manual says."""
+STATEMENTS = [
+    *(
+        "x[x > 1]",
+        "x[x > 1] = 0",
+        "x[x > 1] = x[0, 0]",
+        "x[x[0] > 1] = x[0]",
+        "x[i]",
+        "x[i] = 1",
+        "x[[0, 1]]",
+    ),
+    *("x[xp.argmax(x[0])]", "x[::-1] += x", "x //= 2", "x **= x", "i **= i", "float(x[0, 0])", "x.tolist()"),
+    *("xp.repeat(x[0], i[0])", "xp.linalg.matrix_norm(x, ord=1)", "xp.isin(x * 1j, x)", "xp.max(x * 1j)"),
+    *("xp.put_along_axis(x, i, 1, 0)", "xp.random.default_rng(0, x.device, native=True).normal(size=2)"),
+]
+
+
+def counted(action):
+    before = cupy_on_cpu.counts()
+    action()
+    return {name: count - before[name] for name, count in cupy_on_cpu.counts().items()}
+
+
+def waits(use, spec):
+    with xp.using_device(spec):
+        x, i = xp.eye(3, dtype=xp.float32) + 0.5, xp.eye(3, dtype=xp.int8)
+        with xp.testing.count_transfers() as transfers:
+            counts = counted(lambda: use(x, i))
+    return bool(transfers.to_host if spec == "sim:0" else counts["to_host"] + counts["synchronizations"])
+
+
+@pytest.mark.parametrize("path", [*PUBLIC, *FROM_NOTHING])
+def test_a_function_waits_where_the_simulated_device_reads(path):
+    def use(x, i):
+        return public_call(path, x, i)
+
+    assert waits(use, "cupy:0") == (waits(use, "sim:0") or path.removeprefix("linalg.") in FACTORIZATIONS)
+
+
+@pytest.mark.parametrize("statement", STATEMENTS)
+def test_so_does_a_statement(statement):
+    def use(x, i):
+        exec(statement, {"xp": xp, "x": x, "i": i})
+
+    assert waits(use, "cupy:0") == waits(use, "sim:0")
+
+
+@pytest.mark.parametrize("name", [*ELEMENTWISE, "clip"])
+def test_an_elementwise_function_launches_one_kernel_and_never_waits(name):
+    kinds, arity = (ELEMENTWISE[name].kinds, ELEMENTWISE[name].arity) if name != "clip" else ("biuf", 3)
+    corrected = ops_for("cupy").corrections.get(name, {})
+    dtypes = [d for d in ("bool", "int8", "float32", "complex64") if np.dtype(d).kind in kinds]
+    for dtype in dtypes + ["float16"] * (xp.float16 in corrected):
+        x = xp.ones(4, dtype=dtype, device="cupy:0")
+        for operands in [[x] * arity] + [[x, *[True] * (arity - 1)]] * (arity > 1):
+            counts = counted(lambda operands=operands: getattr(xp, name)(*operands))
+            assert counts.pop("launches") <= 1 and not any(counts.values()), (dtype, counts)
