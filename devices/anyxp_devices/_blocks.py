@@ -7,7 +7,7 @@ import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import AbstractContextManager
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -36,16 +36,18 @@ def _same(value: Any) -> Any:
     return value
 
 
-class Call(NamedTuple):
-    """How to make one call."""
+class Call:
+    """How to make one call. `outward` converts what is returned or yielded, and `inward` what is sent."""
 
-    block: Block[Any] | None
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    outward: Callable[[Any], Any] = _same
-    """Converts what is returned or yielded."""
-    inward: Callable[[Any], Any] = _same
-    """Converts what is sent to a generator."""
+    def __init__(
+        self,
+        block: Block[Any] | None,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        outward: Callable[[Any], Any] = _same,
+        inward: Callable[[Any], Any] = _same,
+    ) -> None:
+        self.block, self.args, self.kwargs, self.outward, self.inward = block, args, kwargs, outward, inward
 
 
 def within(function: F, prepare: Callable[[tuple[Any, ...], dict[str, Any]], Call]) -> F:

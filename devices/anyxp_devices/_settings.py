@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import threading
+from _thread import _local
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
@@ -14,7 +14,7 @@ from ._tracing import is_tracing
 T = TypeVar("T")
 
 
-class _Tracing(threading.local):
+class _Tracing(_local):
     """The blocks that were entered inside code that a compiler is tracing."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-import threading
+from _thread import get_ident
 from collections.abc import Mapping
 from typing import Any
 
@@ -115,13 +115,13 @@ def using_threads(n: int, /) -> Block[int]:
 
 class _ThreadBlock(Block[int]):
     def __init__(self, count: int) -> None:
-        self.count, self.thread = count, threading.get_ident()
+        self.count, self.thread = count, get_ident()
 
     def another(self) -> Block[int]:
         return _ThreadBlock(self.count)
 
     def __enter__(self) -> int:
-        self.thread = threading.get_ident()
+        self.thread = get_ident()
         try:
             with _limit.lock:
                 _limit.blocks.append(self)
@@ -139,7 +139,7 @@ class _ThreadBlock(Block[int]):
 
 def _in_child() -> None:
     """The other threads are gone, and their blocks would never end. Their limit stays until it is set."""
-    orphans = [block for block in _limit.blocks if block.thread != threading.get_ident()]
+    orphans = [block for block in _limit.blocks if block.thread != get_ident()]
     if orphans:
         _limit.chosen = orphans[-1].count
         _limit.blocks = [block for block in _limit.blocks if block not in orphans]

@@ -264,7 +264,13 @@ class NumpyLikeOps(Ops):
             return x.mean(axis, keepdims=keepdims)
         total = self._total(x, axis, None, None, keepdims)
         count = x.size if axis is None else reduced_size(x.shape, axis)
-        return self._join(total.real / count, total.imag / count) if x.dtype.kind == "c" else total / count
+        if x.dtype.kind != "c":
+            return total / count
+        total = self.lib.asarray(total)  # by parts, or an infinite one would spoil the other
+        real, imag = total.real, total.imag
+        real /= count
+        imag /= count
+        return total
 
     def var(
         self, x: Native, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False

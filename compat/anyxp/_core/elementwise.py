@@ -76,8 +76,8 @@ def plan_comparing(
     beyond = plan_in([kind if type(kind) is DType else float for kind in kinds], widest)
 
     def run(x1: Any, x2: Any) -> Any:
-        value = int(x2 if side else x1)
-        if low <= value <= high:
+        value = x2 if side else x1
+        if low <= (value if type(value) is int else int(value)) <= high:
             return plan(x1, x2)
         # Every element is on the same side of such an integer, as of an infinity.
         limit = math.inf if value > 0 else -math.inf

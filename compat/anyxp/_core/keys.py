@@ -36,14 +36,12 @@ def getitem(x: Array, key: Any, /) -> Array:
     ctx, native = x._ctx, x._native
     if type(key) is tuple:
         for part in key:
-            if type(part) not in BASIC:
+            if type(part) is not int and type(part) is not slice and (part is not None or not native.ndim):
                 return _indexed(x, key)
-        if not native.ndim:
+    elif type(key) is not int and type(key) is not slice:
+        if type(key) not in _INTEGERS:
             return _indexed(x, key)
-    elif type(key) in _INTEGERS:
-        key = key if type(key) is int else index(key)
-    elif type(key) is not slice:
-        return _indexed(x, key)
+        key = index(key)
     if x._link or (ctx.copies_reversed and (not ctx.has_views or (type(key) is not int and _reverses(key)))):
         return _indexed(x, key)
     read = ctx.ops.getitem

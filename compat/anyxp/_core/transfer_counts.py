@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+from _thread import get_ident
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -49,16 +49,16 @@ def count_transfers() -> Iterator[Transfers]:
 @contextmanager
 def uncounted() -> Iterator[None]:
     """Keep this thread's transfers out of the counts, as those of an assertion must be."""
-    _exempt.add(threading.get_ident())
+    _exempt.add(get_ident())
     try:
         yield
     finally:
-        _exempt.discard(threading.get_ident())
+        _exempt.discard(get_ident())
 
 
 def record(ctx: Context, direction: str) -> None:
     """Note a transfer "to_device" or "to_host", unless the device is the host."""
-    if not ctx.on_host and _open and threading.get_ident() not in _exempt:
+    if not ctx.on_host and _open and get_ident() not in _exempt:
         with _lock:
             for counts in _open:
                 setattr(counts, direction, getattr(counts, direction) + 1)

@@ -29,13 +29,14 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
         return
     if type(key) is tuple:
         for part in key:
-            if type(part) not in BASIC:
+            if type(part) is not int and type(part) not in BASIC:
                 ctx, parts, _, _ = parsed(x, ctx, key)
                 break
-    elif not ctx.on_host and _fills_a_mask(ctx, key, value):
-        parts = (key._native,)
     elif type(key) is not int and type(key) is not slice:
-        ctx, parts, _, _ = parsed(x, ctx, key)
+        if not ctx.on_host and _fills_a_mask(ctx, key, value):
+            parts = (key._native,)
+        else:
+            ctx, parts, _, _ = parsed(x, ctx, key)
     source: Any
     try:
         if type(value) is Array and value._ctx is ctx:

@@ -57,7 +57,7 @@ def call_ufunc(x: Array, ufunc: np.ufunc, method: str, left: Any, /, *others: An
         type(left) in _NUMPYS or (type(left) is not Array and hasattr(left, "dtype") and is_operand(left))
     ):
         if type(left) is np.ndarray and not left.ndim and ufunc in _COMPARING:
-            left = left[()]  # before it compares, NumPy makes its scalar into a 0-d array
+            left = left.item()  # before it compares, NumPy makes its scalar into a 0-d array
         return call(left, others[0])
     return getattr(ufunc, method)(*_read_all((left, *others)), **_read_all(kwargs))
 

@@ -166,11 +166,13 @@ def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor =
         x1 = x1.gather(-1, sorter.long())
     if not (x1.is_contiguous() and x2.is_contiguous()):  # or Torch warns
         x1, x2 = x1.contiguous(), x2.contiguous()
-    is_safe = not dtype.is_floating_point or x1.ndim != 1 or not (count := x1.numel())
-    if is_safe or (can_read(x1) and can_read(x2)):
+    count = x1.numel() if dtype.is_floating_point and x1.ndim == 1 else 0
+    if not count or (count <= 32 and (table := few_values(x1)) and table[-1] == table[-1]):
+        return _searchsorted(x1, x2) if side == "left" else _searchsorted(x1, x2, side=side)
+    if can_read(x1) and can_read(x2):
         found = _searchsorted(x1, x2) if side == "left" else _searchsorted(x1, x2, side=side)
         # Once Torch's bisection meets a NaN, it goes on to the very end.
-        if is_safe or count not in (few_values(found) or [count]) or not math.isnan(x1[-1].item()):
+        if count not in (few_values(found) or [count]) or not math.isnan(x1[-1].item()):
             return found
         if dtype is not torch.bfloat16:  # NumPy's does not, and it reads the table in place
             return torch.from_numpy(np.asarray(x1.numpy(force=True).searchsorted(x2.numpy(force=True), side)))
