@@ -46,7 +46,7 @@ def complex_pow(lib: Any, x1: Native, x2: Native) -> Native:
     """
     is_zero = x1 == 0
     power = lib.pow(lib.where(is_zero | ((x2 == 0) & ~lib.isfinite(x1)), 1, x1), x2)
-    of_zero = lib.where(x2.real > 0, 0, lib.full_like(x2, complex(math.nan, math.nan)))
+    of_zero = lib.where(x2.real > 0, 0, lib.full_like(x2, math.nan) * 1j)
     return lib.where(is_zero & (x2 != 0), lib.where(x2 == 1, x1, of_zero), power)
 
 

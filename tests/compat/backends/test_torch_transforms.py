@@ -203,6 +203,7 @@ WEIGHTS = xp.Constant([1.0, 2.0, 3.0])
         lambda x: xp.reshape(xp.flip(x, axis=0), (-1,)) + xp.broadcast_to(x[0], (3, 3)).reshape(-1),
         lambda x: (x * 1)[::-1][1:].__iadd__(1),
         lambda x: xp.sum(x).__iadd__(x),
+        lambda x: (x * 1j) ** x,
     ],
 )
 def test_lists_constants_and_views_compile_as_one_graph(function):

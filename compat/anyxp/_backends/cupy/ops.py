@@ -242,7 +242,8 @@ class CupyOps(NumpyLikeOps):
             return x.copy()
         if min is None or max is None:
             bound = max if min is None else min
-            return (self.minimum if min is None else self.maximum)(x, bound).astype(x.dtype, copy=False)
+            bounded: Native = (self.minimum if min is None else self.maximum)(x, bound)
+            return bounded.astype(x.dtype, copy=False)
         return kernels.CLIP.get(x.dtype.char, kernels.CLIP["d"])(x, min, max)
 
     # Ordering. CuPy finds any NaN and not the first, and has its own order for complex ones.
