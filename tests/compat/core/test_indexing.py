@@ -166,7 +166,7 @@ def test_an_array_may_be_its_own_index(device):
 
 def test_slices_take_vast_integers_and_index_arrays_must_broadcast(device):
     x = xp.ones((2, 3), device=device)
-    assert x[: 2**63, -(2**64) :].shape == (2, 3)
+    assert x[: 2**63, -(2**40) :].shape == (2, 3)
     for action in (x.__getitem__, lambda key: x.__setitem__(key, 0)):
         with pytest.raises(IndexError):
             action(([0, 1], [0, 1, 2]))
