@@ -105,7 +105,8 @@ def run(device, only=""):
     """Print the slowest against their rival, and those whose time grows most."""
     mode = importlib.import_module("jax").enable_x64(True) if device.backend == "jax" else nullcontext()
     rows = []
-    with mode, xp.using_device(device), warnings.catch_warnings(action="ignore"):
+    # On one thread, because waking others takes longer and varies more than most of these calls.
+    with mode, xp.using_threads(1), xp.using_device(device), warnings.catch_warnings(action="ignore"):
         by_size = [_scopes(device, size) for size in SIZES]
         for spellings in filter(lambda call: re.search(only, call[0]), _calls(ops_for(device.backend))):
             times = []
