@@ -145,11 +145,16 @@ class NumpyLikeOps(Ops):
             return self._clip(x, min, max)
         return x.copy() if min is None and max is None else x.clip(min, max)
 
-    def _clip(self, x: Native, low: Any, high: Any) -> Native:
-        if x.dtype.kind in "iu":  # a bound beyond the dtype's range has no effect
+    def _effective_bounds(self, x: Native, low: Any, high: Any) -> tuple[Any, Any]:
+        """A bound beyond the range of an integer dtype has no effect."""
+        if x.dtype.kind in "iu":
             least, greatest = dt.RANGE[self.by_native_dtype[x.dtype]]
             low = None if type(low) is int and low <= least else low
             high = None if type(high) is int and high >= greatest else high
+        return low, high
+
+    def _clip(self, x: Native, low: Any, high: Any) -> Native:
+        low, high = self._effective_bounds(x, low, high)
         result = x.copy() if low is None else self.lib.maximum(x, low)
         return (result if high is None else self.lib.minimum(result, high)).astype(x.dtype, copy=False)
 

@@ -14,7 +14,7 @@ from .._rules.declaring import Handle, Kernel
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults
 from .adoption import adopt
-from .array import PLAIN, SCALAR, Array, lifted, new, wrap
+from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
 from .context import Context, common_context, context_of
 from .moves import convert
 from .plans import cast_step, plan_for, run
@@ -66,7 +66,7 @@ def _indexed(x: Array, key: Any) -> Array:
     out = wrap(ctx.ops.getitem(source, parts), ctx, PLAIN if has_ellipsis else SCALAR)
     if gives == _COPY or not (has_ellipsis or out._native.ndim):
         return out
-    if x._link is SCALAR and not source.ndim:  # no write may reach a scalar
+    if is_scalar(x):  # no write may reach a scalar
         return wrap(ctx.ops.copy(out._native), ctx)
     if x._link or gives == _LOOSE or not ctx.has_views or (ctx.copies_reversed and _reverses(parts)):
         return tied(x, ctx, out._native, Part(tuple([_fixed(part) for part in parts])))
@@ -103,7 +103,7 @@ def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], 
             if type(part) is Array:
                 if part._ctx is not ctx and common_context("__getitem__", ctx, part._ctx) is not ctx:
                     return parsed(x, part._ctx, key)
-                is_integer = part._link is SCALAR and not part._native.ndim and part.dtype.kind in "iu"
+                is_integer = is_scalar(part) and part.dtype.kind in "iu"
                 part = (part if part._ctx is ctx else lifted(part, ctx))._native
                 if is_integer and ctx.on_host and ctx.below is None and ctx.ops.has_values(part):
                     part = ctx.ops.item(part)

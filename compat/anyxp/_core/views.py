@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 from .._rules.declaring import Handle
-from .array import PLAIN, SCALAR, Array, lifted, new, wrap
+from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
 from .context import Context, Following, common_context
 from .view_steps import Part, Step, Strides
 
@@ -66,7 +66,7 @@ def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: b
 def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
     """Return the view of `x` that one step gave."""
     link, source = x._link, x._native
-    if link is SCALAR and not source.ndim:  # no write may reach a scalar
+    if is_scalar(x):  # no write may reach a scalar
         if not step.read_only:
             return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
         x = wrap(source, x._ctx)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, finish, promote_operands
 from .._core.view_steps import Picked
 from .._core.views import viewed
@@ -32,5 +32,4 @@ def einsum(subscripts: str, /, *operands: ArrayLike, optimize: Any = False) -> A
         return viewed(x, ctx.ops.einsum(picking, natives[0], optimize=False), Picked, picking)
     if dtype in dt.HALVES:
         natives = [ctx.cast(native, dt.float32) for native in natives]
-    result = wrap(ctx.ops.einsum(f"{inputs}->{output}", *natives, optimize=optimize), ctx)
-    return finish(result._native, ctx, dtype)
+    return finish(ctx.box(ctx.ops.einsum(f"{inputs}->{output}", *natives, optimize=optimize)), ctx, dtype)

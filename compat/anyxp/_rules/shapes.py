@@ -131,6 +131,16 @@ def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
     return tuple(result)
 
 
+def with_small_slices(key: Any, shape: Sequence[int]) -> tuple[Any, ...]:
+    """Return a key as a tuple whose slices pick the same elements by Python ints that cannot overflow."""
+    parts = list(key) if type(key) is tuple else [key]
+    for i, part in enumerate(parts):
+        if type(part) is slice:
+            most, bounds = max(shape, default=0) + 1, (part.start, part.stop, part.step)
+            parts[i] = slice(*[n if n is None else max(-most, min(index(n), most)) for n in bounds])
+    return tuple(parts)
+
+
 def check_not_broadcast(shape: Sequence[int], strides: Sequence[int]) -> None:
     """Refuse to write to a broadcast view, as NumPy does: one write would change many elements."""
     if 0 in strides and 0 not in shape and any(s == 0 and n > 1 for s, n in zip(strides, shape, strict=True)):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from operator import index
 from typing import Any
 
 import cupy
 
-from ..._rules.shapes import check_not_broadcast
+from ..._rules.shapes import check_not_broadcast, with_small_slices
 from ..base import Native
 from . import kernels
 
@@ -23,19 +22,8 @@ def filled(x: Native, value: Any) -> Native:
     return x
 
 
-def _checked(x: Native, key: Any) -> tuple[Any, ...]:
-    """CuPy truncates a slice's floats, and overflows on its vast integers."""
-    parts = list(key) if type(key) is tuple else [key]
-    for i, part in enumerate(parts):
-        if type(part) is slice:
-            most = max(x.shape, default=0) + 1
-            bounds = (part.start, part.stop, part.step)
-            parts[i] = slice(*[n if n is None else max(-most, min(index(n), most)) for n in bounds])
-    return tuple(parts)
-
-
 def getitem(x: Native, key: Any) -> Native:
-    key = _checked(x, key)
+    key = with_small_slices(key, x.shape)  # CuPy truncates floats, and overflows on vast integers
     try:
         result = x[key]
     except ValueError as error:
@@ -49,7 +37,7 @@ def getitem(x: Native, key: Any) -> Native:
 
 def setitem(x: Native, key: Any, value: Any) -> Native:
     check_not_broadcast(x.shape, x.strides)
-    parts = _checked(x, key)
+    parts = with_small_slices(key, x.shape)
     arrays = [part for part in parts if type(part) is _ARRAY]
     if not arrays:
         target = x[parts if any(part is ... for part in parts) else (*parts, ...)]

@@ -234,10 +234,7 @@ class CupyOps(NumpyLikeOps):
         """Limit values to a range. CuPy's own ignores a bound that is NaN."""
         if any(getattr(bound, "dtype", x.dtype) != x.dtype for bound in (min, max)):
             return self._clip(x, min, max)
-        if x.dtype.kind in "iu":  # a bound beyond the dtype's range has no effect
-            least, greatest = dt.RANGE[self.by_native_dtype[x.dtype]]
-            min = None if type(min) is int and min <= least else min
-            max = None if type(max) is int and max >= greatest else max
+        min, max = self._effective_bounds(x, min, max)
         if min is None and max is None:
             return x.copy()
         if min is None or max is None:

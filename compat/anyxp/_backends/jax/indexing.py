@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from operator import index
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..._rules.shapes import with_small_slices
 from ..base import Native
 
 
@@ -40,21 +40,10 @@ def _for_numpy(part: Any, is_alone: bool) -> Any:
 
 def _checked(x: Native, key: Any) -> tuple[Any, ...]:
     """Let NumPy judge the key, on an array of the same shape whose elements take no memory."""
-    most = max(x.shape, default=0) + 1  # JAX overflows on a slice with vast numbers
-    parts = [
-        slice(
-            *[
-                None if n is None else max(-most, min(index(n), most))
-                for n in (part.start, part.stop, part.step)
-            ]
-        )
-        if type(part) is slice
-        else part
-        for part in (key if type(key) is tuple else (key,))
-    ]
+    parts = with_small_slices(key, x.shape)  # JAX overflows on a slice with vast numbers
     is_alone = sum(isinstance(part, jax.Array) for part in parts) == 1
     np.empty(x.shape, [])[tuple(_for_numpy(part, is_alone) for part in parts)]
-    return tuple(parts)
+    return parts
 
 
 def _without_0d_masks(x: Native, key: tuple[Any, ...]) -> tuple[Native, tuple[Any, ...]]:
