@@ -10,14 +10,14 @@ import numpy as np
 
 from anyxp_devices import DeviceSpec, get_device
 
-from ._core.array import Array, ArrayLike, is_scalar, same_kind, wrap
+from ._core.array import Array, ArrayLike, is_scalar, same_kind, settled, wrap
 from ._core.calls import binary, unary
 from ._core.context import context_of
 from ._core.elementwise import plan_elementwise
 from ._core.keys import getitem
 from ._core.moves import convert
 from ._core.plans import Planner, plan_promoted
-from ._core.reading import describe, formatted, read_item, read_scalar, read_values
+from ._core.reading import describe, formatted, read_item, read_scalar, read_truth, read_values
 from ._core.writes import in_place, in_place_matmul, setitem
 from ._interop.dask_protocol import Collection
 from ._interop.dlpack import export
@@ -107,7 +107,7 @@ class _Methods(Array):
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         """Return DLPack's device type and number."""
-        return self._ctx.ops.dlpack_device(self._native)
+        return self._ctx.ops.dlpack_device(settled(self))
 
     # Indexing
 
@@ -130,13 +130,7 @@ class _Methods(Array):
 
     # Python values. On an accelerator each is a transfer to the host.
 
-    def __bool__(self, /) -> bool:
-        """Return the truth of an array of one element."""
-        if self._native.ndim and self.size not in (1, None):
-            raise ValueError(
-                f"the truth of an array of shape {self.shape} is ambiguous. Use xp.any or xp.all."
-            )
-        return bool(read_item(self))
+    __bool__ = read_truth
 
     def __int__(self, /) -> int:
         """Return the value of a 0-D array as an int."""

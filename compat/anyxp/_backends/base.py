@@ -32,6 +32,9 @@ class Ops(Primitives):
     array_type: type | None = None
     """The usual type of results. Those of another type go through `box`."""
 
+    scalar_types: frozenset[type] = frozenset()
+    """The library's scalars that need no `box` until their memory is wanted: every primitive takes them."""
+
     is_lazy = False
     """Whether reading values may fail, or start a computation. A length may then be NaN, for unknown."""
 

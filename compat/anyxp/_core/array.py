@@ -41,6 +41,13 @@ def wrap(native: Handle, ctx: Context, link: Link = PLAIN) -> Array:
     return out
 
 
+def settled(x: Array) -> Handle:
+    """Return what `x` holds as an array with memory, which a library's scalar becomes from now on."""
+    if type(x._native) in x._ctx.scalar_types:
+        x._native = x._ctx.box(x._native)
+    return x._native
+
+
 def is_scalar(x: Array) -> bool:
     """Return whether NumPy would have a scalar in the place of `x`."""
     return x._link is SCALAR and not x._native.ndim
@@ -55,7 +62,7 @@ def lifted(x: Array, ctx: Context) -> Array:
     """Return an array in its own context, or in one that is laid over it."""
     if x._ctx is ctx or ctx.below is None:
         return x
-    return wrap(ctx.lift(current(lifted(x, ctx.below)._native)), ctx, same_kind(x))
+    return wrap(ctx.lift(current(settled(lifted(x, ctx.below)))), ctx, same_kind(x))
 
 
 class Array:
@@ -74,7 +81,7 @@ class Array:
     def native(self) -> Any:
         """The library's own array, without a copy."""
         ctx = self._ctx
-        return ctx.ops.expose(self._native, ctx.device)
+        return ctx.ops.expose(settled(self), ctx.device)
 
     @property
     def dtype(self) -> DType:

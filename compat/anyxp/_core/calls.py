@@ -38,7 +38,9 @@ def unary(primitive: Kernel) -> Callable[[ArrayLike], Array]:
         except Exception as error:
             ctx.reraise(error)
         out = new(Array)
-        out._native = result if type(result) is ctx.array_type else ctx.box(result)
+        out._native = (
+            result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
+        )
         out._ctx = ctx
         out._link = SCALAR
         return out
@@ -95,7 +97,9 @@ def binary(
         except Exception as error:
             ctx.reraise(error)
         out = new(Array)
-        out._native = result if type(result) is ctx.array_type else ctx.box(result)
+        out._native = (
+            result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
+        )
         out._ctx = ctx
         out._link = SCALAR
         return out

@@ -73,6 +73,7 @@ class Context:
         self.has_autograd = "tracks_gradient" in backend.overridden
         self.array_type: Any = backend.array_type
         self.box: Callable[[Any], Handle] = backend.box
+        self.scalar_types = frozenset() if below else backend.scalar_types
         test = None if below else backend.membership_test(device)
         self.holds = test or bool
         self.plain_type: Any = backend.array_type if test else None

@@ -47,7 +47,9 @@ def getitem(x: Array, key: Any, /) -> Array:
     read = ctx.ops.getitem
     result = read(native, key)
     out = new(Array)
-    out._native = result if type(result) is ctx.array_type else ctx.box(result)
+    out._native = (
+        result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
+    )
     out._ctx = ctx
     out._link = SCALAR
     return out

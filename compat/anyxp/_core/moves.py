@@ -12,7 +12,7 @@ from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Primitive, row_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
-from .array import Array, lifted, same_kind, wrap
+from .array import Array, lifted, same_kind, settled, wrap
 from .context import Context, common_context, context_of
 from .transfer_counts import record
 
@@ -33,7 +33,7 @@ def download(x: Array) -> np.ndarray[Any, Any]:
     if x.dtype not in dt.NUMPY:
         raise TypeError(f"NumPy has no {x.dtype}. Cast first, with xp.astype(x, xp.float32).")
     record(ctx, "to_host")
-    host: np.ndarray[Any, Any] = ctx.ops.to_numpy(x._native)
+    host: np.ndarray[Any, Any] = ctx.ops.to_numpy(settled(x))
     return host
 
 

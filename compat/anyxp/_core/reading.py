@@ -20,6 +20,16 @@ def read_item(x: Array) -> Any:
     return ctx.ops.item(x._native)
 
 
+def read_truth(x: Array, /) -> bool:
+    """Return the truth of an array of one element."""
+    native = x._native
+    if type(native) in x._ctx.scalar_types:
+        return bool(native)
+    if native.ndim and x.size not in (1, None):
+        raise ValueError(f"the truth of an array of shape {x.shape} is ambiguous. Use xp.any or xp.all.")
+    return bool(read_item(x))
+
+
 def read_scalar(x: Array, target: str, kinds: str) -> Any:
     """Return the value of a 0-d array whose dtype is of one of these kinds."""
     if x._native.ndim:

@@ -37,7 +37,9 @@ def reduce(primitive: Kernel, x: ArrayLike, axis: Any, keepdims: object, dtype: 
     except Exception as error:
         ctx.reraise(error)
     out = new(Array)
-    out._native = result if type(result) is ctx.array_type else ctx.box(result)
+    out._native = (
+        result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
+    )
     out._ctx = ctx
     out._link = SCALAR
     return out

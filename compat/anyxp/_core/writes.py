@@ -11,7 +11,7 @@ from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
 from .._rules.shapes import known_lengths
-from .array import PLAIN, Array, ArrayLike, lifted
+from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, settled
 from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
@@ -25,6 +25,8 @@ from .views import is_part, write_through
 def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     """Assign as NumPy does, casting the value to this array's dtype."""
     target, ctx, parts = x._native, x._ctx, key
+    if x._link is SCALAR and not target.ndim:
+        target = settled(x)
     if (x._link or not ctx.has_views) and _was_assigned(x, key, value):
         return
     if type(key) is tuple:

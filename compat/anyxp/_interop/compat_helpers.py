@@ -26,7 +26,7 @@ from array_api_compat import (
 from anyxp_devices import DeviceSpec, backend_of_type, get_device, publish
 
 from .._backends.loading import ops_for
-from .._core.array import Array
+from .._core.array import Array, settled
 from ..native._creation import native_device
 from .namespace import array_namespace
 
@@ -74,7 +74,7 @@ def is_lazy_array(x: object) -> bool:
 def is_writeable_array(x: object) -> bool:
     """Return whether an array takes assignment."""
     if type(x) is Array:
-        return x._ctx.ops.is_writeable(x._native)
+        return x._ctx.ops.is_writeable(settled(x))
     return bool(compat.is_writeable_array(x))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, DeviceSpec, get_device
 
 from .._core.adoption import adopt
-from .._core.array import Array, wrap
+from .._core.array import Array, settled, wrap
 from .._core.context import context_for, context_of
 from .._core.moves import check_detached, convert, upload
 from .._core.transfer_counts import record
@@ -19,7 +19,7 @@ _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's device types
 
 def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
     """Implement `Array.__dlpack__`."""
-    ctx, native = x._ctx, x._native
+    ctx, native = x._ctx, settled(x)
     check_detached(x, "another library", BufferError)
     here = ctx.ops.dlpack_device(native)
     if not ctx.ops.can_export(native):  # Torch, for one, aborts the process on a negative stride

@@ -5,7 +5,7 @@ from __future__ import annotations
 from anyxp_devices import NUMPY_CPU
 
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import Array, ArrayLike, settled, wrap
 from .._core.context import context_of
 from .._core.keys import positions
 from .._core.moves import convert
@@ -42,7 +42,7 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
         raise ValueError(
             f"copyto() cannot broadcast shape {source.shape} to {target.shape}. Reshape the source."
         )
-    before = target._native
+    before = settled(target)
     target[...] = convert(source, target.dtype, target._ctx, None)
     check_written(dst, target, before, "copyto")
 
@@ -50,7 +50,7 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
 def put_along_axis(x: ArrayLike, /, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Write `values` in place at the positions that `take_along_axis` reads."""
     target = as_array(x)
-    before, indices = target._native, indexed("put_along_axis", target, indices)[1]
+    before, indices = settled(target), indexed("put_along_axis", target, indices)[1]
     if axis is None:
         _put_flat(target, indices, values)
     elif target._link:

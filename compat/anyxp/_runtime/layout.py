@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .._core.array import Array, ArrayLike
+from .._core.array import Array, ArrayLike, settled
 from .._core.context import context_for
 from .._core.operands import as_array
 from .._rules.dtypes import DTypeLike, as_dtype
@@ -32,7 +32,7 @@ def _is_dense(shape: Sequence[int], strides: Sequence[float]) -> bool:
 def layout(x: ArrayLike, /) -> Layout:
     """Return an array's shape, strides, offset and order."""
     array = as_array(x)
-    shape, found = array.shape, array._ctx.ops.layout(array._native)
+    shape, found = array.shape, array._ctx.ops.layout(settled(array))
     if found is None:
         raise NotImplementedError(
             f"arrays on {array.device} have no strides. Move the array to a device that has."
@@ -53,7 +53,7 @@ def ascontiguous(x: ArrayLike, /, order: str = "C") -> Array:
     array, letter = as_array(x), str(order).strip().upper()
     if letter not in ("C", "F"):
         raise ValueError(f'order must be "C" (by rows) or "F" (by columns), not {order!r}.')
-    found, direction = array._ctx.ops.layout(array._native), -1 if letter == "C" else 1
+    found, direction = array._ctx.ops.layout(settled(array)), -1 if letter == "C" else 1
     if found is None or _is_dense(array.shape[::direction], found[0][::direction]):
         return array
     axes = tuple(range(array.ndim))[::-direction]

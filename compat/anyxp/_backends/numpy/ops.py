@@ -48,6 +48,15 @@ _IN_PLACE: dict[str, Kernel] = {
     },
     **{"bitwise_and": operator.iand, "bitwise_or": operator.ior, "bitwise_xor": operator.ixor},
 }
+# For real operands these give what the ufuncs give, and on NumPy's scalars in a tenth of the time.
+_OPERATORS: dict[str, Kernel] = {
+    "add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv,
+    "negative": operator.neg, "abs": operator.abs, "floor_divide": operator.floordiv, "remainder": operator.mod,
+    "bitwise_and": operator.and_, "bitwise_or": operator.or_, "bitwise_xor": operator.xor,
+    "bitwise_left_shift": operator.lshift, "bitwise_right_shift": operator.rshift,
+    "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt, "less_equal": operator.le,
+    "greater": operator.gt, "greater_equal": operator.ge,
+}  # fmt: skip
 
 
 def _matmul(x1: Native, x2: Native) -> Native:
@@ -85,10 +94,11 @@ def _with_own_warnings(name: str, corrected: Kernel, z: Native) -> Native:
 
 class NumpyOps(NumpyLikeOps):
     has_read_only_arrays = True
+    scalar_types = frozenset(dtype.type for dtype in _NUMBERS)
     getitem: Any = staticmethod(operator.getitem)
     box: Any = staticmethod(np.asarray)
     _total: Any = staticmethod(_sum)
-    cast: Any = staticmethod(np.ndarray.astype)
+    cast: Any = staticmethod(np.array)
 
     def __init__(self) -> None:
         super().__init__(np, np)
@@ -126,7 +136,9 @@ class NumpyOps(NumpyLikeOps):
             dt.NUMPY[kind] if type(kind) is dt.DType else _BOOL if kind is bool else kind for kind in operands
         ]
         loop = ufunc.resolve_dtypes((*given, None))[:-1]  # type: ignore[arg-type]
-        return ufunc if dtype is dt.bool or all(own == wanted for own in loop) else None
+        if dtype is not dt.bool and any(own != wanted for own in loop):
+            return None
+        return ufunc if dtype.kind in "bc" else _OPERATORS.get(name, ufunc)
 
     def inplace_kernel(self, name: str, dtype: dt.DType) -> Kernel | None:
         kernel = super().inplace_kernel(name, dtype)
@@ -207,6 +219,10 @@ class NumpyOps(NumpyLikeOps):
 
     def scalar(self, value: Any, dtype: Any, place: Any) -> Native:
         return np.array(value, dtype)
+
+    def item(self, x: Native) -> Any:
+        as_python = dt.SCALAR_TYPES.get(type(x))  # a scalar's own `item` first makes an array
+        return x.item() if as_python is None else as_python(x)
 
     def to_numpy(self, x: Native) -> Any:
         return x

@@ -13,6 +13,8 @@ from ..numpy.ops import NumpyOps
 
 
 class SimOps(NumpyOps):
+    scalar_types = frozenset()
+
     def dtypes(self, device: Any = None) -> dict[DType, Any]:
         lacking = (dt.float64, dt.complex128) if device is not None and device.index == 2 else ()
         return {dtype: native for dtype, native in dt.NUMPY.items() if dtype not in lacking}
