@@ -1,9 +1,25 @@
-"""One Array API namespace (standard 2025.12) over NumPy, CuPy and PyTorch."""
+"""NumPy's functions and the Array API (standard 2025.12) over NumPy, CuPy, PyTorch, Dask and JAX."""
 
 import contextlib as _contextlib
 import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
+
+from numpy import (
+    False_,
+    True_,
+    errstate,
+    euler_gamma,
+    exceptions,
+    get_printoptions,
+    geterr,
+    index_exp,
+    ndindex,
+    printoptions,
+    s_,
+    set_printoptions,
+    seterr,
+)
 
 from anyxp_devices import (
     Backend,
@@ -31,17 +47,12 @@ from anyxp_devices import (
 from anyxp_devices import publish as _publish
 from anyxp_devices import read_thread_variable as _read_thread_variable
 
-from . import _methods, fft, linalg, native
+from . import _methods, _names
 from ._backends import builtin as _builtin
 from ._backends.base import Ops
 from ._core.array import Array
 from ._interop import pytrees as _pytrees
-from ._interop.dlpack import from_dlpack
 from ._interop.namespace import array_namespace
-from ._interop.numpy_protocols import to_numpy
-from ._numpy.assignment import copyto, put_along_axis
-from ._numpy.linear_algebra import einsum
-from ._numpy.statistics import bincount, median, quantile
 from ._rules import spellings as _spellings
 from ._rules.dtypes import (
     DType,
@@ -64,122 +75,7 @@ from ._rules.dtypes import (
 from ._rules.policy import get_default_dtype, set_default_dtype, using_dtype
 from ._rules.shapes import broadcast_shapes
 from ._runtime import old_paths as _old_paths
-from ._runtime.constant import Constant
-from ._runtime.containers import device_agnostic, send, to_native
-from ._runtime.files import load, save, savez
-from ._runtime.layout import ascontiguous, estimate_nbytes, layout
-from ._standard.creation import (
-    arange,
-    asarray,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    linspace,
-    meshgrid,
-    ones,
-    ones_like,
-    tril,
-    triu,
-    zeros,
-    zeros_like,
-)
-from ._standard.data_types import asfloat, astype, can_cast, finfo, iinfo, isdtype, result_type
-from ._standard.elementwise import (
-    abs,
-    acos,
-    acosh,
-    add,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    bitwise_and,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    ceil,
-    clip,
-    conj,
-    copysign,
-    cos,
-    cosh,
-    divide,
-    equal,
-    exp,
-    expm1,
-    floor,
-    floor_divide,
-    greater,
-    greater_equal,
-    hypot,
-    imag,
-    isfinite,
-    isinf,
-    isnan,
-    less,
-    less_equal,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    nextafter,
-    not_equal,
-    positive,
-    pow,
-    real,
-    reciprocal,
-    remainder,
-    round,
-    sign,
-    signbit,
-    sin,
-    sinh,
-    sqrt,
-    square,
-    subtract,
-    tan,
-    tanh,
-    trunc,
-)
-from ._standard.indexing import take, take_along_axis
 from ._standard.inspection import __array_namespace_info__
-from ._standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from ._standard.manipulation import (
-    broadcast_arrays,
-    broadcast_to,
-    concat,
-    expand_dims,
-    flip,
-    moveaxis,
-    permute_dims,
-    repeat,
-    reshape,
-    roll,
-    squeeze,
-    stack,
-    tile,
-    unstack,
-)
-from ._standard.searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where
-from ._standard.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
-from ._standard.sorting import argsort, sort
-from ._standard.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
-from ._standard.utility import all, any, diff
-from ._transforms.gradients import stop_gradient
 
 # isort: split
 # Not for `import *`, but pickles and `help` name them here.
@@ -208,295 +104,98 @@ with _contextlib.suppress(ValueError):  # a bad value is reported at first use, 
     _read_thread_variable()
 
 __all__ = [
-    "Array",
-    "Ops",
-    "fft",
-    "linalg",
-    "native",
-    "e",
-    "inf",
-    "nan",
-    "newaxis",
-    "pi",
-    "__array_api_version__",
+    "Array", "Ops", "array_namespace", "broadcast_shapes", "__array_api_version__", "__array_namespace_info__",
+    "e", "euler_gamma", "inf", "nan", "newaxis", "pi", "False_", "True_",
+    # NumPy's own
+    "errstate", "exceptions", "get_printoptions", "geterr", "index_exp", "ndindex", "printoptions", "s_",
+    "set_printoptions", "seterr",
     # Devices
-    "Backend",
-    "Device",
-    "DeviceError",
-    "DeviceMismatchError",
-    "DeviceUnavailableError",
-    "available_devices",
-    "backends",
-    "get_default_device",
-    "get_device",
-    "get_device_from_array",
-    "register_backend",
-    "set_default_device",
-    "set_preferred_backend",
-    "using_device",
-    # Creation
-    "asarray",
-    "empty",
-    "zeros",
-    "ones",
-    "empty_like",
-    "zeros_like",
-    "ones_like",
-    "full",
-    "full_like",
-    "eye",
-    "arange",
-    "linspace",
-    "meshgrid",
-    "tril",
-    "triu",
-    "from_dlpack",
+    "Backend", "Device", "DeviceError", "DeviceMismatchError", "DeviceUnavailableError", "available_devices",
+    "backends", "get_default_device", "get_device", "get_device_from_array", "register_backend",
+    "set_default_device", "set_preferred_backend", "using_device",
     # Data types
-    "astype",
-    "asfloat",
-    "can_cast",
-    "finfo",
-    "iinfo",
-    "isdtype",
-    "result_type",
-    "DType",
-    "bool",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "float16",
-    "bfloat16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
-    "get_default_dtype",
-    "set_default_dtype",
+    "DType", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "float32", "float64", "complex64", "complex128", "get_default_dtype", "set_default_dtype",
     "using_dtype",
-    # Elementwise
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "ceil",
-    "clip",
-    "conj",
-    "copysign",
-    "cos",
-    "cosh",
-    "divide",
-    "equal",
-    "exp",
-    "expm1",
-    "floor",
-    "floor_divide",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "imag",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "less",
-    "less_equal",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "maximum",
-    "minimum",
-    "multiply",
-    "negative",
-    "nextafter",
-    "not_equal",
-    "positive",
-    "pow",
-    "real",
-    "reciprocal",
-    "remainder",
-    "round",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "sqrt",
-    "square",
-    "subtract",
-    "tan",
-    "tanh",
-    "trunc",
-    # Indexing, manipulation and products
-    "take",
-    "take_along_axis",
-    "put_along_axis",
-    "broadcast_arrays",
-    "broadcast_to",
-    "concat",
-    "stack",
-    "unstack",
-    "expand_dims",
-    "squeeze",
-    "flip",
-    "moveaxis",
-    "permute_dims",
-    "repeat",
-    "reshape",
-    "roll",
-    "tile",
-    "broadcast_shapes",
-    "matmul",
-    "matrix_transpose",
-    "tensordot",
-    "vecdot",
-    # Searching, sorting, sets and statistics
-    "argmax",
-    "argmin",
-    "count_nonzero",
-    "nonzero",
-    "searchsorted",
-    "where",
-    "argsort",
-    "sort",
-    "isin",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-    "sum",
-    "prod",
-    "cumulative_sum",
-    "cumulative_prod",
-    "max",
-    "min",
-    "mean",
-    "std",
-    "var",
-    "all",
-    "any",
-    "diff",
-    # Namespaces and exchange
-    "array_namespace",
-    "__array_namespace_info__",
-    "to_numpy",
-    "to_native",
-    "send",
-    "copyto",
-    "stop_gradient",
-    "device_agnostic",
     # Runtime
-    "cpu_count",
-    "get_num_threads",
-    "set_num_threads",
-    "using_threads",
-    "memory_info",
-    "empty_cache",
+    "cpu_count", "get_num_threads", "set_num_threads", "using_threads", "memory_info", "empty_cache",
     "synchronize",
-    "Constant",
-    "ascontiguous",
-    "estimate_nbytes",
-    "layout",
-    "load",
-    "random",
-    "save",
-    "savez",
-    # Beyond the standard
-    "bincount",
-    "einsum",
-    "median",
-    "quantile",
-    "testing",
-    # array-api-compat's helpers
-    "device",
-    "get_namespace",
-    "size",
-    "to_device",
-    "is_array_api_obj",
-    "is_lazy_array",
-    "is_writeable_array",
-    "is_cupy_array",
-    "is_dask_array",
-    "is_dpnp_array",
-    "is_dpnp_namespace",
-    "is_mparray_array",
-    "is_mparray_namespace",
-    "is_jax_array",
-    "is_ndonnx_array",
-    "is_numpy_array",
-    "is_pydata_sparse_array",
-    "is_torch_array",
-    "is_array_api_strict_namespace",
-    "is_cupy_namespace",
-    "is_dask_namespace",
-    "is_jax_namespace",
-    "is_ndonnx_namespace",
-    "is_numpy_namespace",
-    "is_pydata_sparse_namespace",
-    "is_torch_namespace",
-]
+]  # fmt: skip
 
 _publish(__name__, *[thing for name, thing in globals().items() if name[0] != "_" or name in __all__])
 
 if _typing.TYPE_CHECKING:
-    from . import random, testing
-    from ._interop.compat_helpers import (
-        device,
-        get_namespace,
-        is_array_api_obj,
-        is_array_api_strict_namespace,
-        is_cupy_array,
-        is_cupy_namespace,
-        is_dask_array,
-        is_dask_namespace,
-        is_dpnp_array,
-        is_dpnp_namespace,
-        is_jax_array,
-        is_jax_namespace,
-        is_lazy_array,
-        is_mparray_array,
-        is_mparray_namespace,
-        is_ndonnx_array,
-        is_ndonnx_namespace,
-        is_numpy_array,
-        is_numpy_namespace,
-        is_pydata_sparse_array,
-        is_pydata_sparse_namespace,
-        is_torch_array,
-        is_torch_namespace,
-        is_writeable_array,
-        size,
-        to_device,
-    )
+    from . import fft as fft
+    from . import linalg as linalg
+    from . import native as native
+    from . import random as random
+    from . import testing as testing
+    from ._interop.compat_helpers import *
+    from ._interop.dlpack import *
+    from ._interop.numpy_protocols import *
+    from ._numpy.aliases import *
+    from ._numpy.assignment import *
+    from ._numpy.bits import *
+    from ._numpy.calculus import *
+    from ._numpy.convolution import *
+    from ._numpy.creation import *
+    from ._numpy.data_types import *
+    from ._numpy.einstein import *
+    from ._numpy.floating_point import *
+    from ._numpy.functional import *
+    from ._numpy.histograms import *
+    from ._numpy.index_arrays import *
+    from ._numpy.index_tricks import *
+    from ._numpy.iteration import *
+    from ._numpy.joining import *
+    from ._numpy.logic import *
+    from ._numpy.mathematics import *
+    from ._numpy.nan_functions import *
+    from ._numpy.padding import *
+    from ._numpy.polynomials import *
+    from ._numpy.products import *
+    from ._numpy.quantiles import *
+    from ._numpy.selection import *
+    from ._numpy.sets import *
+    from ._numpy.shapes import *
+    from ._numpy.sorting import *
+    from ._numpy.statistics import *
+    from ._numpy.ufuncs import *
+    from ._numpy.windows import *
+    from ._runtime.constant import *
+    from ._runtime.containers import *
+    from ._runtime.files import *
+    from ._runtime.layout import *
+    from ._runtime.text_files import *
+    from ._standard.creation import *
+    from ._standard.data_types import *
+    from ._standard.elementwise import *
+    from ._standard.indexing import *
+    from ._standard.linear_algebra import *
+    from ._standard.manipulation import *
+    from ._standard.ranges import *
+    from ._standard.searching import *
+    from ._standard.sets import *
+    from ._standard.sorting import *
+    from ._standard.statistics import *
+    from ._standard.utility import *
+    from ._transforms.gradients import *
 else:
+    __all__ += [*_names.SUBMODULES, *_names.HOMES]
 
     def __getattr__(name: str) -> object:
-        """Load the rest at first use: two submodules, and the helpers that need array-api-compat."""
-        if name in ("random", "testing"):
+        """Load a name with its neighbours. From then on they are found without this function."""
+        if name in _names.SUBMODULES:
             return _importlib.import_module(f"anyxp.{name}")
-        if name not in __all__:
-            _spellings.missing("module 'anyxp'", name)
-        helper = globals()[name] = getattr(_importlib.import_module("anyxp._interop.compat_helpers"), name)
-        return helper
+        if name not in _names.HOMES:
+            _spellings.missing(name)
+        home = _names.HOMES[name]
+        module = _importlib.import_module(f"anyxp.{home}")
+        found = {one: getattr(module, one) for one in _names.MODULES[home].split()}
+        _publish(__name__, *found.values())
+        for one, thing in found.items():
+            globals().setdefault(one, thing)
+        return found[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return [*{*globals(), *__all__}]

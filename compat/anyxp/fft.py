@@ -1,4 +1,4 @@
-"""The standard's `fft` extension.
+"""Fourier transforms: the standard's extension, and the rest of `numpy.fft`.
 
 Half precision is computed in float32, and integers follow the default dtype.
 """
@@ -15,30 +15,36 @@ from anyxp_devices import DeviceSpec
 from ._core.array import Array, ArrayLike, wrap
 from ._core.context import context_for
 from ._core.operands import as_array, as_floating, finish
+from ._core.outputs import deliver
 from ._core.plans import run
 from ._rules.declaring import Handle
 from ._rules.dtypes import DTypeLike, as_dtype
 from ._rules.primitives import Primitives
 from ._rules.promotion import complex_of, real_of
 from ._rules.shapes import Axes, integers, one_axis
-from ._standard.creation import arange, zeros
+from ._standard.creation import zeros
 from ._standard.manipulation import concat, roll
+from ._standard.ranges import arange
 
 __all__ = [
     "fft", "ifft", "fftn", "ifftn", "rfft", "irfft", "rfftn", "irfftn", "hfft", "ihfft", "fftfreq",
-    "rfftfreq", "fftshift", "ifftshift",
+    "rfftfreq", "fftshift", "ifftshift", "fft2", "ifft2", "rfft2", "irfft2",
 ]  # fmt: skip
 
-Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 
 _FROM_REAL = ("rfft", "rfftn", "ihfft")
 _DIRECT = {"f": ("rfft",), "c": ("fft", "ifft")}  # the transforms that need no cast, by kind of input
 _TO_REAL = ("irfft", "irfftn", "hfft")
 
 
-def _transform(primitive: Callable[..., Handle], x: Any, lengths: Any, axes: Any, norm: str | None) -> Array:
+def _transform(
+    primitive: Callable[..., Handle], x: Any, lengths: Any, axes: Any, norm: str | None, out: Any
+) -> Array:
     """Check the arguments of any transform, and give the backend explicit lengths and axes."""
     name = primitive.__name__
+    if out is not None:
+        return deliver(name, _transform(primitive, x, lengths, axes, norm, None), out, "same_kind")
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'norm must be "backward", "ortho" or "forward", not {norm!r}.')
     if lengths is None and type(axes) is int and axes == -1 and norm == "backward" and type(x) is Array:
@@ -98,82 +104,134 @@ def _transform(primitive: Callable[..., Handle], x: Any, lengths: Any, axes: Any
     )
 
 
-def fft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def fft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
     """Return the discrete Fourier transform along an axis, cropped or padded to `n` points."""
-    return _transform(Primitives.fft, x, n, index(axis), norm)
+    return _transform(Primitives.fft, a, n, index(axis), norm, out)
 
 
-def ifft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ifft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
     """Return the inverse of `fft`."""
-    return _transform(Primitives.ifft, x, n, index(axis), norm)
+    return _transform(Primitives.ifft, a, n, index(axis), norm, out)
 
 
-def rfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def rfft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
     """Return the `n // 2 + 1` non-negative frequencies of the transform of real input."""
-    return _transform(Primitives.rfft, x, n, index(axis), norm)
+    return _transform(Primitives.rfft, a, n, index(axis), norm, out)
 
 
-def irfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
-    """Return the `n` real points whose `rfft` is `x`."""
-    return _transform(Primitives.irfft, x, n, index(axis), norm)
+def irfft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
+    """Return the `n` real points whose `rfft` is `a`."""
+    return _transform(Primitives.irfft, a, n, index(axis), norm, out)
 
 
-def hfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def hfft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
     """Return the real transform of a signal with Hermitian symmetry, given by its first half."""
-    return _transform(Primitives.hfft, x, n, index(axis), norm)
+    return _transform(Primitives.hfft, a, n, index(axis), norm, out)
 
 
-def ihfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ihfft(
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+) -> Array:
     """Return the inverse of `hfft`."""
-    return _transform(Primitives.ihfft, x, n, index(axis), norm)
+    return _transform(Primitives.ihfft, a, n, index(axis), norm, out)
 
 
 def fftn(
-    x: ArrayLike,
-    /,
-    *,
+    a: ArrayLike,
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
+    out: ArrayLike = None,
 ) -> Array:
     """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`."""
-    return _transform(Primitives.fftn, x, s, axes, norm)
+    return _transform(Primitives.fftn, a, s, axes, norm, out)
 
 
 def ifftn(
-    x: ArrayLike,
-    /,
-    *,
+    a: ArrayLike,
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
+    out: ArrayLike = None,
 ) -> Array:
     """Return the inverse of `fftn`."""
-    return _transform(Primitives.ifftn, x, s, axes, norm)
+    return _transform(Primitives.ifftn, a, s, axes, norm, out)
 
 
 def rfftn(
-    x: ArrayLike,
-    /,
-    *,
+    a: ArrayLike,
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
+    out: ArrayLike = None,
 ) -> Array:
     """Return the transform of real input over several axes, of which the last is halved."""
-    return _transform(Primitives.rfftn, x, s, axes, norm)
+    return _transform(Primitives.rfftn, a, s, axes, norm, out)
 
 
 def irfftn(
-    x: ArrayLike,
-    /,
-    *,
+    a: ArrayLike,
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
+    out: ArrayLike = None,
 ) -> Array:
-    """Return the real array of lengths `s` whose `rfftn` is `x`."""
-    return _transform(Primitives.irfftn, x, s, axes, norm)
+    """Return the real array of lengths `s` whose `rfftn` is `a`."""
+    return _transform(Primitives.irfftn, a, s, axes, norm, out)
+
+
+def fft2(
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = (-2, -1),
+    norm: Norm = "backward",
+    out: ArrayLike = None,
+) -> Array:
+    """Like `fftn`, by default over the last two axes."""
+    return fftn(a, s, axes, norm, out)
+
+
+def ifft2(
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = (-2, -1),
+    norm: Norm = "backward",
+    out: ArrayLike = None,
+) -> Array:
+    """Like `ifftn`, by default over the last two axes."""
+    return ifftn(a, s, axes, norm, out)
+
+
+def rfft2(
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = (-2, -1),
+    norm: Norm = "backward",
+    out: ArrayLike = None,
+) -> Array:
+    """Like `rfftn`, by default over the last two axes."""
+    return rfftn(a, s, axes, norm, out)
+
+
+def irfft2(
+    a: ArrayLike,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = (-2, -1),
+    norm: Norm = "backward",
+    out: ArrayLike = None,
+) -> Array:
+    """Like `irfftn`, by default over the last two axes."""
+    return irfftn(a, s, axes, norm, out)
 
 
 def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: DeviceSpec) -> Array:
@@ -191,12 +249,12 @@ def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: Dev
     return finish((steps * (1.0 / (n * float(d))))._native, ctx, wanted)
 
 
-def fftfreq(n: int, /, *, d: float = 1.0, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+def fftfreq(n: int, d: float = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
     """Return the frequencies of `fft` for `n` points that are `d` apart."""
     return _frequencies(n, True, d, dtype, device)
 
 
-def rfftfreq(n: int, /, *, d: float = 1.0, dtype: DTypeLike = None, device: DeviceSpec = None) -> Array:
+def rfftfreq(n: int, d: float = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
     """Return the frequencies of `rfft` for `n` points that are `d` apart."""
     return _frequencies(n, False, d, dtype, device)
 
@@ -207,11 +265,11 @@ def _shift(x: Any, axes: Axes, direction: int) -> Array:
     return roll(x, [direction * (x.shape[axis] // 2) for axis in chosen], axis=chosen)
 
 
-def fftshift(x: ArrayLike, /, *, axes: Axes = None) -> Array:
+def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
     """Move the zero frequency to the middle of these axes, or of all."""
     return _shift(x, axes, 1)
 
 
-def ifftshift(x: ArrayLike, /, *, axes: Axes = None) -> Array:
+def ifftshift(x: ArrayLike, axes: Axes = None) -> Array:
     """Undo `fftshift`."""
     return _shift(x, axes, -1)

@@ -18,7 +18,10 @@ from ._core.transfer_counts import Transfers, count_transfers, uncounted
 from ._rules import dtypes as dt
 from ._standard.data_types import finfo
 
-__all__ = ["Transfers", "assert_close", "assert_equal", "count_transfers"]
+__all__ = [
+    "Transfers", "assert_close", "assert_equal", "count_transfers", "assert_allclose", "assert_almost_equal",
+    "assert_array_almost_equal", "assert_array_equal", "assert_array_less",
+]  # fmt: skip
 
 publish(__name__, Transfers, count_transfers)
 
@@ -110,3 +113,47 @@ def assert_equal(actual: ArrayLike, expected: ArrayLike, *, check_dtype: bool = 
     __tracebackhide__ = True
     got, wanted, _ = _read(actual, expected, check_dtype)
     _compare(got, wanted, 0.0, 0.0, True)
+
+
+def _fetched(x: Any) -> Any:
+    if isinstance(x, (list, tuple)):
+        return [_fetched(part) for part in x]
+    array = x if type(x) is Array else None if isinstance(x, np.ndarray) else adopt(x)
+    return x if array is None else read_values(array)
+
+
+def _numpys(name: str, *args: Any, **options: Any) -> None:
+    __tracebackhide__ = True
+    with uncounted():
+        args, options = tuple(_fetched(args)), {key: _fetched(value) for key, value in options.items()}
+    getattr(np.testing, name)(*args, **options)
+
+
+def assert_allclose(*args: Any, **options: Any) -> None:
+    """Call `numpy.testing.assert_allclose` on the values of arrays from any devices."""
+    __tracebackhide__ = True
+    _numpys("assert_allclose", *args, **options)
+
+
+def assert_almost_equal(*args: Any, **options: Any) -> None:
+    """Call `numpy.testing.assert_almost_equal` on the values of arrays from any devices."""
+    __tracebackhide__ = True
+    _numpys("assert_almost_equal", *args, **options)
+
+
+def assert_array_almost_equal(*args: Any, **options: Any) -> None:
+    """Call `numpy.testing.assert_array_almost_equal` on the values of arrays from any devices."""
+    __tracebackhide__ = True
+    _numpys("assert_array_almost_equal", *args, **options)
+
+
+def assert_array_equal(*args: Any, **options: Any) -> None:
+    """Call `numpy.testing.assert_array_equal` on the values of arrays from any devices."""
+    __tracebackhide__ = True
+    _numpys("assert_array_equal", *args, **options)
+
+
+def assert_array_less(*args: Any, **options: Any) -> None:
+    """Call `numpy.testing.assert_array_less` on the values of arrays from any devices."""
+    __tracebackhide__ = True
+    _numpys("assert_array_less", *args, **options)

@@ -10,7 +10,7 @@ def publish(home: str, *things: object) -> None:
 
     Pickles and `help` then name the public module, so the private ones are free to move.
     """
-    private = f"{home.partition('.')[0]}._"
+    private = (f"{home.partition('.')[0]}._", f"{home}._")
     for thing in things:
         if isinstance(thing, (type, FunctionType)) and thing.__module__.startswith(private):
             thing.__module__ = home

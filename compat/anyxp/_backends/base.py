@@ -151,6 +151,13 @@ class Ops(Primitives):
         """Like `inplace_kernel`, for arrays of two dtypes that promote to `dtype`."""
         return self.inplace_kernel(name, first) if name in self.casts_in_place else None
 
+    def substitute(self, name: str) -> Kernel | None:
+        """Return the library's own function for a composite that is marked `replaceable`, if it has one.
+
+        It takes the composite's arguments and gives the same answer, or NotImplemented to decline.
+        """
+        return None
+
     # The primitives that the standard gives to arrays, and not to the namespace
 
     def getitem(self, x: Native, key: Any, /) -> Native:

@@ -17,10 +17,15 @@ from .operands import as_array, is_operand, unpacked
 from .plans import Planner, plan_for, run
 
 
-def unary(primitive: Kernel) -> Callable[[ArrayLike], Array]:
-    """Return the function that applies an elementwise primitive to one operand."""
+def unary(primitive: Kernel, optioned: Any = None) -> Callable[..., Array]:
+    """Return the function that applies an elementwise primitive to one operand.
 
-    def function(x: ArrayLike, /) -> Array:
+    A call with `out` or another option goes to `optioned`.
+    """
+
+    def function(x: ArrayLike, /, out: Any = None, **options: Any) -> Array:
+        if out is not None or options:
+            return optioned(primitive.__name__, function, (x,), out, **options)  # type: ignore[no-any-return]
         if type(x) is Array:
             a, ctx = x._native, x._ctx
         elif (home := plain_homes.get(type(x))) is not None and home.holds(x):
@@ -37,13 +42,13 @@ def unary(primitive: Kernel) -> Callable[[ArrayLike], Array]:
             result = plan(a)
         except Exception as error:
             ctx.reraise(error)
-        out = new(Array)
-        out._native = (
+        made = new(Array)
+        made._native = (
             result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
         )
-        out._ctx = ctx
-        out._link = SCALAR
-        return out
+        made._ctx = ctx
+        made._link = SCALAR
+        return made
 
     return function
 
@@ -54,7 +59,8 @@ def binary(
     *,
     is_operator: bool = False,
     reflected: bool = False,
-) -> Callable[[ArrayLike, ArrayLike], Array]:
+    optioned: Any = None,
+) -> Callable[..., Array]:
     """Return the function that applies a primitive to two operands, which it swaps if `reflected`.
 
     An operator leaves an object of any other kind its own turn.
@@ -65,7 +71,9 @@ def binary(
             return NotImplemented  # type: ignore[no-any-return]
         return _general(primitive, planner, (x1, x2), False)
 
-    def function(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    def function(x1: ArrayLike, x2: ArrayLike, /, out: Any = None, **options: Any) -> Array:
+        if out is not None or options:
+            return optioned(primitive.__name__, function, (x1, x2), out, **options)  # type: ignore[no-any-return]
         a: Any
         b: Any
         if reflected:
@@ -96,13 +104,13 @@ def binary(
             result = plan(a, b)
         except Exception as error:
             ctx.reraise(error)
-        out = new(Array)
-        out._native = (
+        made = new(Array)
+        made._native = (
             result if (cls := type(result)) is ctx.array_type or cls in ctx.scalar_types else ctx.box(result)
         )
-        out._ctx = ctx
-        out._link = SCALAR
-        return out
+        made._ctx = ctx
+        made._link = SCALAR
+        return made
 
     return function
 

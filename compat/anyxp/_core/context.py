@@ -36,6 +36,9 @@ Plans: TypeAlias = dict[Any, Any]
 """Call plans in nested dicts: by function, and then by the native dtype or the class of each operand."""
 
 
+_SUBSTITUTE = Primitive("substitute")
+
+
 class _Entered:
     """Holds every primitive of one context as an attribute."""
 
@@ -156,6 +159,10 @@ class Context:
         if self.below is not None:
             return None
         return self._if_any(row, self._backend.casting_inplace_kernel(row.name, first, second, dtype))
+
+    def substitute(self, name: str) -> Kernel | None:
+        """Return the backend's own function for a composite, if any. An overlay sees the composite's steps."""
+        return None if self.below is not None else self._if_any(_SUBSTITUTE, self._backend.substitute(name))
 
     def _if_any(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:
         return None if kernel is None else self.entered(row, kernel)

@@ -13,7 +13,7 @@ from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults, floating_dtypes
 from .adoption import adopt
 from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
-from .context import Context, common_context, context_for
+from .context import Context, common_context, context_for, current
 from .elementwise import plan_comparing
 from .plans import Kind, array_step, cast_step, joined, plan_for, promoted, run
 from .python_data import NUMBER_CLASSES, from_data, python_scalar
@@ -160,6 +160,11 @@ def as_floating(x: ArrayLike) -> tuple[Array, DType]:
 def _plan_floating(ctx: Context, defaults: Defaults, _: Any, own: DType) -> Kernel:
     work, result = floating_dtypes([own], defaults)
     return joined(lambda x: (x, result), cast_step(ctx, own, dt.widened(work)))
+
+
+def as_result(x: Array, dtype: DType | None = None) -> Array:
+    """Return what a composite has computed in a dtype, and as a scalar if it is 0-d."""
+    return finish(current(x._native), x._ctx, dtype or x.dtype)
 
 
 def finish(native: Handle, ctx: Context, dtype: DType) -> Array:

@@ -56,11 +56,16 @@ def describe(x: Array) -> str:
     return f"Array({text}{shape}, dtype={x.dtype}, device='{x.device}')"
 
 
+def as_text(x: Array) -> str:
+    """Implement `str`: as NumPy prints the values, if they exist yet."""
+    return str(read_values(x)) if x._ctx.ops.has_values(x._native) else describe(x)
+
+
 def formatted(x: Array, spec: str) -> str:
     """Implement `format`: a 0-d array formats as its value, and any other element by element."""
     if not x.ndim:
         return format(read_item(x) if spec else str(read_values(x)), spec)
     if not spec:
-        return repr(x)
+        return as_text(x)
     formatter: Any = {"all": lambda value: format(value.item(), spec)}
     return np.array2string(read_values(x), separator=", ", formatter=formatter)

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 from .._rules.declaring import Handle
-from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
+from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, settled, wrap
 from .context import Context, Following, common_context
-from .view_steps import Part, Step, Strides
+from .view_steps import Part, Reshaped, Step, Strides
 
 Way: TypeAlias = "tuple[Way | None, Step]"
 """The way so far, and the last step. Views of views share its beginning, and hold no values on it."""
@@ -24,6 +24,7 @@ class View(Following):
 
     def __init__(self, base: Array, way: Way, strides: Strides, ctx: Context, values: Handle) -> None:
         self.base, self.way, self.strides, self.ctx = base, way, strides, ctx
+        self.base_shape = tuple(base._native.shape)
         self.dtype, self.shape, self.ndim = values.dtype, values.shape, values.ndim
         self.known = None if ctx.has_views else (base._native, values)
         """What the base held when the view had these values."""
@@ -35,7 +36,12 @@ class View(Following):
         while way is not None:
             way, step = way
             steps.append(step)
-        return steps[::-1]
+        return [Reshaped(self.base_shape), *steps[::-1]] if self.is_rebased() else steps[::-1]
+
+    def is_rebased(self) -> bool:
+        """Return whether the base has been given another shape since. Unknown lengths are NaN."""
+        now, then = self.base._native.shape, self.base_shape
+        return len(now) != len(then) or any(abs(a - b) > 0 for a, b in zip(now, then, strict=True))
 
     def current(self) -> Handle:
         ctx, held, known = self.ctx, self.base._native, self.known
@@ -75,19 +81,24 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
         strides = step.strides(source, link.strides, native)
         base, way = link.base, (link.way, step)
     else:
-        strides = step.strides(source, _strides(x), native)
+        strides = step.strides(source, strides_of(x), native)
         base, way = x, (None, step)
     if strides is None:
         return wrap(ctx.ops.copy(native) if ctx.has_views else native, ctx)
     view = View(base, way, strides, ctx, native)
+    if isinstance(link, View):
+        view.base_shape = link.base_shape
     out = wrap(native, ctx, view)
     if not ctx.has_views:
         out._native = cast(Handle, view)
     return out
 
 
-def _strides(x: Array) -> Strides:
-    found, shape = x._ctx.ops.layout(x._native) if x._ctx.has_views else None, x._native.shape
+def strides_of(x: Array) -> Strides:
+    """Return the strides that NumPy would have for `x`, in elements."""
+    if isinstance(x._link, View):
+        return x._link.strides
+    found, shape = x._ctx.ops.layout(settled(x)) if x._ctx.has_views else None, x._native.shape
     return [math.prod(shape[i + 1 :]) for i in range(len(shape))] if found is None else found[0]
 
 
@@ -124,6 +135,7 @@ def is_part(value: object, x: Array, key: Any) -> bool:
     return (
         view.base is base
         and before is way
+        and not view.is_rebased()
         and type(step) is Part
         and not any(hasattr(part, "dtype") for part in (*parts, *step.argument))
         and step.argument == parts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import array_api_compat as compat
@@ -27,6 +28,8 @@ from anyxp_devices import DeviceSpec, backend_of_type, get_device, publish
 
 from .._backends.loading import ops_for
 from .._core.array import Array, settled
+from .._numpy.shapes import shape
+from .._rules.shapes import Axes, known_lengths, many_axes
 from ..native._creation import native_device
 from .namespace import array_namespace
 
@@ -48,10 +51,16 @@ def device(x: Any, /) -> Any:
     return x.device if type(x) is Array else compat.device(x)
 
 
-def size(x: Any) -> int | None:
-    """Return the number of elements, or None if it is not known yet."""
-    count: int | None = compat.size(x)
-    return count
+def size(x: Any = None, axis: Axes = None, *, a: Any = None) -> int | None:
+    """Return the number of elements, along some axes or in all, or None if it is not known yet.
+
+    `a` is NumPy's name for `x`.
+    """
+    x = a if x is None else x
+    lengths = known_lengths(x.shape) if hasattr(x, "shape") else shape(x)
+    if axis is not None:
+        lengths = tuple([lengths[i] for i in many_axes(axis, len(lengths))])
+    return None if None in lengths else math.prod(lengths)
 
 
 def to_device(x: Any, device: DeviceSpec, /, *, stream: Any = None) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,16 @@ def _check_version(api_version: str | None) -> None:
 
 
 class BoundNamespace(ModuleType):
-    """A copy of the `anyxp` module whose creation functions default to one device."""
+    """The names of `anyxp`, where those that make arrays from nothing default to one device."""
 
     _device: Device
+
+    def __getattr__(self, name: str) -> Any:
+        thing = getattr(sys.modules["anyxp"], name)
+        return vars(self).setdefault(name, _bound_thing(self, thing, self._device))
+
+    def __dir__(self) -> list[str]:
+        return dir(sys.modules["anyxp"])
 
     def __repr__(self) -> str:
         return f"<namespace {self.__name__} on {self._device}>"
@@ -63,10 +70,14 @@ class _OnDevice:
 
     def __init__(self, home: ModuleType, function: Callable[..., Array], device: Device) -> None:
         self._home, self._function, self._device = home, function, device
+        code = function.__code__
+        place = code.co_varnames.index("device")
+        self._place = place if place < code.co_argcount else sys.maxsize
         functools.update_wrapper(self, function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Array:
-        if kwargs.get("device") is None and not _brings_a_device(args):
+        is_placed = kwargs and (kwargs.get("device") is not None or kwargs.get("like") is not None)
+        if not (is_placed or len(args) > self._place or _brings_a_device((*args, *kwargs.values()))):
             kwargs["device"] = self._device
         return self._function(*args, **kwargs)
 
@@ -77,21 +88,26 @@ class _OnDevice:
         return getattr, (self._home, self.__name__)
 
 
+def _bound_thing(home: ModuleType, thing: Any, device: Device) -> Any:
+    """Return a public object with a device as its default, if it makes arrays from nothing."""
+    name = getattr(thing, "__name__", "")
+    if name == "anyxp.fft":
+        fft = _BoundSubmodule(name)
+        vars(fft).update(
+            {key: _bound_thing(fft, value, device) for key, value in vars(thing).items()}, _home=home
+        )
+        return fft
+    if type(thing) is FunctionType:
+        takes_device = "device" in (thing.__kwdefaults__ or ()) or name.endswith("fftfreq")
+        is_bound = takes_device and not name.endswith(("_like", "astype"))
+        return _OnDevice(home, thing, device) if is_bound else thing
+    return thing.on(device) if hasattr(type(thing), "on") else thing
+
+
 def _bind(spec: str) -> ModuleType:
-    device, anyxp = get_device(spec), sys.modules["anyxp"]
-    namespace, fft = BoundNamespace("anyxp"), _BoundSubmodule("anyxp.fft")
-    info = functools.partial(Info, device)
-    vars(namespace).update(vars(anyxp), _device=device, fft=fft, __array_namespace_info__=info)
-    vars(fft).update(vars(anyxp.fft), _home=namespace)
-    for module, names in (
-        (
-            namespace,
-            ("arange", "asarray", "empty", "eye", "from_dlpack", "full", "linspace", "ones", "zeros"),
-        ),
-        (fft, ("fftfreq", "rfftfreq")),
-    ):
-        for name in names:
-            setattr(module, name, _OnDevice(module, getattr(module, name), device))
+    device, anyxp, namespace = get_device(spec), sys.modules["anyxp"], BoundNamespace("anyxp")
+    own = {name: getattr(anyxp, name) for name in ("__doc__", "__package__", "__loader__", "__spec__")}
+    vars(namespace).update(own, _device=device, __array_namespace_info__=functools.partial(Info, device))
     return namespace
 
 

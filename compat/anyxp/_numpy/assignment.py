@@ -4,25 +4,36 @@ from __future__ import annotations
 
 from anyxp_devices import NUMPY_CPU
 
+from .. import _standard as xp
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, settled, wrap
+from .._core.array import Array, ArrayLike, settled
 from .._core.context import context_of
-from .._core.keys import positions
 from .._core.moves import convert
 from .._core.operands import as_array, gather
+from .._core.outputs import as_mask, as_target
 from .._core.python_data import from_data
+from .._core.substitutes import substituted
 from .._core.views import write_through
 from .._core.writes import as_value, check_written
 from .._rules import dtypes as dt
 from .._rules.dtypes import cast_scalar, lowers_kind
 from .._rules.shapes import broadcast_shapes
-from .._standard.indexing import indexed, positions_along
+from .._standard.indexing import bounded, indexed, positions_along
+from . import support as on
+from .iteration import Flat
+from .shapes import resize
+from .support import cast, counting, flat, together
 
 
-def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
+def _was_written(name: str, target: Array, *args: object) -> bool:
+    """Let the backend make a write by its own function, if it has one."""
+    return not target._link and substituted(name, target, *args) is None
+
+
+def copyto(dst: ArrayLike, src: ArrayLike, casting: str = "same_kind", where: ArrayLike = True) -> None:
     """Write `src` into `dst`, broadcasting it and moving it across devices if need be.
 
-    As in NumPy, it may narrow a dtype but not lower its kind, as from floating to integer.
+    By default it may narrow a dtype but not lower its kind, as from floating to integer.
     """
     target = dst if type(dst) is Array else adopt(dst)
     if target is None:
@@ -34,7 +45,9 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
         # Python data is judged by its kind alone, and written at the destination's precision.
         own = from_data(src, None, None, near=context_of(NUMPY_CPU)).dtype
         source = from_data(src, None if lowers_kind(own, target.dtype) else target.dtype, target._ctx)
-    if lowers_kind(source.dtype, target.dtype):
+    if casting != "same_kind":
+        dt.check_casting("copyto", source.dtype, target.dtype, casting)
+    elif lowers_kind(source.dtype, target.dtype):
         raise TypeError(
             f"copyto() will not cast {source.dtype} to {target.dtype}. Cast with xp.astype first."
         )
@@ -43,13 +56,17 @@ def copyto(dst: ArrayLike, src: ArrayLike, /) -> None:
             f"copyto() cannot broadcast shape {source.shape} to {target.shape}. Reshape the source."
         )
     before = settled(target)
-    target[...] = convert(source, target.dtype, target._ctx, None)
+    source = convert(source, target.dtype, target._ctx, None)
+    if where is True:
+        target[...] = source
+    elif not _was_written("copyto", target, source, mask := as_mask("copyto", where, target)):
+        target[...] = xp.where(xp.broadcast_to(mask, target.shape), source, target)
     check_written(dst, target, before, "copyto")
 
 
-def put_along_axis(x: ArrayLike, /, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
+def put_along_axis(arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Write `values` in place at the positions that `take_along_axis` reads."""
-    target = as_array(x)
+    target = as_array(arr)
     before, indices = settled(target), indexed("put_along_axis", target, indices)[1]
     if axis is None:
         _put_flat(target, indices, values)
@@ -63,25 +80,73 @@ def put_along_axis(x: ArrayLike, /, indices: ArrayLike, values: ArrayLike, axis:
             convert(values, array.dtype, ctx, None)._native if is_array else cast_scalar(values, array.dtype)
         )
         target._native, target._ctx = ctx.ops.put_along_axis(array._native, chosen, values, axis), ctx
-    check_written(x, target, before, "put_along_axis")
+    check_written(arr, target, before, "put_along_axis")
 
 
 def _put_flat(x: Array, indices: Array, values: ArrayLike) -> None:
-    if indices.ndim != 1 or indices.dtype is dt.bool:
-        raise ValueError("put_along_axis() needs 1-d integer indices for axis=None. Flatten or cast them.")
-    try:
-        flat = x.reshape(-1, copy=False) if x.ndim else None
-    except ValueError:
-        flat = None
-    if flat is not None:
-        flat[indices] = values
-    elif x.ndim:  # a key for each axis, of which the first shows any index that is out of bounds
-        rest, key = wrap(positions(indices), indices._ctx), []
-        for length in x.shape[:0:-1]:
-            key.append(rest % length)
-            rest = rest // length
-        x[rest, *key[::-1]] = values
-    else:
-        flat = x.reshape(1, copy=True)
-        flat[indices] = values
-        x[...] = flat[0]
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        error = ValueError if indices.ndim != 1 or indices.dtype is dt.bool else IndexError
+        raise error("put_along_axis() needs 1-d integer indices for axis=None. Flatten or cast them.")
+    values = xp.broadcast_to(on.as_values("put_along_axis", values, x), on.known(indices).shape)
+    if not _was_written("put", x, on.as_indices("put_along_axis", indices), values):
+        Flat(x)[indices] = values
+
+
+def put(a: ArrayLike, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
+    """Write values, repeated if they are too few, at indices into the flattened array."""
+    target = as_target("put", a)
+    before, values = target._native, on.as_values("put", v, target)
+    places = bounded(on.as_indices("put", flat(together("put", target, ind)[1])), len(Flat(target)), mode)
+    if not _was_written("put", target, places, values):
+        Flat(target)[places] = values
+    check_written(a, target, before, "put")
+
+
+def _masked(name: str, a: ArrayLike, mask: ArrayLike, values: ArrayLike) -> None:
+    target = as_target(name, a)
+    before, (x, mask), values = (
+        target._native,
+        together(name, target, mask),
+        flat(on.as_values(name, values, target)),
+    )
+    if mask.size != x.size:
+        raise ValueError(f"{name}() needs a mask of {x.size} elements, like the array, not {mask.size}.")
+    mask = xp.reshape(cast(mask, dt.bool), x.shape)
+    if not len(values):
+        if name == "place":
+            on.require(mask, xp.logical_not, "place() got no values to put. Give at least one.")
+    elif not _was_written(name, target, mask, values):
+        if len(values) == 1:
+            values = values[0]
+        elif name == "putmask":
+            values = resize(values, x.shape)
+        else:
+            values = xp.reshape(xp.take(values, (xp.cumulative_sum(flat(mask)) - 1) % len(values)), x.shape)
+        target[...] = xp.where(mask, values, x)
+    check_written(a, target, before, name)
+
+
+def place(arr: ArrayLike, mask: ArrayLike, vals: ArrayLike) -> None:
+    """Write values one after another where a mask is true, repeating them if they are too few."""
+    _masked("place", arr, mask, vals)
+
+
+def putmask(a: ArrayLike, /, mask: ArrayLike, values: ArrayLike) -> None:
+    """Where a mask is true, write the value of the same flat index, repeating the values if they are too few."""
+    _masked("putmask", a, mask, values)
+
+
+def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: bool = False) -> None:
+    """Write to the main diagonal. With `wrap`, it starts again below each square of a tall matrix."""
+    target = as_target("fill_diagonal", a)
+    before, shape, values = target._native, on.known(target).shape, on.as_values("fill_diagonal", val, target)
+    if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
+        raise ValueError(
+            f"fill_diagonal() needs a matrix, or more axes of one length, not the shape {shape}."
+        )
+    if wrap and len(shape) == 2:
+        Flat(target)[:: shape[1] + 1] = values
+    elif values.size and not _was_written("fill_diagonal", target, values):
+        places = counting(min(shape), target)
+        target[(places,) * len(shape)] = resize(values, min(shape)) if values.ndim else values
+    check_written(a, target, before, "fill_diagonal")

@@ -1,87 +1,158 @@
-"""NumPy's statistics beyond the standard's."""
+"""Ranges, weighted means and correlations."""
 
 from __future__ import annotations
 
-import math
-from operator import index
 from typing import Any
 
-import numpy as np
-
+from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.operands import as_array, as_floating, finish, on_one_device
-from .._core.reading import read_values
-from .._core.transfer_counts import record
-from .._rules.primitives import FEW_QUANTILES
-from .._rules.shapes import Axes, as_shape, many_axes, reduced_size
-from .._standard.creation import full
-from .._standard.manipulation import expand_dims, moveaxis
+from .._core.operands import as_array, as_result
+from .._core.outputs import deliver
+from .._core.substitutes import replaceable
+from .._rules import dtypes as dt
+from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.promotion import real_of
+from .._rules.shapes import Axes, many_axes, reduced_size
+from . import support as on
+from .shapes import atleast_2d
+from .support import cast, known, together
 
 
-def _quantiles(x: Any, fractions: Any, axis: Axes, keepdims: bool) -> Array:
-    x, dtype = as_floating(x)
-    ctx = x._ctx
-    axes = tuple(range(x.ndim)) if axis is None else many_axes(axis, x.ndim)
-    kept = [length for i, length in enumerate(x.shape) if i not in axes]
-    points = fractions if type(fractions) is list else [fractions]
-    if len(axes) == x.ndim:
-        rows = x.reshape(-1)
-    elif len(axes) == 1:  # neither of these needs the lengths, which a lazy array may not know
-        rows = moveaxis(x, axes, -1)
-    else:
-        rows = moveaxis(x, axes, range(-len(axes), 0)).reshape([*kept, reduced_size(as_shape(x.shape), axes)])
-    if rows.shape[-1] == 0 or not points:
-        result = full((len(points), *kept), math.nan, dtype=dtype, device=ctx.device)
-    else:
-        if len(points) > FEW_QUANTILES:
-            record(ctx, "to_device")
-        result = finish(ctx.ops.quantile(rows._native, points), ctx, dtype)
-    result = expand_dims(result, [i + 1 for i in axes]) if keepdims and axes else result
-    return result if type(fractions) is list else result[0]
-
-
-def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """Return the middle value, or the mean of the two middle values. A NaN gives NaN."""
-    return _quantiles(x, 0.5, axis, keepdims)
-
-
-def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """Return quantiles by linear interpolation. Several `q`, each from 0 to 1, make a new first axis."""
-    x = as_array(x)
-    if x.dtype.kind in "bc":
-        raise TypeError(f"quantile() takes real numbers, not {x.dtype}. Cast with xp.astype.")
-    shape: tuple[int, ...]
-    if type(q) in (float, int):
-        fractions, shape = [q], ()
-    elif type(q) in (list, tuple) and all(type(fraction) in (float, int) for fraction in q):
-        fractions, shape = list(q), (len(q),)
-    else:
-        host = np.asarray(q, float) if isinstance(q, (list, tuple, np.generic)) else read_values(as_array(q))
-        fractions, shape = host.reshape(-1).tolist(), host.shape
-    if not all(0 <= fraction <= 1 for fraction in fractions):
-        raise ValueError(f"quantiles must be from 0 to 1, not {q}. Divide a percentile by 100.")
-    result = _quantiles(x, fractions if shape else fractions[0], axis, keepdims)
-    return result if len(shape) < 2 else result.reshape((*shape, *result.shape[1:]))
-
-
-def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Array:
-    """Count how often each integer from 0 up occurs in a 1-D array, or sum its weights.
-
-    Weighted sums have the default floating dtype, or that of the weights if it is wider.
-    """
-    (values, *rest), ctx = on_one_device("bincount", (x,) if weights is None else (x, weights))
-    if values.ndim != 1 or any(other.shape != values.shape for other in rest):
-        raise ValueError("bincount() needs a 1-d array, and weights of the same length. Flatten them first.")
-    if (values.size and values.dtype.kind not in "biu") or any(other.dtype.kind == "c" for other in rest):
-        raise TypeError("bincount() counts integers, with real weights. Cast with xp.astype.")
-    if index(minlength) < 0:
-        raise ValueError(f"minlength must be 0 or more, not {minlength}.")
-    record(ctx, "to_host")
-    positions = ctx.cast(values._native, ctx.defaults.integer)
-    if not rest:
-        return finish(ctx.ops.bincount(positions, minlength=minlength), ctx, ctx.defaults.integer)
-    own, policy = rest[0].dtype, ctx.defaults.floating()
-    sums = ctx.ops.bincount(
-        positions, weights=ctx.cast(rest[0]._native, ctx.defaults.widest), minlength=minlength
+def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
+    """Return the largest value minus the smallest, in the dtype of `a`. Narrow integers can wrap."""
+    x = as_array(a)
+    return deliver(
+        "ptp", xp.max(x, axis, keepdims=keepdims) - xp.min(x, axis, keepdims=keepdims), out, "same_kind"
     )
-    return finish(sums, ctx, own if own.kind == "f" and own.itemsize >= policy.itemsize else policy)
+
+
+def spread_over(weights: Array, x: Array, axis: Axes) -> Array:
+    """Shape weights for the whole array, or just for these of its axes, so that they broadcast."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError(
+            f"weights of shape {weights.shape} are not for all of {x.shape}. Say which axis they are for."
+        )
+    axes = many_axes(axis, x.ndim)
+    if weights.shape != tuple([x.shape[i] for i in axes]):
+        raise ValueError(f"weights of shape {weights.shape} fit neither {x.shape} nor its axes {axes}.")
+    return xp.moveaxis(weights[(..., *[None] * (x.ndim - len(axes)))], range(len(axes)), axes)
+
+
+def average(
+    a: ArrayLike,
+    axis: Axes = None,
+    weights: ArrayLike = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """Return the weighted mean, and with `returned` also the sum of the weights."""
+    if weights is None:
+        mean = xp.mean(a, axis, keepdims=keepdims)
+        if not returned:
+            return mean
+        x = known(a)
+        count = reduced_size(x.shape, None if axis is None else many_axes(axis, x.ndim))
+        return mean, as_result(xp.full_like(mean, count))
+    x, weights = together("average", a, weights)
+    weights = spread_over(weights, x, axis)
+    if x.dtype.kind in "biu":
+        work, dtype = on.at_least_default(x, weights)
+        x, weights = cast(x, work), cast(weights, work)
+    else:
+        (x, weights), dtype = on.floating("average", x, weights)
+    total = xp.sum(weights, axis, keepdims=keepdims)
+    on.require(total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError)
+    mean = as_result(xp.sum(x * weights, axis, keepdims=keepdims) / total, dtype)
+    return (mean, as_result(xp.broadcast_to(total, mean.shape).copy(), dtype)) if returned else mean
+
+
+def _observations(
+    name: str, m: Array, y: Array | None, rowvar: bool, dtype: DTypeLike
+) -> tuple[Array, DType]:
+    """Return a row for each variable, and the dtype of the result."""
+    given = [m] if y is None else [m, y]
+    if any(x.ndim > 2 for x in given):
+        raise ValueError(
+            f"{name}() takes vectors or matrices, not more axes. Reshape to variables by observations."
+        )
+    work, result = (
+        on.at_least_default(*given) if dtype is None else (dt.widened(as_dtype(dtype)), as_dtype(dtype))
+    )
+    rows = [cast(atleast_2d(x), work) for x in given]
+    if not rowvar:
+        rows = [x.T if (m.ndim != 1 if i == 0 else len(x) != 1) else x for i, x in enumerate(rows)]
+    return rows[0] if y is None else xp.concat(rows), result
+
+
+def _weights(name: str, weights: Array, rows: Array) -> Array:
+    if weights.shape != rows.shape[1:]:
+        raise RuntimeError(
+            f"{name} must be a vector of {rows.shape[1]} weights, not of shape {weights.shape}."
+        )
+    weights = cast(weights, real_of(rows.dtype))
+    if name == "fweights":
+        on.require(
+            weights, lambda w: w == xp.round(w), "fweights must be whole numbers. Use aweights.", TypeError
+        )
+    on.require(weights, lambda w: ~(w < 0), f"{name} cannot be negative.")
+    return weights
+
+
+@replaceable
+def _covariance(rows: Array, weights: Array | None, freedom: Any) -> Array:
+    mean = xp.mean(rows, 1) if weights is None else xp.sum(rows * weights, 1) / xp.sum(weights)
+    centred = rows - mean[:, None]
+    others = centred if weights is None else centred * weights
+    products = centred @ (xp.conj(others) if rows.dtype.kind == "c" else others).T
+    products /= freedom
+    return products
+
+
+def cov(
+    m: ArrayLike,
+    y: ArrayLike = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: ArrayLike = None,
+    aweights: ArrayLike = None,
+    *,
+    dtype: DTypeLike = None,
+) -> Array:
+    """Return the covariance matrix of the variables in the rows of `m` and `y`, or in their columns.
+
+    `fweights` count how often each observation occurs, and `aweights` say how much it matters.
+    """
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"ddof must be a whole number, not {ddof}.")
+    m, y, counts, importance = together("cov", m, y, fweights, aweights)
+    (rows, result), ddof = _observations("cov", m, y, rowvar, dtype), int(not bias) if ddof is None else ddof
+    weights = counts if counts is None else _weights("fweights", counts, rows)
+    if importance is not None:
+        importance = _weights("aweights", importance, rows)
+        weights = importance if weights is None else weights * importance
+    freedom: Any = float(max(rows.shape[1] - ddof, 0))
+    if weights is not None:
+        total = xp.sum(weights)
+        freedom = xp.maximum(
+            total - ddof * (1 if importance is None else xp.sum(weights * importance) / total), 0
+        )
+    return xp.squeeze(cast(_covariance(rows, weights, freedom), result))
+
+
+def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Array:
+    """Return the matrix of Pearson's correlations between the variables in the rows, or in the columns."""
+    rows, result = _observations("corrcoef", *together("corrcoef", x, y), rowvar, dtype)  # type: ignore[call-arg]
+    c = _covariance(rows, None, float(max(rows.shape[1] - 1, 0)))
+    if len(c) == 1:
+        return as_result(c[0, 0] / c[0, 0], result)
+    places = on.counting(len(c), c)
+    spread = xp.sqrt(c[places, places].real)
+    c /= spread[:, None]
+    c /= spread
+    if c.dtype.kind == "c":
+        return cast(on.from_parts(xp.clip(c.real, -1, 1), xp.clip(c.imag, -1, 1)), result)
+    return cast(xp.clip(c, -1, 1, c), result)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -37,6 +37,24 @@ class DType:
         if self not in NUMPY:
             raise AttributeError(f"NumPy has no {self}.")
         return NUMPY[self]
+
+    @property
+    def char(self) -> str:
+        """NumPy's code of one letter."""
+        return self.dtype.char
+
+    @property
+    def type(self) -> DType:
+        """What makes a scalar of this dtype, which is the dtype itself."""
+        return self
+
+    def newbyteorder(self, new_order: Any = "S", /) -> np.dtype[Any]:
+        """Return NumPy's dtype in another byte order, to describe a buffer or a file."""
+        return self.dtype.newbyteorder(new_order)
+
+    if TYPE_CHECKING:  # `anyxp._methods` defines it
+
+        def __call__(self, value: Any = 0, /) -> Any: ...
 
     def __repr__(self) -> str:
         return self.name
@@ -101,6 +119,16 @@ KINDS = {
 
 NUMPY = {dtype: np.dtype(dtype.name) for dtype in ALL if dtype is not bfloat16}
 _BY_NUMPY = {native: dtype for dtype, native in NUMPY.items()}
+_CODES = {
+    code: _BY_NUMPY[np.dtype(code)]
+    for code in (
+        *"?bBhHiIlLqQnNpPefdFD",
+        *[native.str[1:] for native in _BY_NUMPY],
+        *"bool_ byte ubyte short ushort intc uintc int int_ intp uint uintp long ulong longlong ulonglong".split(),
+        *"float complex csingle cdouble".split(),
+    )
+}
+"""NumPy's other spellings."""
 _PYTHON: dict[object, DType] = {
     builtins.bool: bool,
     int: int64,
@@ -118,17 +146,23 @@ PYTHON_TYPES: dict[str, type] = {"b": builtins.bool, "i": int, "u": int, "f": fl
 """The Python class for each kind of dtype."""
 
 
+def named(spec: str) -> DType:
+    """Return the dtype that has this name, or one of the usual short ones."""
+    text = spec.strip().lower()
+    if text not in _SPELLINGS:
+        raise ValueError(
+            f"unknown dtype {spec!r}.{suggestion(text, _SPELLINGS)} Use one of: {', '.join(BY_NAME)}."
+        )
+    return _SPELLINGS[text]
+
+
 def as_dtype(spec: DTypeLike) -> DType:
     """Return the anyxp dtype that `spec` stands for."""
     if type(spec) is DType:
         return spec
     if isinstance(spec, str):
-        text = spec.strip().lower()
-        if text not in _SPELLINGS:
-            raise ValueError(
-                f"unknown dtype {spec!r}.{suggestion(text, _SPELLINGS)} Use one of: {', '.join(BY_NAME)}."
-            )
-        return _SPELLINGS[text]
+        code = spec.strip().lstrip("<>=|")  # in one of NumPy's codes the case matters: "f" is not "F"
+        return _CODES.get(code) or (len(code) > 1 and _CODES.get(code.lower())) or named(spec)
     if isinstance(spec, type) and spec in _PYTHON:
         return _PYTHON[spec]
     if (
@@ -150,6 +184,16 @@ def as_dtype(spec: DTypeLike) -> DType:
             f"Convert the data to one of: {', '.join(BY_NAME)}."
         )
     return BY_NAME[name]
+
+
+def is_host_only(spec: DTypeLike) -> builtins.bool:
+    """Return whether this is one of NumPy's dtypes that no device has, such as text, dates or records."""
+    try:
+        return (
+            isinstance(spec, (str, tuple, list, dict, type, np.dtype)) and np.dtype(spec).name not in BY_NAME
+        )
+    except (TypeError, ValueError):
+        return False
 
 
 def check_range(value: int, dtype: DType) -> int:
@@ -185,6 +229,24 @@ def check_keeps_parts(source: DType, target: DType) -> None:
     """Refuse a cast from complex to real."""
     if source.kind == "c" and target.kind in "iuf":
         raise TypeError(f"casting {source} to {target} would drop the imaginary part. Take xp.real(x) first.")
+
+
+def allows(source: DType, target: DType, casting: str) -> builtins.bool:
+    """Return whether one of NumPy's rules, such as "same_kind", allows a cast."""
+    rules = ("no", "equiv", "safe", "same_kind", "unsafe")
+    if casting not in rules:
+        raise ValueError(f"casting must be one of {', '.join(map(repr, rules))}, not {casting!r}.")
+    if source is target or casting in rules[:2] or (casting == "safe" and target is bfloat16):
+        return source is target or (casting == "safe" and source.itemsize == 1)
+    return np.can_cast(NUMPY.get(source, np.float32), NUMPY.get(target, np.float32), casting)  # type: ignore[arg-type]
+
+
+def check_casting(name: str, source: DType, target: DType, casting: str) -> None:
+    """Refuse a cast that the rule does not allow."""
+    if not allows(source, target, casting):
+        raise TypeError(
+            f"{name}() will not cast {source} to {target} under the rule {casting!r}. Cast with xp.astype first."
+        )
 
 
 def lowers_kind(source: DType, target: DType) -> builtins.bool:

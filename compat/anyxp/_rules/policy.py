@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from anyxp_devices import Block, Setting
 
-from .dtypes import DType, DTypeLike, as_dtype, float64
+from .dtypes import DType, DTypeLike, as_dtype, float64, named
 
 _CHOICES = "float64, float32, float16 or bfloat16"
 
 
 def _parse(spec: DTypeLike) -> DType:
     try:
-        dtype = as_dtype(spec)
+        dtype = named(spec) if isinstance(spec, str) else as_dtype(spec)
     except ValueError as error:
         problem = str(error).rpartition(" Use one of")[0]
         raise ValueError(f"{problem} The default dtype can be {_CHOICES}.") from None

@@ -228,7 +228,46 @@ class Primitives:
             key.append(indices if i == axis else self.reshape(positions, (length,) + (1,) * (x.ndim - i - 1)))
         return self.setitem(x, tuple(key), values)
 
+    @primitive(path=None, defined=True, writes=True)
+    def combine_at(self, x: Handle, indices: Sequence[Handle], values: Handle, how: str, /) -> Handle:
+        """Fold values into `x` by an associative elementwise primitive, and return the array with the outcome.
+
+        There is one vector of indices for each leading axis, and `values` has the shape of what they pick, or is 0-d.
+        An element that is picked several times gets all its values.
+        """
+        key, combine = tuple(indices), getattr(self, how)
+        picked = self.getitem(x, key)  # which checks the bounds
+        if not picked.shape[0]:
+            return x
+        values = self.broadcast_to(values, tuple(picked.shape))
+        places = self.remainder(key[0], _like(self, x.shape[0], key[0]))
+        for i, length in zip(key[1:], x.shape[1:], strict=False):
+            size = _like(self, length, i)
+            places = self.add(self.multiply(places, size), self.remainder(i, size))
+        order = self.argsort(places)
+        places, totals = self.getitem(places, (order,)), self.getitem(values, (order,))
+        for power in range(
+            (places.shape[0] - 1).bit_length()
+        ):  # a running fold within each run of equal places
+            head, earlier, later = slice(2**power), slice(-(2**power)), slice(2**power, None)
+            is_same = self.equal(self.getitem(places, earlier), self.getitem(places, later))
+            own = self.getitem(totals, later)
+            joined = combine(self.getitem(totals, earlier), own)
+            joined = self.where(self.getitem(is_same, (_ALL, *[None] * (own.ndim - 1))), joined, own)
+            totals = self.concat([self.getitem(totals, head), joined])
+        last = self.subtract(self.searchsorted(places, places, side="right"), _like(self, 1, places))
+        key = tuple([self.getitem(i, (order,)) for i in key])
+        return self.setitem(x, key, combine(self.getitem(x, key), self.getitem(totals, (last,))))
+
     # Manipulation
+
+    @_own
+    def windows(self, x: Handle, width: int, axis: int, /) -> Handle:
+        """Return every run of `width` elements along an axis, in a new last axis. It may be a view."""
+        place = getattr(x, "device", None)
+        starts, steps = self.arange(x.shape[axis] - width + 1, device=place), self.arange(width, device=place)
+        key = (*[_ALL] * axis, self.add(self.expand_dims(starts, 1), steps))
+        return self.moveaxis(self.getitem(x, key), axis + 1, -1)
 
     @_standard
     def broadcast_to(self, x: Handle, /, shape: tuple[int, ...]) -> Handle: ...
@@ -596,6 +635,16 @@ class Primitives:
     def layout(self, x: Handle, /) -> tuple[tuple[float, ...], float] | None:
         """Return the strides and the offset in elements, or None if the library has no such thing."""
         return None
+
+    @_fact
+    def address(self, x: Handle, /) -> int | None:
+        """Return where the first element is in memory, or None if the library has no such thing."""
+        return None
+
+    @_fact
+    def with_known_shape(self, x: Handle, /) -> Handle:
+        """Return the same array with every length known, which may start a computation."""
+        return x
 
     # The library's own autograd
 

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeAlias, cast
 import numpy as np
 from numpy.lib import format as npy
 
-from anyxp_devices import DeviceSpec
+from anyxp_devices import NUMPY_CPU, DeviceSpec
 
 from .._core.array import ArrayLike
 from .._core.context import Context, context_for
@@ -76,31 +76,87 @@ def _replacing(file: Any, suffix: str) -> Iterator[IO[bytes]]:
             os.remove(scratch)
 
 
-def save(path: File, x: ArrayLike, /) -> None:
+def save(file: File, arr: ArrayLike, allow_pickle: bool = True) -> None:
     """Write one array as `.npy`, adding that suffix if it is missing. A failure leaves the old file whole."""
-    values = download(as_array(x))
-    with _replacing(path, ".npy") as stream:
+    values = download(as_array(arr))
+    with _replacing(file, ".npy") as stream:
         npy.write_array(stream, values, allow_pickle=False)
 
 
-def savez(path: File, /, **arrays: ArrayLike) -> None:
-    """Write named arrays as `.npz`, adding that suffix if need be. A failure leaves the old file whole."""
+def _write_archive(
+    file: File, unnamed: tuple[ArrayLike, ...], arrays: dict[str, ArrayLike], compress: bool
+) -> None:
     import zipfile
 
-    with _replacing(path, ".npz") as stream, zipfile.ZipFile(stream, "w") as archive:
+    if type(arrays.get("allow_pickle")) is bool:  # NumPy's option, which numbers never need
+        del arrays["allow_pickle"]
+    for number, x in enumerate(unnamed):
+        if arrays.setdefault(f"arr_{number}", x) is not x:
+            raise ValueError(f"the name arr_{number} is that of an array without one. Choose another.")
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with _replacing(file, ".npz") as stream, zipfile.ZipFile(stream, "w", method) as archive:
         for name, x in arrays.items():
             values = download(as_array(x))
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, values, allow_pickle=False)
 
 
-def load(path: File, device: DeviceSpec = None) -> Any:
+def savez(file: File, /, *args: ArrayLike, **arrays: ArrayLike) -> None:
+    """Write arrays as `.npz`, adding that suffix if need be. A failure leaves the old file whole.
+
+    Those without a name are called `arr_0`, `arr_1` and so on.
+    """
+    _write_archive(file, args, arrays, False)
+
+
+def savez_compressed(file: File, /, *args: ArrayLike, **arrays: ArrayLike) -> None:
+    """Like `savez`, with compression."""
+    _write_archive(file, args, arrays, True)
+
+
+class Archive(dict[str, Any]):
+    """The members of a `.npz` file. It is a dict that can also be used as NumPy's open archive."""
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the members."""
+        return list(self)
+
+    def close(self) -> None:
+        """Do nothing, because the whole file has been read and closed."""
+
+    def __enter__(self) -> Archive:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def load(
+    path: File | None = None,
+    device: DeviceSpec = None,
+    *,
+    file: File | None = None,
+    mmap_mode: Any = None,
+    allow_pickle: bool = False,
+) -> Any:
     """Read a `.npy` file as an `Array`, or a `.npz` file as a dict of them, onto a device.
 
     The suffix may be left out if only one file fits. A member of an archive that holds no numbers, such as
-    text or dates, is given as NumPy's array.
+    text or dates, is given as NumPy's array. `file` is NumPy's name for `path`. A file of pickled objects is
+    refused even with `allow_pickle`, and only NumPy's device maps a file: any other reads it whole.
     """
+    if (path is None) == (file is None):
+        raise TypeError("load() needs one file, as path or as file.")
+    path = cast(File, file if path is None else path)
     ctx, name = context_for(device), _name(path)
+    if mmap_mode not in (None, "r", "c") and ctx.device is not NUMPY_CPU:
+        raise ValueError(
+            f'a write on {ctx.device} cannot reach a file. Use mmap_mode="r", or device="numpy".'
+        )
     if name is not None:
         fitting = dict.fromkeys((name, _suffixed(name, ".npy"), _suffixed(name, ".npz")))
         name, *others = [one for one in fitting if os.path.isfile(one)] or [name]
@@ -115,6 +171,8 @@ def load(path: File, device: DeviceSpec = None) -> Any:
         is_archive = stream.read(2) == b"PK"
         end = stream.seek(0, os.SEEK_END)
         stream.seek(start)
+        if mmap_mode is not None and ctx.device is NUMPY_CPU and not is_archive:
+            return as_array(np.load(name or stream, mmap_mode))
         return _read_archive(stream, end, label, ctx) if is_archive else _read_array(stream, end, label, ctx)
 
 
@@ -123,7 +181,7 @@ def _read_archive(stream: IO[bytes], size: int, label: str, ctx: Context) -> dic
     import zipfile
     import zlib
 
-    members = {}
+    members = Archive()
     try:
         with zipfile.ZipFile(stream) as archive:
             for entry in archive.infolist():

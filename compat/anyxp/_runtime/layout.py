@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from .._core.array import Array, ArrayLike, settled
 from .._core.context import context_for
 from .._core.operands import as_array
+from .._core.orders import is_dense
 from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape
 from .._standard.manipulation import permute_dims, reshape
@@ -24,11 +24,6 @@ class Layout(NamedTuple):
     """Whether the array is contiguous by rows or by columns. One that is both counts as "C"."""
 
 
-def _is_dense(shape: Sequence[int], strides: Sequence[float]) -> bool:
-    """Return whether the elements have no gaps, with the first axis varying fastest."""
-    return 0 in shape or all(n == 1 or strides[i] == math.prod(shape[:i]) for i, n in enumerate(shape))
-
-
 def layout(x: ArrayLike, /) -> Layout:
     """Return an array's shape, strides, offset and order."""
     array = as_array(x)
@@ -41,9 +36,9 @@ def layout(x: ArrayLike, /) -> Layout:
     if any(step % 1 for step in (*strides, offset)):
         raise ValueError("this view's strides are not whole elements, as in a packed record. Copy it first.")
     order: Literal["C", "F"] | None = None
-    if _is_dense(shape[::-1], strides[::-1]):
+    if is_dense(shape[::-1], strides[::-1]):
         order = "C"
-    elif _is_dense(shape, strides):
+    elif is_dense(shape, strides):
         order = "F"
     return Layout(shape, tuple(map(int, strides)), int(offset), order)
 
@@ -54,7 +49,7 @@ def ascontiguous(x: ArrayLike, /, order: str = "C") -> Array:
     if letter not in ("C", "F"):
         raise ValueError(f'order must be "C" (by rows) or "F" (by columns), not {order!r}.')
     found, direction = array._ctx.ops.layout(settled(array)), -1 if letter == "C" else 1
-    if found is None or _is_dense(array.shape[::direction], found[0][::direction]):
+    if found is None or is_dense(array.shape[::direction], found[0][::direction]):
         return array
     axes = tuple(range(array.ndim))[::-direction]
     rows = permute_dims(array, axes)

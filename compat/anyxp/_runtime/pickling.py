@@ -34,7 +34,7 @@ def duplicate(x: Array) -> Array:
     """Implement `copy.copy` and `copy.deepcopy`. A trainable leaf gives a new leaf."""
     ops, native = x._ctx.ops, x._native
     if not ops.is_trainable(native):
-        return x.copy()
+        return x.copy("K")
     return wrap(ops.make_trainable(ops.copy(ops.stop_gradient(native))), x._ctx)
 
 

@@ -65,10 +65,16 @@ def asfloat(x: ArrayLike, /) -> Array:
     return convert(array, complex_of(dtype) if array.dtype.kind == "c" else dtype, array._ctx, None)
 
 
-def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, /) -> bool:
-    """Return whether promotion leads from one dtype to another, on the array's device if one is given."""
-    target = as_dtype(to)
-    return can_hold(_dtype_of(from_), target) and (type(from_) is not Array or target in from_._ctx.natives)
+def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, casting: str = "safe") -> bool:
+    """Return whether promotion leads from one dtype to another, on the array's device if one is given.
+
+    `casting` can name another of NumPy's rules.
+    """
+    if dt.is_host_only(from_) or dt.is_host_only(to):
+        return np.can_cast(from_.dtype if type(from_) is Array else from_, to, casting)  # type: ignore[arg-type]
+    source, target = _dtype_of(from_), as_dtype(to)
+    is_allowed = can_hold(source, target) if casting == "safe" else dt.allows(source, target, casting)
+    return is_allowed and (type(from_) is not Array or target in from_._ctx.natives)
 
 
 def finfo(type: DTypeLike | ArrayLike, /) -> FloatInfo[DType]:

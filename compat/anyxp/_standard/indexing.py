@@ -7,8 +7,10 @@ from typing import Any
 from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.keys import positions
 from .._core.operands import on_one_device
+from .._core.outputs import deliver
 from .._rules.declaring import Handle
 from .._rules.shapes import one_axis
+from .elementwise import clip
 
 
 def indexed(name: str, x: Any, indices: Any) -> tuple[Array, Array]:
@@ -21,12 +23,23 @@ def indexed(name: str, x: Any, indices: Any) -> tuple[Array, Array]:
     return x, indices
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Array:
+def bounded(indices: Array, length: int, mode: str) -> Array:
+    """Bring indices within an axis as NumPy's `mode=` says. With "raise", the indexing itself checks."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f'mode must be "raise", "wrap" or "clip", not {mode!r}.')
+    if mode == "raise" or not length:
+        return indices
+    return indices % length if mode == "wrap" else clip(indices, 0, length - 1)
+
+
+def take(
+    a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: ArrayLike = None, mode: str = "raise"
+) -> Array:
     """Pick elements along an axis. Negative indices count from the end.
 
-    With no `axis` it picks from the flattened array, as NumPy does.
+    With no `axis` it picks from the flattened array, as NumPy does. `mode` can "wrap" or "clip" the indices.
     """
-    x, indices = indexed("take", x, indices)
+    x, indices = indexed("take", a, indices)
     ctx, native, chosen = x._ctx, x._native, indices._native
     if axis is None and native.ndim != 1:
         native = ctx.ops.reshape(native, (-1,))
@@ -35,7 +48,10 @@ def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Arr
             raise TypeError(f"take() needs integer indices, not {indices.dtype}. Cast them with xp.astype.")
         chosen = ctx.cast(chosen, ctx.defaults.integer)
     axis = 0 if axis is None else one_axis(axis, native.ndim)
-    return wrap(ctx.ops.take(native, chosen, axis=axis), ctx, SCALAR)
+    if mode != "raise":
+        chosen = ctx.box(bounded(wrap(chosen, ctx), native.shape[axis], mode)._native)
+    result = wrap(ctx.ops.take(native, chosen, axis=axis), ctx, SCALAR)
+    return result if out is None else deliver("take", result, out)
 
 
 def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Handle, int]:
@@ -47,8 +63,10 @@ def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Han
     return chosen, axis
 
 
-def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int = -1) -> Array:
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
     """Pick elements from each 1-D slice along an axis, as the result of `argsort` asks."""
-    x, indices = indexed("take_along_axis", x, indices)
+    x, indices = indexed("take_along_axis", arr, indices)
+    if axis is None:
+        x, axis = wrap(x._ctx.ops.reshape(x._native, (-1,)), x._ctx), 0
     chosen, axis = positions_along("take_along_axis", x, indices, axis)
     return wrap(x._ctx.ops.take_along_axis(x._native, chosen, axis=axis), x._ctx)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import index
+from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
-from .._core.operands import as_array, finish, promote_operands
+from .._core.moves import convert
+from .._core.operands import as_array, finish, on_one_device, promote_operands
+from .._core.orders import in_order
+from .._core.outputs import deliver
 from .._core.plans import plan_promoted
 from .._core.view_steps import Transposed
 from .._core.views import viewed
+from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.primitives import Primitives
 from .._rules.shapes import many_axes, one_axis
 
@@ -18,9 +24,31 @@ _matmul = binary(Primitives.matmul, plan_promoted)
 _vecdot = binary(Primitives.vecdot, plan_promoted)
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+def product_with_options(
+    name: str,
+    function: Callable[..., Array],
+    x1: ArrayLike,
+    x2: ArrayLike,
+    out: ArrayLike,
+    *,
+    dtype: DTypeLike = None,
+    casting: str = "same_kind",
+    order: str | None = "K",
+) -> Array:
+    """Apply a product with those options of a ufunc that NumPy's products take."""
+    operands, ctx = on_one_device(name, (x1, x2))
+    if dtype is not None:
+        for x in operands:
+            check_casting(name, x.dtype, as_dtype(dtype), casting)
+        operands = [convert(x, as_dtype(dtype), ctx, None) for x in operands]
+    return deliver(name, in_order(function(*operands), order), out, casting)
+
+
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
     """Return the matrix product, broadcasting over leading axes. Integers multiply exactly."""
-    return _matmul(x1, x2)
+    if out is None and not options:
+        return _matmul(x1, x2)
+    return product_with_options("matmul", _matmul, x1, x2, out, **options)
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:
@@ -30,16 +58,20 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
     return viewed(x, x._ctx.ops.matrix_transpose(x._native), Transposed, x._native.ndim)
 
 
-def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[int]] = 2) -> Array:
-    """Sum products over the last `axes` axes of `x1` and the first of `x2`, or over two lists of axes."""
-    (a, b), ctx, dtype = promote_operands("tensordot", (x1, x2))
+def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Array:
+    """Sum products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes."""
+    (a, b), ctx, dtype = promote_operands("tensordot", (a, b))
     left, right = axes if isinstance(axes, Sequence) else (range(-index(axes), 0), range(axes))
     pairs = many_axes(left, a.ndim), many_axes(right, b.ndim)
     return wrap(ctx.cast(ctx.ops.tensordot(a, b, axes=pairs), dtype), ctx)
 
 
-def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+def vecdot(
+    x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, *, axis: int = -1, **options: Any
+) -> Array:
     """Return the dot product of vectors along an axis, conjugating those of `x1`."""
+    if out is not None or options:
+        return product_with_options("vecdot", partial(vecdot, axis=axis), x1, x2, out, **options)
     if (
         type(x1) is type(x2) is Array
         and type(axis) is int

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import index
 from typing import Any
 
 from .._core.array import PLAIN, SCALAR, Array, ArrayLike, is_scalar, wrap
 from .._core.joins import joining
 from .._core.keys import getitem
+from .._core.moves import convert
 from .._core.operands import as_array, gather, on_one_device
+from .._core.orders import as_order, settled_order
+from .._core.outputs import as_target, deliver
+from .._core.python_data import from_data
 from .._core.transfer_counts import record
 from .._core.view_steps import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
 from .._core.views import viewed
+from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.primitives import Primitives
 from .._rules.shapes import (
     Axes,
@@ -25,21 +30,24 @@ from .._rules.shapes import (
     one_axis,
     reduced_axes,
 )
+from .data_types import result_type
 
 
-def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+def broadcast_arrays(*arrays: ArrayLike, subok: bool = False) -> tuple[Array, ...]:
     """Broadcast arrays against each other. Those that grow are read-only views."""
     found, _ = on_one_device("broadcast_arrays", arrays)
     shape = broadcast_shapes(*[x.shape for x in found])
     return tuple([x if x.shape == shape else broadcast_to(x, shape) for x in found])
 
 
-def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
-    """Return a read-only view of `x` repeated to a shape."""
-    if type(x) is not Array:
-        x = as_array(x)
-    ctx, lengths = x._ctx, as_shape(shape)
-    return viewed(x, ctx.ops.broadcast_to(x._native, lengths), Broadcast, lengths, ctx.ignores_read_only)
+def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Array:
+    """Return a read-only view of `array` repeated to a shape."""
+    if type(array) is not Array:
+        array = as_array(array)
+    ctx, lengths = array._ctx, as_shape(shape)
+    return viewed(
+        array, ctx.ops.broadcast_to(array._native, lengths), Broadcast, lengths, ctx.ignores_read_only
+    )
 
 
 def _parts(name: str, arrays: Any) -> Sequence[Any]:
@@ -50,8 +58,31 @@ def _parts(name: str, arrays: Any) -> Sequence[Any]:
     return parts
 
 
-def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
+def _joined_with_options(
+    join: Callable[..., Array], arrays: Any, axis: int | None, out: ArrayLike, dtype: DTypeLike, casting: str
+) -> Array:
+    name = join.__name__
+    if out is not None and dtype is not None:
+        raise TypeError(f"{name}() takes out= or dtype=, not both.")
+    found, ctx = on_one_device(name, _parts(name, arrays))
+    if out is not None:
+        dtype = as_target(name, out).dtype
+    wanted = result_type(*found) if dtype is None else as_dtype(dtype)
+    for x in found:
+        check_casting(name, x.dtype, wanted, casting)
+    return deliver(name, join([convert(x, wanted, ctx, None) for x in found], axis), out)
+
+
+def concat(
+    arrays: Sequence[ArrayLike],
+    axis: int | None = 0,
+    out: ArrayLike = None,
+    dtype: DTypeLike = None,
+    casting: str = "same_kind",
+) -> Array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
+    if out is not None or dtype is not None or casting != "same_kind":
+        return _joined_with_options(concat, arrays, axis, out, dtype, casting)
     if type(arrays) not in (list, tuple) or not arrays:
         arrays = _parts("concat", arrays)
     plan, natives, ctx = joining(Primitives.concat, arrays)
@@ -69,8 +100,16 @@ def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
         ctx.reraise(error)
 
 
-def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
+def stack(
+    arrays: Sequence[ArrayLike],
+    axis: int = 0,
+    out: ArrayLike = None,
+    dtype: DTypeLike = None,
+    casting: str = "same_kind",
+) -> Array:
     """Join arrays of one shape along a new axis."""
+    if out is not None or dtype is not None or casting != "same_kind":
+        return _joined_with_options(stack, arrays, axis, out, dtype, casting)
     if type(arrays) not in (list, tuple) or not arrays:
         arrays = _parts("stack", arrays)
     plan, natives, ctx = joining(Primitives.stack, arrays)
@@ -94,62 +133,67 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple([viewed(x, part, Part, (*before, i)) for i, part in enumerate(parts)])
 
 
-def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> Array:
+def expand_dims(a: ArrayLike, axis: int | Sequence[int] = 0) -> Array:
     """Insert axes of length one at these positions of the result."""
-    if type(x) is not Array:
-        x = as_array(x)
-    ndim = x._native.ndim
+    if type(a) is not Array:
+        a = as_array(a)
+    ndim = a._native.ndim
     if type(axis) is not int or not 0 <= axis <= ndim:
         several = isinstance(axis, (tuple, list))
         axis = many_axes(axis, ndim + len(axis)) if several else one_axis(axis, ndim + 1)  # type: ignore[arg-type]
-    return viewed(x, x._ctx.ops.expand_dims(x._native, axis), Expanded, axis)
+    return viewed(a, a._ctx.ops.expand_dims(a._native, axis), Expanded, axis)
 
 
-def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Array:
-    """Remove these axes, which must have length one."""
-    if type(x) is not Array:
-        x = as_array(x)
-    native, ctx = x._native, x._ctx
-    if type(axis) is not int or not 0 <= axis < native.ndim:
+def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
+    """Remove these axes, which must have length one, or else all that have."""
+    if type(a) is not Array:
+        a = as_array(a)
+    native, ctx = a._native, a._ctx
+    if axis is None:
+        axis = tuple([i for i, length in enumerate(integers(a.shape)) if length == 1])
+    elif type(axis) is not int or not 0 <= axis < native.ndim:
         axis = reduced_axes(axis, native.ndim)
-    return viewed(x, ctx.ops.squeeze(native, axis), Squeezed, axis)
+    return viewed(a, ctx.ops.squeeze(native, axis), Squeezed, axis)
 
 
-def flip(x: ArrayLike, /, *, axis: Axes = None) -> Array:
+def flip(m: ArrayLike, axis: Axes = None) -> Array:
     """Reverse the order of elements along these axes, or along all."""
-    if type(x) is not Array:
-        x = as_array(x)
-    ctx, ndim = x._ctx, x._native.ndim
+    if type(m) is not Array:
+        m = as_array(m)
+    ctx, ndim = m._ctx, m._native.ndim
     axes = None if axis is None else many_axes(axis, ndim)
     if not ndim:
-        return getitem(x, ())
-    return viewed(x, ctx.ops.flip(x._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
+        return getitem(m, ())
+    return viewed(m, ctx.ops.flip(m._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
 
 
-def moveaxis(x: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int], /) -> Array:
+def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """Move axes to new positions, keeping the order of the others."""
-    if type(x) is not Array:
-        x = as_array(x)
-    order = moved_axes(x._native.ndim, source, destination)
-    return viewed(x, x._ctx.ops.permute_dims(x._native, order), Permuted, order)
+    if type(a) is not Array:
+        a = as_array(a)
+    order = moved_axes(a._native.ndim, source, destination)
+    return viewed(a, a._ctx.ops.permute_dims(a._native, order), Permuted, order)
 
 
-def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
-    """Reorder all axes."""
-    if type(x) is not Array:
-        x = as_array(x)
-    ndim = x._native.ndim
-    if len(axes if type(axes) is tuple else integers(axes)) != ndim:
+def permute_dims(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
+    """Reorder all axes, by default into the reverse order."""
+    if type(a) is not Array:
+        a = as_array(a)
+    ndim = a._native.ndim
+    if type(axes) is not tuple:
+        axes = tuple(range(ndim))[::-1] if axes is None else integers(axes)
+    if len(axes) != ndim:
         raise ValueError(f"permute_dims() needs all {ndim} axes in some order, but got {axes}.")
     order = many_axes(axes, ndim)
-    return viewed(x, x._ctx.ops.permute_dims(x._native, order), Permuted, order)
+    return viewed(a, a._ctx.ops.permute_dims(a._native, order), Permuted, order)
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> Array:
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Repeat each element along an axis, or of the flattened array if `axis` is None."""
-    (x, repeats), ctx = gather("repeat", (as_array(x), repeats))
-    native = x._native
-    if axis is None or not x.ndim:
+    (a, repeats), ctx = gather("repeat", (a if type(repeats) is Array else as_array(a), repeats))
+    a = a if type(a) is Array else from_data(a, None, ctx)
+    native = a._native
+    if axis is None or not a.ndim:
         native = ctx.ops.reshape(native, (-1,))
     axis = one_axis(axis or 0, native.ndim)
     if type(repeats) is not Array:
@@ -164,41 +208,43 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> A
     return wrap(ctx.ops.repeat(native, repeats, axis=axis), ctx)
 
 
-def reshape(x: ArrayLike, /, shape: Shape, *, copy: bool | None = None) -> Array:
+def reshape(a: ArrayLike, shape: Shape, order: str | None = "C", *, copy: bool | None = None) -> Array:
     """Give the elements another shape, in which one length may be -1. It is a view where it can be."""
-    if type(x) is not Array:
-        x = as_array(x)
+    if type(a) is not Array:
+        a = as_array(a)
     lengths = integers(shape)
+    if order != "C" and settled_order(a, as_order(order, "CFA")) == "F":
+        return permute_dims(reshape(permute_dims(a), lengths[::-1], copy=copy))
     for length in lengths:
         if length < -1:  # NumPy takes any negative length for the unknown one
-            return reshape(x, [max(length, -1) for length in lengths], copy=copy)
-    ctx = x._ctx
+            return reshape(a, [max(length, -1) for length in lengths], copy=copy)
+    ctx = a._ctx
     if copy is None:
-        return viewed(x, ctx.ops.reshape(x._native, lengths), Reshaped, lengths)
-    native = ctx.ops.reshape(x._native, lengths, copy=bool(copy))
+        return viewed(a, ctx.ops.reshape(a._native, lengths), Reshaped, lengths)
+    native = ctx.ops.reshape(a._native, lengths, copy=bool(copy))
     if copy:
-        return wrap(native, ctx, SCALAR if is_scalar(x) else PLAIN)
-    result = viewed(x, native, Reshaped, lengths)
-    if x._link and not result._link:
+        return wrap(native, ctx, SCALAR if is_scalar(a) else PLAIN)
+    result = viewed(a, native, Reshaped, lengths)
+    if a._link and not result._link:
         raise ValueError(f"this view cannot take the shape {lengths} without a copy. Leave out copy=False.")
     return result
 
 
-def roll(x: ArrayLike, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:
+def roll(a: ArrayLike, shift: int | Sequence[int], axis: Axes = None) -> Array:
     """Shift elements cyclically along axes, or along the flattened array if `axis` is None."""
-    x = as_array(x)
+    a = as_array(a)
     shifts = integers(shift)
     if axis is None:
-        return wrap(x._ctx.ops.roll(x._native, sum(shifts)), x._ctx)
-    axes = tuple([one_axis(one, x.ndim) for one in integers(axis)])
+        return wrap(a._ctx.ops.roll(a._native, sum(shifts)), a._ctx)
+    axes = tuple([one_axis(one, a.ndim) for one in integers(axis)])
     (count,) = broadcast_shapes(len(shifts), len(axes))
     if count == 0:
-        return wrap(x._ctx.ops.copy(x._native), x._ctx)
+        return wrap(a._ctx.ops.copy(a._native), a._ctx)
     shifts, axes = shifts * (count // len(shifts)), axes * (count // len(axes))
-    return wrap(x._ctx.ops.roll(x._native, shifts, axis=axes), x._ctx)
+    return wrap(a._ctx.ops.roll(a._native, shifts, axis=axes), a._ctx)
 
 
-def tile(x: ArrayLike, repetitions: Shape, /) -> Array:
+def tile(A: ArrayLike, reps: Shape) -> Array:
     """Repeat the whole array a number of times along each axis."""
-    x = as_array(x)
-    return wrap(x._ctx.ops.tile(x._native, as_shape(repetitions)), x._ctx)
+    A = as_array(A)
+    return wrap(A._ctx.ops.tile(A._native, as_shape(reps)), A._ctx)

@@ -3,38 +3,40 @@
 from __future__ import annotations
 
 from operator import index
-from typing import Literal
+from typing import Literal, overload
 
 from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
 from .._core.calls import ternary
 from .._core.elementwise import plan_where
 from .._core.keys import positions
 from .._core.operands import as_array, comparable, gather
+from .._core.outputs import deliver
 from .._core.reductions import reduce
 from .._core.transfer_counts import record
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes
 
 
-def argmax(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmax(a: ArrayLike, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
     """Return the index of the first maximum along an axis, or in the flattened array."""
-    return reduce(Primitives.argmax, x, None if axis is None else index(axis), keepdims)
+    result = reduce(Primitives.argmax, a, None if axis is None else index(axis), keepdims)
+    return result if out is None else deliver("argmax", result, out, "same_kind")
 
 
-def argmin(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmin(a: ArrayLike, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
     """Return the index of the first minimum along an axis, or in the flattened array."""
-    return reduce(Primitives.argmin, x, None if axis is None else index(axis), keepdims)
+    result = reduce(Primitives.argmin, a, None if axis is None else index(axis), keepdims)
+    return result if out is None else deliver("argmin", result, out, "same_kind")
 
 
-def count_nonzero(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def count_nonzero(a: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Array:
     """Count the elements that are not zero."""
-    return reduce(Primitives.count_nonzero, x, axis, keepdims)
+    return reduce(Primitives.count_nonzero, a, axis, keepdims)
 
 
-def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
+def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     """Return the indices of the elements that are not zero, as one array per axis."""
-    if type(x) is not Array:
-        x = as_array(x)
+    x = a if type(a) is Array else as_array(a)
     ctx, native = x._ctx, x._native
     if not native.ndim:
         raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
@@ -45,19 +47,19 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
 
 
 def searchsorted(
-    x1: ArrayLike, x2: ArrayLike, /, *, side: Literal["left", "right"] = "left", sorter: ArrayLike = None
+    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike = None
 ) -> Array:
-    """Return where the values of `x2` would go in the ascending 1-D array `x1`."""
+    """Return where the values of `v` would go in the ascending 1-D array `a`."""
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}.')
     if sorter is not None:
-        (x1, x2, sorter), _ = gather("searchsorted", (x1, x2, sorter))
-    ordered, values, ctx = comparable("searchsorted", x1, x2)
+        (a, v, sorter), _ = gather("searchsorted", (a, v, sorter))
+    ordered, values, ctx = comparable("searchsorted", a, v)
     if ordered.ndim != 1:
         raise ValueError("searchsorted() searches a 1-d array. Flatten it, or search each row.")
     if sorter is not None:
-        if sorter.shape != x1.shape:
-            raise ValueError(f"sorter has shape {sorter.shape}, not the array's {x1.shape}.")
+        if sorter.shape != a.shape:
+            raise ValueError(f"sorter has shape {sorter.shape}, not the array's {a.shape}.")
         if not ctx.is_lazy:  # the library may follow it without sorting the whole table
             return wrap(
                 ctx.ops.searchsorted(ordered, values, side=side, sorter=positions(sorter)), ctx, SCALAR
@@ -66,8 +68,16 @@ def searchsorted(
     return wrap(ctx.ops.searchsorted(ordered, values, side=side), ctx, SCALAR)
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """Choose from `x1` where `condition` is true, and from `x2` elsewhere."""
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(condition: ArrayLike, x1: ArrayLike = None, x2: ArrayLike = None, /) -> Array | tuple[Array, ...]:
+    """Choose from `x1` where `condition` is true, and from `x2` elsewhere. With neither, it is `nonzero`."""
+    if x1 is None or x2 is None:
+        if x1 is not x2:
+            raise ValueError("where() needs both choices, or neither.")
+        return tuple([wrap(i._ctx.ops.with_known_shape(i._native), i._ctx) for i in nonzero(condition)])
     result = ternary(Primitives.where, plan_where, condition, x1, x2)
     result._link = PLAIN
     return result

@@ -10,9 +10,21 @@ from .._rules.declaring import Handle
 from .._rules.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
 
-def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
-    """Return whether each element of `x1` equals some element of `x2`."""
-    elements, table, ctx = comparable("isin", x1, x2)
+def isin(
+    element: ArrayLike,
+    test_elements: ArrayLike,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """Return whether each element equals one of `test_elements`.
+
+    `assume_unique` and `kind` are hints for NumPy's choice of method, and never change the answer.
+    """
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f'kind must be "sort", "table" or None, not {kind!r}.')
+    elements, table, ctx = comparable("isin", element, test_elements)
     return wrap(ctx.ops.isin(elements, table, invert=bool(invert)), ctx)
 
 

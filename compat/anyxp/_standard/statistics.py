@@ -6,21 +6,43 @@ from collections.abc import Callable
 
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
+from .._core.outputs import deliver
 from .._core.reductions import accumulate, reduce
 from .._rules.declaring import Handle
 from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes, only_axis, reduced_axes
+from .reduction_options import either_ddof, folded, mean_of, spread_of
 
 
-def sum(x: ArrayLike, /, *, axis: Axes = None, dtype: DTypeLike = None, keepdims: bool = False) -> Array:
+def sum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
     """Return the sum. Bools and signed integers give int64, and unsigned ones uint64."""
-    return reduce(Primitives.sum, x, axis, keepdims, None if dtype is None else as_dtype(dtype))
+    if out is None and initial is None and where is True:
+        return reduce(Primitives.sum, a, axis, keepdims, None if dtype is None else as_dtype(dtype))
+    return folded("sum", a, axis, dtype, out, keepdims, initial, where)
 
 
-def prod(x: ArrayLike, /, *, axis: Axes = None, dtype: DTypeLike = None, keepdims: bool = False) -> Array:
+def prod(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
     """Return the product. Bools and signed integers give int64, and unsigned ones uint64."""
-    return reduce(Primitives.prod, x, axis, keepdims, None if dtype is None else as_dtype(dtype))
+    if out is None and initial is None and where is True:
+        return reduce(Primitives.prod, a, axis, keepdims, None if dtype is None else as_dtype(dtype))
+    return folded("prod", a, axis, dtype, out, keepdims, initial, where)
 
 
 def _running(
@@ -38,51 +60,121 @@ def _running(
 
 
 def cumulative_sum(
-    x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike = None, include_initial: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    include_initial: bool = False,
 ) -> Array:
     """Return the running sum along an axis, starting with 0 if `include_initial`."""
-    return _running(Primitives.cumulative_sum, x, axis, dtype, include_initial)
+    result = _running(Primitives.cumulative_sum, x, axis, dtype, include_initial)
+    return result if out is None else deliver("cumulative_sum", result, out)
 
 
 def cumulative_prod(
-    x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike = None, include_initial: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    include_initial: bool = False,
 ) -> Array:
     """Return the running product along an axis, starting with 1 if `include_initial`."""
-    return _running(Primitives.cumulative_prod, x, axis, dtype, include_initial)
+    result = _running(Primitives.cumulative_prod, x, axis, dtype, include_initial)
+    return result if out is None else deliver("cumulative_prod", result, out)
 
 
-def max(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def max(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
     """Return the maximum, or NaN if there is one."""
-    return reduce(Primitives.max, x, axis, keepdims)
+    if out is None and initial is None and where is True:
+        return reduce(Primitives.max, a, axis, keepdims)
+    return folded("max", a, axis, None, out, keepdims, initial, where)
 
 
-def min(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def min(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
     """Return the minimum, or NaN if there is one."""
-    return reduce(Primitives.min, x, axis, keepdims)
+    if out is None and initial is None and where is True:
+        return reduce(Primitives.min, a, axis, keepdims)
+    return folded("min", a, axis, None, out, keepdims, initial, where)
 
 
-def mean(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def mean(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+) -> Array:
     """Return the mean. Integers give the default floating dtype, and no elements give NaN."""
-    return reduce(Primitives.mean, x, axis, keepdims)
+    if dtype is None and out is None and where is True:
+        return reduce(Primitives.mean, a, axis, keepdims)
+    return mean_of(a, axis, dtype, out, keepdims, where)
 
 
-def _checked(x: ArrayLike, axis: Axes) -> tuple[Array, Axes]:
+def _spread(primitive: Callable[..., Handle], x: ArrayLike, axis: Axes, ddof: float, keepdims: bool) -> Array:
     if type(x) is not Array:
         x = as_array(x)
-    return x, None if axis is None else reduced_axes(axis, x._native.ndim)
+    axis = None if axis is None else reduced_axes(axis, x._native.ndim)
+    return accumulate(primitive, x, None, axis=axis, correction=float(ddof), keepdims=bool(keepdims))
 
 
-def std(x: ArrayLike, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
-    """Return the standard deviation, with `N - correction` degrees of freedom."""
-    x, axis = _checked(x, axis)
-    return accumulate(
-        Primitives.std, x, None, axis=axis, correction=float(correction), keepdims=bool(keepdims)
-    )
+def std(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike = None,
+    correction: float | None = None,
+) -> Array:
+    """Return the standard deviation, with `N - ddof` degrees of freedom, or NaN if none is left.
+
+    `correction` is the standard's name for `ddof`.
+    """
+    ddof = ddof if correction is None else either_ddof(ddof, correction)
+    if dtype is None and out is None and where is True and mean is None:
+        return _spread(Primitives.std, a, axis, ddof, keepdims)
+    return spread_of("std", a, axis, dtype, out, ddof, keepdims, where, mean)
 
 
-def var(x: ArrayLike, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
-    """Return the variance, with `N - correction` degrees of freedom."""
-    x, axis = _checked(x, axis)
-    return accumulate(
-        Primitives.var, x, None, axis=axis, correction=float(correction), keepdims=bool(keepdims)
-    )
+def var(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike = None,
+    correction: float | None = None,
+) -> Array:
+    """Return the variance, with `N - ddof` degrees of freedom, or NaN if none is left.
+
+    `correction` is the standard's name for `ddof`.
+    """
+    ddof = ddof if correction is None else either_ddof(ddof, correction)
+    if dtype is None and out is None and where is True and mean is None:
+        return _spread(Primitives.var, a, axis, ddof, keepdims)
+    return spread_of("var", a, axis, dtype, out, ddof, keepdims, where, mean)

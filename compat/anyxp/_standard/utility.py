@@ -9,23 +9,32 @@ from .._core.operands import as_array, finish, promote_operands
 from .._core.reductions import reduce
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes, one_axis
+from .reduction_options import folded
 
 
-def all(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def all(
+    a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+) -> Array:
     """Return whether all elements are true."""
-    return reduce(Primitives.all, x, axis, keepdims)
+    if out is None and where is True:
+        return reduce(Primitives.all, a, axis, keepdims)
+    return folded("all", a, axis, None, out, keepdims, None, where)
 
 
-def any(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def any(
+    a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+) -> Array:
     """Return whether some element is true."""
-    return reduce(Primitives.any, x, axis, keepdims)
+    if out is None and where is True:
+        return reduce(Primitives.any, a, axis, keepdims)
+    return folded("any", a, axis, None, out, keepdims, None, where)
 
 
 def diff(
-    x: ArrayLike, /, *, axis: int = -1, n: int = 1, prepend: ArrayLike = None, append: ArrayLike = None
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
 ) -> Array:
     """Return the `n`-th differences along an axis, after adding values at its ends."""
-    x, n = as_array(x), index(n)
+    x, n = as_array(a), index(n)
     if n < 0:
         raise ValueError(f"diff() takes an order of 0 or more, not {n}.")
     ctx, native = x._ctx, x._native
@@ -39,5 +48,5 @@ def diff(
             "diff", [part for part in (prepend, x, append) if part is not None]
         )
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-        native = ctx.ops.concat([a if a.ndim else ctx.ops.broadcast_to(a, edge) for a in natives], axis=axis)
+        native = ctx.ops.concat([y if y.ndim else ctx.ops.broadcast_to(y, edge) for y in natives], axis=axis)
     return finish(ctx.ops.diff(native, axis=axis, n=n), ctx, dtype)

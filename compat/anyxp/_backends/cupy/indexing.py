@@ -44,10 +44,10 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
         if type(value) is not _ARRAY:
             filled(target, value)
         elif not _is_itself(value, target):  # `x[key] += y` ends by assigning a view to itself
-            target[...] = _apart(value, target)
+            target[...] = apart(value, target)
         return x
-    parts = tuple([_apart(part, x) if type(part) is _ARRAY else part for part in parts])
-    value = _apart(value, x) if type(value) is _ARRAY else filled(cupy.empty((), x.dtype), value)
+    parts = tuple([apart(part, x) if type(part) is _ARRAY else part for part in parts])
+    value = apart(value, x) if type(value) is _ARRAY else filled(cupy.empty((), x.dtype), value)
     mask = parts[0]
     if len(parts) == 1 and mask.dtype == bool and not value.ndim and mask.shape == x.shape[: mask.ndim]:
         cupy.copyto(x, value, where=mask[(..., *[None] * (x.ndim - mask.ndim))])  # which counts nothing
@@ -66,6 +66,6 @@ def _is_itself(value: Native, target: Native) -> bool:
     ) and bool(value.data.ptr == target.data.ptr)
 
 
-def _apart(source: Native, target: Native) -> Native:
+def apart(source: Native, target: Native) -> Native:
     """CuPy's own care for overlap misses masks, unequal steps and the index arrays themselves."""
     return source.copy() if cupy.may_share_memory(source, target) else source

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import array_api_compat.cupy as compat
@@ -24,6 +25,12 @@ from . import indexing, kernels
 _WIDER = {"f": "d", "F": "D"}
 _HOST = (1, 3)  # DLPack's device types for plain and for pinned memory
 _FLOATS = (dt.float16, dt.float32, dt.float64)
+_SUBSTITUTES = {
+    **dict.fromkeys(("cbrt", "exp2", "fmax", "fmin", "fmod", "frexp", "i0", "ldexp", "modf"), "fd"),
+    **dict.fromkeys(("gcd", "lcm"), "bBhHiIlL"),
+    "angle": "FD",
+}
+"""CuPy's own functions that stand in for composites, with the dtypes for which they do."""
 _FACTORIZATIONS = (
     "cholesky",
     "eig",
@@ -121,6 +128,23 @@ class CupyOps(NumpyLikeOps):
             return kernel(x1, x2)
 
         return checked
+
+    def substitute(self, name: str) -> Kernel | None:
+        if name not in _SUBSTITUTES:
+            return None
+        function, kinds = getattr(cupy, name), _SUBSTITUTES[name]
+        return lambda x, *args: function(x, *args) if x.dtype.char in kinds else NotImplemented
+
+    def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
+        if how != "add" or x.dtype.char not in "iIlLfd" or not indices[0].size:  # CUDA has these atomic sums
+            return super().combine_at(x, indices, values, how)
+        check_not_broadcast(x.shape, x.strides)
+        cupy.add.at(x, tuple([indexing.apart(i, x) for i in indices]), indexing.apart(values, x))
+        return x
+
+    def windows(self, x: Native, width: int, axis: int, /) -> Native:
+        shape = (*x.shape[:axis], x.shape[axis] - width + 1, *x.shape[axis + 1 :], width)
+        return cupy.lib.stride_tricks.as_strided(x, shape, (*x.strides, x.strides[axis]))
 
     # Transfers
 

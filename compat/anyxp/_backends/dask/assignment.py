@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import dask.array as da
 import numpy as np
 
 from ..base import Native
-from .blocks import blockwise, elementwise, from_numpy, known_shape, only_block, solid, whole
+from .blocks import blockwise, elementwise, from_numpy, known_shape, only_block, solid, unchanged, whole
 from .indexing import ALL, Key, by_integers, getitem, in_block, indexed_first, parse, select
 from .manipulation import broadcast_to, flip
 
@@ -116,3 +117,34 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
         if value.size == 0:  # nothing is written, but a mistake in the indices must still show
             return elementwise(_first, x.dtype, x, da.any(getitem(x, key)))
     return _assign(x, parsed.basic, value)
+
+
+_NEUTRAL = {"add": 0, "multiply": 1, "bitwise_xor": 0}
+"""For the other functions, folding an element into itself changes nothing."""
+
+
+def _share(how: str, block: Any, values: Any, *indices: Any) -> Any:
+    share = np.full_like(block, _NEUTRAL[how]) if how in _NEUTRAL else block.copy()
+    getattr(np, how).at(share, indices, values)
+    return share[None]
+
+
+def _fold(how: str, shares: Any, axis: Any, keepdims: bool) -> Any:
+    return getattr(np, how).reduce(shares, axis, shares.dtype, keepdims=keepdims)
+
+
+def combine_at(x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
+    """Each block of the indices gives a share, and the shares are folded in a tree."""
+    count, labels = len(indices), range(x.ndim)
+    x = whole(x, range(count), f"{how}.at()")
+    shares = blockwise(
+        partial(_share, how),
+        x.dtype,
+        ["index", *labels],
+        (x, labels),
+        (values, ["index", *labels[count:]][: values.ndim]),
+        *[(i, ["index"]) for i in indices],
+        lengths={"index": 1},
+    )
+    total = da.reduction(shares, unchanged, partial(_fold, how), 0, dtype=x.dtype, meta=x._meta)
+    return elementwise(getattr(np, how), x.dtype, x, total)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..base import Kernel, Native, Ops, kernel_of
 from ..loading import ops_for
+from ..numpy.substitutes import ELEMENTWISE
 from ..numpy_like import HostSeededGenerator
 from . import (
     assignment,
@@ -42,6 +44,10 @@ def _by_blocks(name: str, dtype: DType, *operands: Any) -> Native:
     return blocks.elementwise(function, result.dtype, *operands)
 
 
+def _substitute_by_blocks(function: Kernel, *operands: Native) -> Native:
+    return blocks.elementwise(function, function(*[np.empty(0, x.dtype) for x in operands]).dtype, *operands)
+
+
 class DaskOps(Ops):
     array_type = da.Array
     is_lazy = True
@@ -50,6 +56,7 @@ class DaskOps(Ops):
     moveaxis = staticmethod(da.moveaxis)
 
     setitem = staticmethod(assignment.setitem)
+    combine_at = staticmethod(assignment.combine_at)
 
     empty = staticmethod(creation.empty)
     empty_like = staticmethod(creation.empty_like)
@@ -151,6 +158,15 @@ class DaskOps(Ops):
 
     def kernel(self, name: str, dtype: DType) -> Kernel:
         return partial(_by_blocks, name, dtype)
+
+    def substitute(self, name: str) -> Kernel | None:
+        return partial(_substitute_by_blocks, getattr(np, name)) if name in ELEMENTWISE else None
+
+    def windows(self, x: Native, width: int, axis: int, /) -> Native:
+        return da.lib.stride_tricks.sliding_window_view(blocks.solid(x, axis, "windows"), width, axis)
+
+    def with_known_shape(self, x: Native, /) -> Native:
+        return x.copy().compute_chunk_sizes() if math.isnan(x.size) else x
 
     def place(self, device: Any) -> Any:
         return None

@@ -78,18 +78,18 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
     return widened.at[key].set(value).reshape(x.shape)
 
 
-def _check_bounds(indices: Native, length: int) -> None:
+def check_bounds(indices: Native, length: int) -> None:
     if indices.size and (not length or can_read(indices)):
         np.empty(length, [])[np.asarray(indices) if length else 0]
 
 
 def take(x: Native, indices: Native, /, *, axis: int | None = None) -> Native:
     """Pick elements along an axis."""
-    _check_bounds(indices, x.size if axis is None else x.shape[axis])
+    check_bounds(indices, x.size if axis is None else x.shape[axis])
     return jnp.take(x, indices, axis)
 
 
 def take_along_axis(x: Native, indices: Native, /, *, axis: int = -1) -> Native:
     """Pick elements from each 1-D slice along an axis."""
-    _check_bounds(indices, x.shape[axis])
+    check_bounds(indices, x.shape[axis])
     return jnp.take_along_axis(x, indices, axis)

@@ -30,6 +30,7 @@ _NARROW = {
 _ranks = jax.jit(functools.partial(complex_order.ranks, jnp))
 _common_ranks = jax.jit(functools.partial(complex_order.common_ranks, jnp))
 _position = jax.jit(functools.partial(complex_order.position, jnp), static_argnums=(0, 2, 3))
+_SCATTERS = {"add": "add", "multiply": "multiply", "maximum": "max", "minimum": "min"}
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -131,6 +132,16 @@ class JaxOps(Ops):
 
     def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
         return elementwise.with_scalars(name, self.kernel(name, dtype))
+
+    def substitute(self, name: str) -> Kernel | None:
+        return getattr(jnp, name) if name in ("gcd", "lcm") else None  # whose loops would be long traces
+
+    def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
+        if how not in _SCATTERS or x.dtype.kind == "b" or (x.dtype.kind == "c" and how != "add"):
+            return super().combine_at(x, indices, values, how)
+        for i, length in zip(indices, x.shape, strict=False):
+            indexing.check_bounds(i, length)
+        return getattr(x.at[tuple(indices)], _SCATTERS[how])(values)
 
     def is_plain(self, x: object) -> bool:
         return isinstance(x, jax.Array)

@@ -23,6 +23,7 @@ from ..._rules.shapes import Axes
 from .. import special_cases
 from ..base import Kernel, Native
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
+from .substitutes import SUBSTITUTES
 
 _PLAIN = (np.ndarray, np.memmap)
 _BOOL, _FLOAT64 = np.dtype(bool), np.dtype(float)
@@ -51,7 +52,8 @@ _IN_PLACE: dict[str, Kernel] = {
 # For real operands these give what the ufuncs give, and on NumPy's scalars in a tenth of the time.
 _OPERATORS: dict[str, Kernel] = {
     "add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv,
-    "negative": operator.neg, "abs": operator.abs, "floor_divide": operator.floordiv, "remainder": operator.mod,
+    "negative": operator.neg, "abs": operator.abs, "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
     "bitwise_and": operator.and_, "bitwise_or": operator.or_, "bitwise_xor": operator.xor,
     "bitwise_left_shift": operator.lshift, "bitwise_right_shift": operator.rshift,
     "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt, "less_equal": operator.le,
@@ -139,6 +141,18 @@ class NumpyOps(NumpyLikeOps):
         if dtype is not dt.bool and any(own != wanted for own in loop):
             return None
         return ufunc if dtype.kind in "bc" else _OPERATORS.get(name, ufunc)
+
+    def substitute(self, name: str) -> Kernel | None:
+        return SUBSTITUTES.get(name)
+
+    def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
+        if not x.flags.writeable:  # which this method of NumPy's does not heed
+            raise ValueError("the array is read-only. Write to a copy: xp.asarray(x, copy=True).")
+        getattr(np, how).at(x, tuple(indices), values)
+        return x
+
+    def windows(self, x: Native, width: int, axis: int, /) -> Native:
+        return np.lib.stride_tricks.sliding_window_view(x, width, axis)
 
     def inplace_kernel(self, name: str, dtype: dt.DType) -> Kernel | None:
         kernel = super().inplace_kernel(name, dtype)

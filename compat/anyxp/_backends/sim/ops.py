@@ -22,6 +22,9 @@ class SimOps(NumpyOps):
     def membership_test(self, device: Device) -> None:
         return None
 
+    def substitute(self, name: str) -> None:
+        """Every composite runs as it is written, so that its transfers are counted."""
+
     def adopt(self, x: SimArray) -> Native:
         return x._memory
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -28,6 +28,8 @@ from . import (
     ordering,
     promotion,
     reductions,
+    scattering,
+    substitutes,
 )
 from .random import TorchGenerator
 from .tensors import INT64, NATIVE, Tensor, can_read, fit, has_gradient, is_compiling, is_concrete, resolved
@@ -196,6 +198,19 @@ class TorchOps(Ops):
 
     def direct_kernel(self, name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
         return None if dtype in self.corrections.get(name, ()) else direct.kernel(name, operands, dtype)
+
+    def substitute(self, name: str) -> Kernel | None:
+        return substitutes.SUBSTITUTES.get(name)
+
+    def combine_at(self, x: Tensor, indices: Sequence[Tensor], values: Tensor, how: str, /) -> Tensor:
+        result = scattering.combine_at(x, indices, values, how)
+        return super().combine_at(x, indices, values, how) if result is None else result
+
+    def windows(self, x: Tensor, width: int, axis: int, /) -> Tensor:
+        return x.unfold(axis, width, 1)
+
+    def address(self, x: Tensor, /) -> int:
+        return int(x.data_ptr())
 
     def casting_inplace_kernel(self, name: str, first: DType, second: DType, dtype: DType) -> Kernel | None:
         is_corrected = not {first, dtype}.isdisjoint(self.corrections.get(name, ()))

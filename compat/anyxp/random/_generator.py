@@ -1,56 +1,53 @@
-"""Random numbers: one seed gives the same numbers on every device.
-
-Stored pickles name `anyxp.random.rebuild`. Version 1 of its argument is a dict:
-
-    version  1
-    host     the state of NumPy's bit generator, as NumPy gives it
-    device   the device's name, or None to follow the default device
-    native   None, or the state of the device's own generator as bytes
-"""
+"""`Generator`, the stream that `default_rng` gives."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from operator import index
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from anyxp_devices import Device, DeviceError, DeviceSpec, get_default_device
+from anyxp_devices import DeviceError, DeviceSpec, get_default_device
 
-from ._core.array import Array, ArrayLike, wrap
-from ._core.context import Context, context_for, context_of
-from ._core.moves import upload
-from ._core.operands import as_array, finish, gather
-from ._core.reading import read_values
-from ._rules import dtypes as dt
-from ._rules.declaring import Primitive
-from ._rules.dtypes import DType, DTypeLike, as_dtype
-from ._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
-from ._standard.indexing import take
-from ._standard.sorting import argsort
-
-__all__ = ["Generator", "default_rng"]
+from .._core.array import Array, ArrayLike, wrap
+from .._core.context import Context, context_for, context_of
+from .._core.operands import as_array, finish
+from .._core.outputs import as_target, deliver
+from .._core.reading import read_values
+from .._rules import dtypes as dt
+from .._rules.declaring import Primitive
+from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
+from .._standard.creation import asarray
+from .._standard.indexing import take, take_along_axis
+from .._standard.sorting import argsort
+from ._distributions import Distributions, as_seed, floating_dtype, uploaded
 
 VERSION = 1
 _DRAW = Primitive("draw")
 
 
-class Generator:
+class Generator(Distributions):
     """A stream of random arrays, with the meaning of NumPy's methods. Make one with `default_rng`."""
 
-    def __init__(self, host: np.random.Generator, ctx: Context | None, native: bool) -> None:
-        self._host = host
+    def __init__(self, host: Any, ctx: Context | None = None, native: bool = False) -> None:
+        self._host = np.random.Generator(host) if isinstance(host, np.random.BitGenerator) else host
         self._device = ctx.device if ctx is not None else get_default_device() if native else None
         self._own: Any = None
         if native and self._device is not None:
-            self._own = context_of(self._device).generator(host)
+            self._own = context_of(self._device).generator(self._host)
 
     @property
-    def device(self) -> Device:
-        """Where the arrays go: the generator's own device, or else the default one."""
-        return self._device or get_default_device()
+    def bit_generator(self) -> np.random.BitGenerator:
+        """NumPy's source of the bits."""
+        return self._host.bit_generator  # type: ignore[no-any-return]
+
+    def spawn(self, n_children: int) -> list[Generator]:
+        """Return generators with independent streams, for the same device."""
+        ctx = None if self._device is None else context_of(self._device)
+        return [Generator(host, ctx, self._own is not None) for host in self._host.spawn(n_children)]
 
     def to_device(self, device: DeviceSpec, /) -> Generator:
         """Return a generator that continues this stream on another device."""
@@ -68,14 +65,9 @@ class Generator:
             "host": self._host.bit_generator.state,
             "device": None if self._device is None else str(self._device),
             "native": None if self._own is None else self._own.get_state(),
+            "seeds": getattr(self._host.bit_generator.seed_seq, "state", None),
         }
         return rebuild, (state,)
-
-    def _gather(self, name: str, *parameters: Any) -> tuple[list[Any], Context]:
-        """Return parameters as `Array`s or scalars, and the device of the result."""
-        return gather(
-            name, parameters, optional=True, home=None if self._device is None else context_for(self._device)
-        )
 
     def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
         return wrap(ctx.enter(_DRAW, getattr(self._own, name))(*args), ctx)
@@ -85,32 +77,83 @@ class Generator:
         if self._own is not None:
             work = dt.float32 if dtype in dt.HALVES else dtype
             return finish(self._draw(name, ctx, shape, ctx.natives[work])._native, ctx, dtype)
-        return _uploaded(getattr(self._host, name)(shape), dtype, ctx)
+        return uploaded(getattr(self._host, name)(shape), dtype, ctx)
 
-    def _standard(self, name: str, size: Shape | None, dtype: DTypeLike) -> Array:
+    def _standard(self, name: str, size: Shape | None, dtype: DTypeLike, out: ArrayLike) -> Array:
+        if out is not None:
+            return self._into(
+                name, out, size, dtype, lambda like: like._standard(name, out.shape, out.dtype, None)
+            )
         ctx = context_for(self._device)
-        return self._floats(name, () if size is None else as_shape(size), _floating(dtype, ctx), ctx)
+        return self._floats(name, () if size is None else as_shape(size), floating_dtype(dtype, ctx), ctx)
 
-    def random(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+    def _into(
+        self, name: str, out: ArrayLike, size: Any, dtype: DTypeLike, draw: Callable[[Generator], Array]
+    ) -> Array:
+        """Fill an array, with numbers that are drawn for its device."""
+        target = as_target(name, out)
+        if (size is not None and as_shape(size) != target.shape) or as_dtype(
+            dtype or target.dtype
+        ) is not target.dtype:
+            raise ValueError(f"{name}() got a size or dtype other than that of out=. Leave them out.")
+        return deliver(name, draw(self if self._device else self.to_device(target.device)), out)
+
+    def standard_exponential(
+        self, size: Shape | None = None, dtype: DTypeLike = None, method: str = "zig", out: ArrayLike = None
+    ) -> Array:
+        """Return exponential floats of mean 1."""
+        if out is not None:
+            return self._into(
+                "standard_exponential",
+                out,
+                size,
+                dtype,
+                lambda like: like.standard_exponential(out.shape, out.dtype, method),
+            )
+        return self._sample("standard_exponential", size=size, floats=dtype, method=method)
+
+    def standard_gamma(
+        self, shape: ArrayLike, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+    ) -> Array:
+        """Return samples of the gamma distribution of scale 1."""
+        if out is not None:
+            return self._into(
+                "standard_gamma",
+                out,
+                size,
+                dtype,
+                lambda like: like.standard_gamma(shape, out.shape, out.dtype),
+            )
+        return self._sample("standard_gamma", shape, size=size, floats=dtype)
+
+    def multivariate_hypergeometric(
+        self, colors: ArrayLike, nsample: int, size: Shape | None = None, method: str = "marginals"
+    ) -> Array:
+        """Return how many of each colour are among `nsample` items that are drawn without replacement."""
+        return self._sample("multivariate_hypergeometric", colors, nsample, size=size, method=method)
+
+    def random(self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
         """Return floats that are uniform from 0 to 1."""
-        return self._standard("random", size, dtype)
+        return self._standard("random", size, dtype, out)
 
-    def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+    def standard_normal(
+        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+    ) -> Array:
         """Return normal floats of mean 0 and standard deviation 1."""
-        return self._standard("standard_normal", size, dtype)
+        return self._standard("standard_normal", size, dtype, out)
 
     def _scaled(
         self, name: str, offset: Any, scale: Any, size: Shape | None, dtype: DTypeLike, ctx: Context
     ) -> Array:
         """Return `offset + scale * draw`, rounded to the dtype only at the end."""
-        wanted = _floating(dtype, ctx)
+        wanted = floating_dtype(dtype, ctx)
         ctx.native_dtype(wanted)
         shapes = [x.shape for x in (offset, scale) if type(x) is Array]
         shape = broadcast_shapes(*shapes) if size is None else as_shape(size)
         if broadcast_shapes(shape, *shapes) != shape:
             raise ValueError(f"parameters of shapes {shapes} do not fit size {shape}. Leave size out.")
         if self._own is None and not shapes:
-            return _uploaded(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
+            return uploaded(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
         work = ctx.defaults.widest if self._own is None or wanted is dt.float64 else dt.float32
         return finish((offset + scale * self._floats(name, shape, work, ctx))._native, ctx, wanted)
 
@@ -155,25 +198,40 @@ class Generator:
                 return finish(self._draw("integers", ctx, low, end, shape or ())._native, ctx, wanted)
         low, high = (read_values(x) if type(x) is Array else x for x in (low, high))
         drawn_as = np.int64 if dtype is None else dt.NUMPY[wanted]
-        return _uploaded(self._host.integers(low, high, shape, drawn_as, endpoint), wanted, ctx)
-
-    def _population(self, name: str, a: Any, axis: int, p: Any = None) -> tuple[Array | None, int, Context]:
-        """Return the array to pick from, or None for a range, with its length and the device."""
-        (a, _), ctx = self._gather(name, a, p if type(p) is Array else None)
-        if type(a) is Array and a.ndim:
-            return a, a.shape[one_axis(axis, a.ndim)], ctx
-        return None, as_shape(index(a))[0], ctx
+        return uploaded(self._host.integers(low, high, shape, drawn_as, endpoint), wanted, ctx)
 
     def _order(self, count: int, ctx: Context) -> Array:
         if self._own is None:
-            return _uploaded(self._host.permutation(count), ctx.defaults.integer, ctx)
+            return super()._order(count, ctx)
         return argsort(self._draw("integers", ctx, 0, 2**62, (count,)))
 
-    def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
-        """Return an array shuffled along an axis, or for an integer the shuffled range."""
-        array, count, ctx = self._population("permutation", x, axis)
-        order = self._order(count, ctx)
-        return order if array is None else take(array, order, axis=axis)
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Shuffle an array in place along an axis, or a list."""
+        if axis and type(x) is not Array and not hasattr(x, "shape"):
+            raise NotImplementedError("a list has only one axis to shuffle. Make it an array first.")
+        self._shuffle(x, axis)
+
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: ArrayLike = None) -> Array:
+        """Return an array with each line along an axis shuffled by itself, or with all its elements shuffled."""
+        (array,), ctx = self._gather(
+            "permuted",
+            as_array(x) if self._device is None or hasattr(x, "shape") else asarray(x, device=self._device),
+        )
+        if axis is None:
+            return deliver(
+                "permuted", take(array, self._order(array.size, ctx)).reshape(array.shape), out, "safe"
+            )
+        axis = one_axis(axis, array.ndim)
+        if self._own is None:
+            places = np.indices(array.shape, sparse=True)[axis]
+            order = uploaded(
+                self._host.permuted(np.broadcast_to(places, array.shape), axis=axis),
+                ctx.defaults.integer,
+                ctx,
+            )
+        else:
+            order = argsort(self._draw("integers", ctx, 0, 2**62, array.shape), axis)
+        return deliver("permuted", take_along_axis(array, order, axis), out, "safe")
 
     def choice(
         self,
@@ -182,6 +240,7 @@ class Generator:
         replace: bool = True,
         p: ArrayLike = None,
         axis: int = 0,
+        shuffle: bool = True,
     ) -> Array:
         """Pick from an array along an axis, or for an integer from its range, with probabilities `p`."""
         array, count, ctx = self._population("choice", a, axis, p)
@@ -194,25 +253,14 @@ class Generator:
             or not count
             or (not replace and math.prod(shape or ()) > count)
         ):
-            chosen = _uploaded(self._host.choice(count, shape, replace, p), ctx.defaults.integer, ctx)
+            chosen = uploaded(
+                self._host.choice(count, shape, replace, p, shuffle=shuffle), ctx.defaults.integer, ctx
+            )
         elif replace:
             chosen = self._draw("integers", ctx, 0, count, shape or ())
         else:
             chosen = self._order(count, ctx)[: math.prod(shape or ())].reshape(shape or ())
         return chosen if array is None else take(array, chosen, axis=axis)
-
-
-def _floating(dtype: DTypeLike, ctx: Context) -> DType:
-    wanted = ctx.defaults.floating() if dtype is None else as_dtype(dtype)
-    if wanted.kind != "f":
-        raise TypeError(f"random floats need a real floating dtype, not {wanted}.")
-    return wanted
-
-
-def _uploaded(values: Any, dtype: DType, ctx: Context) -> Array:
-    """Round on the host, so that every device gets the same bits."""
-    host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
-    return finish(upload(host, ctx)._native, ctx, dtype)
 
 
 def default_rng(seed: Any = None, device: DeviceSpec = None, native: bool = False) -> Generator:
@@ -223,7 +271,9 @@ def default_rng(seed: Any = None, device: DeviceSpec = None, native: bool = Fals
     """
     if isinstance(seed, Generator):
         return seed if device is None else seed.to_device(device)
-    return Generator(np.random.default_rng(seed), None if device is None else context_for(device), native)
+    return Generator(
+        np.random.default_rng(as_seed(seed)), None if device is None else context_for(device), native
+    )
 
 
 def rebuild(state: dict[str, Any]) -> Generator:
@@ -241,7 +291,9 @@ def rebuild(state: dict[str, Any]) -> Generator:
             f"a generator was pickled on {state['device']}, which is missing here. {fate}.", stacklevel=2
         )
         ctx = own_state = None
-    bits = getattr(np.random, state["host"]["bit_generator"])()
+    bits = getattr(np.random, state["host"]["bit_generator"])(
+        np.random.SeedSequence(**state.get("seeds") or {})
+    )
     generator = Generator(np.random.Generator(bits), ctx, own_state is not None)
     bits.state = state["host"]
     if own_state is not None:

@@ -1,0 +1,115 @@
+"""Torch's own functions in the place of composites, for the arguments on which they give NumPy's answer."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from ..base import Kernel
+from .tensors import Tensor, can_read, fit, has_gradient, is_finite
+
+_FLOATS = (torch.float32, torch.float64)
+_SIGNED = (torch.int8, torch.int16, torch.int32, torch.int64)
+_COMPLEX = (torch.complex64, torch.complex128)
+_NUMBERS = (int, float)
+_RUNNING = {"maximum": torch.cummax, "minimum": torch.cummin}
+
+
+def _for(dtypes: tuple[Any, ...], function: Kernel) -> Kernel:
+    return lambda x, *args: function(x, *args) if x.dtype in dtypes else NotImplemented
+
+
+def _fmod(x1: Tensor, x2: Tensor) -> Any:
+    """Torch's vector code gives NaN where the quotient overflows."""
+    return result if can_read(x1) and is_finite(result := torch.fmod(x1, x2)) else NotImplemented
+
+
+def _heaviside(x1: Tensor, x2: Tensor) -> Any:
+    """Torch's own has no gradient, and loses NaN."""
+    is_plain = is_finite(x1) and not (has_gradient(x1) or has_gradient(x2))
+    return torch.heaviside(x1, x2) if is_plain else NotImplemented
+
+
+def _nan_to_num(x: Tensor, *values: Any) -> Any:
+    is_plain = all(type(value) in _NUMBERS and math.isfinite(fit(value, x.dtype)) for value in values)
+    return torch.nan_to_num(x, *values) if is_plain else NotImplemented
+
+
+def _isclose(a: Tensor, b: Tensor, rtol: Any, atol: Any, equal_nan: bool) -> Any:
+    is_plain = all(type(tol) in _NUMBERS and 0 <= tol < math.inf for tol in (rtol, atol))
+    return torch.isclose(a, b, rtol, atol, equal_nan) if is_plain else NotImplemented
+
+
+def _reducing(function: Kernel) -> Kernel:
+    return _for(_FLOATS, lambda x, axes, keep: NotImplemented if axes == () else function(x, axes, keep))
+
+
+def _scan(rows: Tensor, name: str, _: Any) -> Any:
+    return _RUNNING[name](rows, 0)[0] if name in _RUNNING else NotImplemented
+
+
+def _triangle(rows: Tensor, columns: int, k: int, is_lower: bool) -> Any:
+    if not (len(rows) and columns):
+        return NotImplemented
+    function = torch.tril_indices if is_lower else torch.triu_indices
+    return tuple(function(len(rows), columns, max(-len(rows), min(k, columns)), device=rows.device))
+
+
+def _pad(x: Tensor, widths: Any, mode: str, options: Any) -> Any:
+    values = [value for pair in options for value in pair]
+    if mode != "constant" or not values or not all(type(v) in _NUMBERS and v == values[0] for v in values):
+        return NotImplemented
+    if not (x.dtype in _FLOATS or values[0] == 0):
+        return NotImplemented
+    return torch.constant_pad_nd(
+        x, [width for pair in widths[::-1] for width in pair], fit(values[0], x.dtype)
+    )
+
+
+def _histogram(x: Tensor, edges: Tensor, is_even: bool, weights: Tensor) -> Any:
+    """In float64 the counts are exact. Torch has this on a CPU alone."""
+    if len(edges) < 2 or not all(
+        can_read(t) and not has_gradient(t) for t in (x, edges, weights) if t is not None
+    ):
+        return NotImplemented
+    if not edges.is_floating_point() or (weights is not None and weights.dtype is not torch.float64):
+        return NotImplemented
+    x, edges = x.double(), edges.double()
+    is_same = is_even and torch.equal(
+        torch.histogram(x[:0], len(edges) - 1, range=edges[[0, -1]].tolist())[1], edges
+    )
+    bins = {"bins": len(edges) - 1, "range": edges[[0, -1]].tolist()} if is_same else {"bins": edges}
+    counts = torch.histogram(x, **bins, weight=weights)[0]
+    return counts.long() if weights is None else counts
+
+
+def _least_squares(a: Tensor, b: Tensor, rcond: float) -> Any:
+    """Only this driver finds the shortest solution with the singular values, and it runs on a CPU alone."""
+    if not (a.numel() and b.numel() and 0 < rcond < 1 and is_finite(a)) or has_gradient(a) or has_gradient(b):
+        return NotImplemented
+    return tuple(torch.linalg.lstsq(a, b, rcond, driver="gelsd"))
+
+
+SUBSTITUTES: dict[str, Kernel] = {
+    **{
+        name: _for(_FLOATS, getattr(torch, name))
+        for name in "exp2 fmax fmin frexp i0 logaddexp2 sinc".split()
+    },
+    **{name: _for(_SIGNED, getattr(torch, name)) for name in ("gcd", "lcm")},
+    "angle": _for(_COMPLEX, torch.angle),
+    "diagflat": _for(_FLOATS + _SIGNED, torch.diag_embed),
+    "fmod": _for(_FLOATS, _fmod),
+    "heaviside": _for(_FLOATS, _heaviside),
+    "histogram": _for(_FLOATS, _histogram),
+    "isclose": _for(_FLOATS, _isclose),
+    "least_squares": _least_squares,
+    "nan_to_num": _for(_FLOATS, _nan_to_num),
+    "nanmean": _reducing(torch.nanmean),
+    "nansum": _reducing(torch.nansum),
+    "pad": _for(_FLOATS + _SIGNED, _pad),
+    "scan": _for(_FLOATS + _SIGNED, _scan),
+    "triangle": _triangle,
+    "without_nan": _for(_FLOATS, lambda x, value: torch.nan_to_num(x, value, math.inf, -math.inf)),
+}

@@ -1,0 +1,243 @@
+"""NumPy's other ways to make an array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import DeviceSpec
+
+from .. import _standard as xp
+from .._core.array import Array, ArrayLike
+from .._core.context import context_for
+from .._core.operands import as_array
+from .._core.orders import as_order, copied_in
+from .._core.substitutes import replaceable
+from .._rules import dtypes as dt
+from .._rules.dtypes import DTypeLike, as_dtype
+from .._rules.promotion import complex_of
+from .._rules.shapes import as_shape
+from .._standard.creation import device_like
+from . import support as on
+from .support import cast, known, together
+
+
+def array(
+    object: Any,
+    dtype: DTypeLike = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    device: DeviceSpec = None,
+    like: ArrayLike = None,
+) -> Array:
+    """Like `asarray`, but a copy by default, and with at least `ndmin` axes."""
+    x = xp.asarray(object, dtype, None if order == "K" else order, device=device, copy=copy, like=like)
+    return x[(*[None] * (ndmin - x.ndim), ...)] if ndmin and ndmin > x.ndim else x
+
+
+def copy(a: ArrayLike, order: str | None = "K", subok: bool = False) -> Array:
+    """Return a new array with the same values."""
+    return xp.asarray(copied_in(as_array(a), as_order(order)))
+
+
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike = None) -> Array:
+    """Return an array with an axis that is contiguous by rows, copying only if it must."""
+    return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
+
+
+def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike = None) -> Array:
+    """Return an array with an axis that is contiguous by columns, copying only if it must."""
+    return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
+
+
+def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None = None) -> Array:
+    """Like `asarray`, but NaN or infinity is a `ValueError`. The check waits for the values."""
+    x = xp.asarray(a, dtype, order)
+    if x.dtype.kind in "fc" and not xp.all(xp.isfinite(x)):
+        raise ValueError("the array holds NaN or infinity. Replace them, as xp.nan_to_num does.")
+    return x
+
+
+def identity(n: int, dtype: DTypeLike = None, *, device: DeviceSpec = None, like: ArrayLike = None) -> Array:
+    """Return the identity matrix."""
+    return xp.eye(n, dtype=dtype, device=device, like=like)
+
+
+def tri(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike = None,
+    *,
+    device: DeviceSpec = None,
+    like: ArrayLike = None,
+) -> Array:
+    """Return a matrix with ones on and below its `k`-th diagonal, and zeros above."""
+    device, (rows, columns) = device_like(device, like), as_shape((N, N if M is None else M))
+    k, narrow = max(-rows, min(index(k), columns)), dt.int16 if rows + columns < 2**15 else None
+    is_below = xp.arange(k, rows + k, dtype=narrow, device=device)[:, None] >= xp.arange(
+        columns, dtype=narrow, device=device
+    )
+    return cast(is_below, on.default_float(is_below) if dtype is None else as_dtype(dtype))
+
+
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
+    """Return the matrix whose columns are the powers of a vector, by default from `N - 1` down to 0."""
+    x = known(x)
+    if x.ndim != 1:
+        raise ValueError(f"vander() needs a vector, not a {x.ndim}-d array. Flatten it first.")
+    (count,) = as_shape(len(x) if N is None else N)
+    if x.dtype.kind in "bi" or (x.dtype.kind == "u" and x.dtype.itemsize < on.index_dtype(x).itemsize):
+        x = cast(x, on.index_dtype(x))
+    else:
+        x = cast(x, on.at_least_default(x)[1])
+    return _vander(x, count, bool(increasing)) if count else xp.empty((len(x), 0), x.dtype, device=x.device)
+
+
+@replaceable
+def _vander(x: Array, count: int, increasing: bool) -> Array:
+    powers = xp.cumulative_prod(
+        xp.broadcast_to(x[:, None], (len(x), count - 1)), axis=1, include_initial=True
+    )
+    return powers if increasing else xp.flip(powers, 1)
+
+
+def _wide_ends(name: str, ends: Sequence[Any], device: DeviceSpec) -> tuple[list[Array], dt.DType]:
+    """Return a range's parameters in the widest dtype, and the dtype that its values get by default."""
+    moved = [
+        x if device is None or type(x) in (int, float, complex) else xp.asarray(x, device=device)
+        for x in ends
+    ]
+    anchor = [] if device is None else [xp.zeros((), dt.bool, device=device)]
+    found = together(name, *moved, *anchor)[: len(ends)]
+    is_complex, wide = any(x.dtype.kind == "c" for x in found), on.widest(found[0])
+    own = xp.result_type(
+        xp.zeros((), dt.bool, device=found[0].device),
+        *[x for x in found if x.ndim],
+        0j if is_complex else 0.0,
+    )
+    wide = complex_of(wide) if is_complex else wide
+    exact = [
+        xp.full((), x, wide, device=y.device) if type(x) is float else cast(y, wide)
+        for x, y in zip(ends, found, strict=True)
+    ]
+    return list(xp.broadcast_arrays(*exact)), own
+
+
+def _between(first: Array, last: Array, num: int, endpoint: bool) -> Array:
+    return xp.linspace(first, last, num, endpoint, dtype=first.dtype)  # type: ignore[no-any-return]
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
+    device: DeviceSpec = None,
+) -> Array:
+    """Return `base` to the powers of `linspace(start, stop, num)`."""
+    (first, last, base), own = _wide_ends("logspace", (start, stop, base), device)
+    values = base ** _between(first, last, num, endpoint)
+    return xp.moveaxis(cast(values, own if dtype is None else as_dtype(dtype)), 0, axis)
+
+
+def geomspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
+    device: DeviceSpec = None,
+) -> Array:
+    """Return `num` values from `start` to `stop`, of which each is the same multiple of the one before."""
+    (first, last), own = _wide_ends("geomspace", (start, stop), device)
+    problem = "geomspace() cannot start or stop at zero. Use a small number, or linspace."
+    if any(type(end) in (int, float, complex) and end == 0 for end in (start, stop)):
+        raise ValueError(problem)
+    on.require(first, lambda x: (x != 0) & (last != 0), problem)
+    wanted = own if dtype is None else as_dtype(dtype)
+    if wanted.kind == "c":
+        first, last = (cast(x, complex_of(on.widest(x))) for x in (first, last))
+    turn = xp.sign(first)  # so that the way starts on the positive real axis
+    values = 10.0 ** _between(xp.log10(first / turn), xp.log10(last / turn), num, endpoint)
+    values *= turn
+    if num > 0:
+        values[0] = first
+    if num > 1 and endpoint:
+        values[-1] = last
+    return xp.moveaxis(cast(values, wanted), 0, axis)
+
+
+def indices(
+    dimensions: Sequence[int], dtype: DTypeLike = None, sparse: bool = False, *, device: DeviceSpec = None
+) -> Any:
+    """Return each element's index on each axis, stacked. `sparse` gives a tuple of arrays that broadcast."""
+    shape = as_shape(dimensions)
+    lines = [xp.arange(length, dtype=dtype, device=device) for length in shape]
+    if sparse:
+        return xp.meshgrid(*lines, sparse=True, copy=False, indexing="ij")
+    if not shape:
+        return xp.arange(0, dtype=dtype, device=device)
+    return xp.stack(xp.meshgrid(*lines, copy=False, indexing="ij"))
+
+
+def fromfunction(
+    function: Callable[..., Any],
+    shape: Sequence[int],
+    *,
+    dtype: DTypeLike = None,
+    device: DeviceSpec = None,
+    like: ArrayLike = None,
+    **kwargs: Any,
+) -> Any:
+    """Call a function once, with an array of every element's index for each axis, by default as floats."""
+    device = device_like(device, like)
+    dtype = context_for(device).defaults.floating() if dtype is None else dtype
+    return function(*indices(shape, dtype, device=device), **kwargs)
+
+
+def _host_dtype(spec: DTypeLike) -> np.dtype[Any]:
+    """NumPy's own spelling may name a byte order, or several elements to an item."""
+    return np.dtype(spec.dtype if type(spec) is dt.DType else spec)
+
+
+def fromiter(
+    iter: Iterable[Any],
+    dtype: DTypeLike,
+    count: int = -1,
+    *,
+    device: DeviceSpec = None,
+    like: ArrayLike = None,
+) -> Array:
+    """Return the first `count` items of an iterable, or all of them, as an array."""
+    device = context_for(device_like(device, like)).device
+    if dtype is dt.bfloat16:
+        return xp.asarray(list(islice(iter, None if count < 0 else count)), dtype, device=device)
+    return xp.asarray(np.fromiter(iter, _host_dtype(dtype), count), device=device)
+
+
+def frombuffer(
+    buffer: Any,
+    dtype: DTypeLike = None,
+    count: int = -1,
+    offset: int = 0,
+    *,
+    device: DeviceSpec = None,
+    like: ArrayLike = None,
+) -> Array:
+    """Read the bytes of a buffer as a vector, by default of float64. A CPU shares the memory if it can."""
+    values = np.frombuffer(buffer, _host_dtype(dtype), count, offset)
+    return xp.asarray(values, device=context_for(device_like(device, like)).device)

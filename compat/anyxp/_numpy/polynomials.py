@@ -1,0 +1,212 @@
+"""Polynomials, as vectors of coefficients from the highest power down."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from numpy.exceptions import RankWarning
+
+from .. import _standard as xp
+from .._core.array import Array, ArrayLike
+from .._core.operands import as_result
+from .._core.substitutes import replaceable
+from .._rules import dtypes as dt
+from .._rules.promotion import real_of
+from .._standard import linalg
+from . import support as on
+from .convolution import convolve
+from .creation import vander
+from .linear_algebra import least_squares
+from .sets import trim_zeros
+from .support import cast, floating, known, together
+
+
+def _coefficients(name: str, *polynomials: ArrayLike) -> list[Array]:
+    found = [p if p.ndim else p[None] for p in together(name, *polynomials)]
+    if any(p.ndim != 1 for p in found):
+        raise ValueError(
+            f"{name}() needs a vector of coefficients, not the shapes {[p.shape for p in found]}."
+        )
+    return found
+
+
+@replaceable
+def _polyval(p: Array, x: Array) -> Array:
+    result = xp.zeros_like(x)
+    for coefficient in p:
+        result = result * x + coefficient
+    return result
+
+
+def polyval(p: ArrayLike, x: ArrayLike) -> Array:
+    """Evaluate a polynomial at each element of `x`, by Horner's scheme."""
+    (p, x), dtype = on.promoted("polyval", *together("polyval", p, x))
+    return as_result(_polyval(p, x), dtype)
+
+
+def _aligned(name: str, a1: ArrayLike, a2: ArrayLike) -> list[Array]:
+    found = _coefficients(name, a1, a2)
+    length = max(map(len, found))
+    return [xp.concat([xp.zeros_like(p, shape=length - len(p)), p]) if len(p) < length else p for p in found]
+
+
+def polyadd(a1: ArrayLike, a2: ArrayLike) -> Array:
+    """Return the sum of two polynomials."""
+    return xp.add(*_aligned("polyadd", a1, a2))
+
+
+def polysub(a1: ArrayLike, a2: ArrayLike) -> Array:
+    """Return the difference of two polynomials."""
+    return xp.subtract(*_aligned("polysub", a1, a2))
+
+
+def polymul(a1: ArrayLike, a2: ArrayLike) -> Array:
+    """Return the product of two polynomials. Their leading zeros are dropped, so those are waited for."""
+    first, second = (trim_zeros(p, "f") for p in _coefficients("polymul", a1, a2))
+    return convolve(*[p if len(p) else xp.zeros_like(p, shape=1) for p in (first, second)])
+
+
+@replaceable
+def _long_division(u: Array, v: Array) -> tuple[Array, Array]:
+    count, rest, quotient = len(u) - len(v) + 1, u.copy(), []
+    for k in range(count):
+        quotient.append(rest[k] * (1 / v[0]))
+        rest[k : k + len(v)] -= quotient[-1] * v
+    return xp.stack(quotient) if quotient else xp.zeros_like(u, shape=1), rest
+
+
+def polydiv(u: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
+    """Return the quotient and the remainder of two polynomials. The remainder's length is waited for."""
+    (u, v), dtype = floating("polydiv", *_coefficients("polydiv", u, v))
+    quotient, rest = _long_division(u, v)
+    dropped = len(rest) - 1 - len(trim_zeros(~(abs(rest[:-1]) <= 1e-8), "f"))
+    return cast(quotient, dtype), cast(rest[dropped:], dtype)
+
+
+def _order(name: str, m: int) -> range:
+    if m < 0:
+        raise ValueError(f"{name}() takes an order of 0 or more, not {m}.")
+    return range(int(m))
+
+
+def polyder(p: ArrayLike, m: int = 1) -> Array:
+    """Return the `m`-th derivative of a polynomial."""
+    (p,) = _coefficients("polyder", p)
+    for _ in _order("polyder", m):
+        p = p[:-1] * xp.arange(len(p) - 1, 0, -1, device=p.device)
+    return p  # type: ignore[no-any-return]
+
+
+def polyint(p: ArrayLike, m: int = 1, k: ArrayLike = None) -> Array:
+    """Return the `m`-th integral of a polynomial, with one constant `k` for all steps or one for each."""
+    p, constants = _coefficients("polyint", p, 0 if k is None else k)
+    if 1 != len(constants) < m:
+        raise ValueError(f"polyint() needs one constant or {m}, not {len(constants)}.")
+    for step in _order("polyint", m):
+        p = xp.concat([p / xp.arange(len(p), 0, -1, device=p.device), constants[step % len(constants), None]])
+    return p  # type: ignore[no-any-return]
+
+
+@replaceable
+def _from_roots(zeros: Array) -> Array:
+    one = xp.ones_like(zeros, shape=1)
+    result, nothing = one, xp.zeros_like(one)
+    for zero in zeros:
+        result = xp.concat([result, nothing]) - xp.concat([nothing, result * zero])
+    return result
+
+
+def poly(seq_of_zeros: ArrayLike) -> Array:
+    """Return the polynomial with these roots, or a matrix's characteristic one.
+
+    It is real if complex roots come in conjugate pairs, so those are waited for.
+    """
+    (x,), dtype = floating("poly", known(seq_of_zeros))
+    if x.ndim > 2 or (x.ndim == 2 and not 0 < len(x) == x.shape[1]):
+        raise ValueError(f"poly() needs a vector of roots or a square matrix, not the shape {x.shape}.")
+    zeros = linalg.eigvals(x) if x.ndim == 2 else on.flat(x)
+    if not len(zeros):
+        return as_result(xp.ones_like(x, real_of(dtype), shape=()))
+    result = _from_roots(zeros)
+    if dtype.kind != "c" or xp.all(xp.sort(zeros) == xp.sort(xp.conj(zeros))):
+        return result.real.astype(real_of(dtype))
+    return result
+
+
+def roots(p: ArrayLike) -> Array:
+    """Return the roots of a polynomial, as real numbers if they all are. Their count and kind are waited for."""
+    (p,), dtype = floating("roots", *_coefficients("roots", p))
+    p = trim_zeros(p, "f")
+    core = trim_zeros(p, "b")
+    found, degree = xp.zeros_like(p, shape=len(p) - len(core)), len(core) - 1
+    if degree > 0:
+        companion = xp.concat(
+            [-core[None, 1:] / core[0], xp.eye(degree - 1, degree, dtype=p.dtype, device=p.device)]
+        )
+        found = xp.concat([linalg.eigvals(companion), found])
+    return found.real.astype(dtype) if dtype.kind != "c" and not xp.any(found.imag) else found
+
+
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    full: bool = False,
+    w: ArrayLike = None,
+    cov: bool | str = False,
+) -> Any:
+    """Return the polynomial of a degree that fits points best, by least squares with weights `w`.
+
+    `full` adds the residuals, rank, singular values and `rcond`, and `cov` the covariance of the coefficients.
+    """
+    x, y, w = together("polyfit", x, y, w)
+    order = int(deg) + 1
+    if order < 1:
+        raise ValueError(f"polyfit() needs a degree of 0 or more, not {deg}.")
+    if (
+        x.ndim != 1
+        or not x.size
+        or y.ndim not in (1, 2)
+        or len(y) != len(x)
+        or (w is not None and w.shape != x.shape)
+    ):
+        raise TypeError(
+            f"polyfit() needs a vector x, and for each element a row of y and a weight: {x.shape}, {y.shape}."
+        )
+    work, dtype = on.at_least_default(x, y)
+    rcond = len(x) * xp.finfo(x if x.dtype.kind in "fc" else work).eps if rcond is None else rcond
+    terms, targets = vander(cast(x, work), order), cast(y if y.ndim == 2 else y[:, None], work)
+    if w is not None:
+        terms, targets = (part * cast(w, work)[:, None] for part in (terms, targets))
+    scale = linalg.vector_norm(terms, axis=0)  # columns of one length keep the problem well conditioned
+    terms = terms / scale
+    solution, residuals, rank, values = least_squares(terms, targets, float(rcond))
+    solution = cast(solution / scale[:, None], dtype)
+    solution = solution if y.ndim == 2 else solution[:, 0]
+    if full:
+        residuals = residuals if len(x) > order and rank == order else residuals[:0]
+        return (
+            solution,
+            cast(residuals, real_of(dtype)),
+            as_result(rank, dt.int32),
+            cast(values, real_of(dtype)),
+            rcond,
+        )
+    if on.can_check(rank) and rank != order:
+        warnings.warn(
+            "the points do not decide every coefficient. Use a lower degree.", RankWarning, stacklevel=2
+        )
+    if not cov:
+        return solution
+    if cov != "unscaled" and len(x) <= order:
+        raise ValueError(f"scaling the covariance needs more than {order} points. Use cov='unscaled'.")
+    spread = linalg.inv(terms.T @ terms) / (scale[:, None] * scale)
+    factor: Any = (
+        1
+        if cov == "unscaled"
+        else xp.sum(xp.square(abs(targets - terms @ (xp.reshape(solution, (order, -1)) * scale[:, None]))), 0)
+        / (len(x) - order)
+    )
+    return solution, cast((spread if y.ndim == 1 else spread[..., None]) * factor, dtype)

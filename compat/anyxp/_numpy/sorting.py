@@ -1,0 +1,83 @@
+"""Sorting by several keys, and sorting in part."""
+
+from __future__ import annotations
+
+from .. import _standard as xp
+from .._core.array import Array, ArrayLike
+from .._core.operands import as_array
+from .._core.substitutes import replaceable
+from .._rules import dtypes as dt
+from .._rules.shapes import one_axis
+from .._standard.sorting import check_sorting
+from . import support as on
+from .support import cast, flat, known, together
+
+
+@replaceable
+def _lexsort(keys: list[Array], axis: int) -> Array:
+    order = xp.argsort(keys[0], axis)
+    for key in keys[1:]:
+        order = xp.take_along_axis(order, xp.argsort(xp.take_along_axis(key, order, axis), axis), axis)
+    return order
+
+
+def lexsort(keys: ArrayLike, axis: int = -1) -> Array:
+    """Return the indices that sort by several keys, of which the last comes first. The sort is stable."""
+    found = together("lexsort", *keys)
+    if not found:
+        raise TypeError("lexsort() needs at least one key.")
+    if len({key.shape for key in found}) > 1:
+        raise ValueError(f"lexsort() needs keys of one shape, not {[key.shape for key in found]}.")
+    if not found[0].ndim:
+        return xp.argmax(found[0])
+    return _lexsort(found, one_axis(axis, found[0].ndim))
+
+
+def _to_partition(
+    a: ArrayLike, kth: ArrayLike, axis: int | None, kind: str, order: None
+) -> tuple[Array, list[int], int]:
+    check_sorting(kind, order, ("introselect",))
+    x, ranks = known(a), on.on_host(kth)
+    x, axis = (flat(x), 0) if axis is None else (x, one_axis(axis, x.ndim))
+    if ranks.dtype.kind not in "iu" or ranks.ndim > 1:
+        error = ValueError if ranks.dtype.kind == "b" or ranks.ndim > 1 else TypeError
+        raise error(f"kth must be an integer or a vector of them, not {kth!r}.")
+    length, wanted = x.shape[axis], ranks.reshape(-1).tolist()
+    if x.size and not all(-length <= rank < length for rank in wanted):
+        raise ValueError(f"kth={kth} is out of bounds for an axis of length {length}.")
+    return x, [rank % (length or 1) for rank in wanted], axis
+
+
+@replaceable
+def _partition(x: Array, ranks: list[int], axis: int) -> Array:
+    return xp.sort(x, axis, stable=False)
+
+
+@replaceable
+def _argpartition(x: Array, ranks: list[int], axis: int) -> Array:
+    return xp.argsort(x, axis, stable=False)
+
+
+def partition(
+    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
+    """Return a copy whose element `kth` is where a sort would put it, with none greater before it or less after.
+
+    The order on either side is not defined, and differs between libraries.
+    """
+    return _partition(*_to_partition(a, kth, axis, kind, order))
+
+
+def argpartition(
+    a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
+    """Return indices that partition an axis, as `partition` does."""
+    return _argpartition(*_to_partition(a, kth, axis, kind, order))
+
+
+def sort_complex(a: ArrayLike) -> Array:
+    """Sort the last axis by real and then by imaginary part, and return a complex array."""
+    x = as_array(a)
+    is_narrow = x.dtype.kind in "iu" and x.dtype.itemsize <= 2
+    dtype = dt.complex64 if is_narrow else xp.result_type(x, on.default_float(x), 0j)
+    return cast(xp.sort(x, stable=False), x.dtype if x.dtype.kind == "c" else dtype)

@@ -1,0 +1,253 @@
+"""`reduce`, `accumulate`, `outer`, `at` and `reduceat`, for any elementwise function of two arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from .. import _standard as xp
+from .._core.array import Array, ArrayLike
+from .._core.operands import as_result
+from .._core.outputs import as_target, deliver
+from .._core.substitutes import replaceable
+from .._core.writes import check_written
+from .._rules import dtypes as dt
+from .._rules.dtypes import DTypeLike, as_dtype
+from .._rules.shapes import Axes, broadcast_shapes, many_axes, one_axis
+from .._standard.reduction_options import as_initial, mask_for
+from . import support as on
+from .support import cast, counting, flat, known, together
+
+Function: TypeAlias = Callable[..., Array]
+
+_REDUCTIONS: dict[str, Function] = {
+    "add": xp.sum, "multiply": xp.prod, "maximum": xp.max, "minimum": xp.min,
+    "logical_and": xp.all, "logical_or": xp.any,
+}  # fmt: skip
+IDENTITIES: dict[str, Any] = {
+    "add": 0, "multiply": 1, "logical_and": True, "logical_or": False, "logical_xor": False,
+    "bitwise_and": -1, "bitwise_or": 0, "bitwise_xor": 0, "gcd": 0, "hypot": 0,
+    "logaddexp": -math.inf, "logaddexp2": -math.inf,
+}  # fmt: skip
+_ANY_ORDER = {*IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
+"""The functions that are associative and commutative. The others go one element at a time."""
+_COMBINED = ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")
+
+
+def _in_own_dtype(function: Function, array: ArrayLike, dtype: DTypeLike) -> Array:
+    """Return an array in the dtype that the function takes and gives."""
+    x, name = known(array), function.__name__
+    if dtype is not None:
+        x = cast(x, as_dtype(dtype))
+    nothing = xp.zeros(0, x.dtype, device=x.device)
+    is_widened = dtype is None and name in ("add", "multiply")
+    own = (xp.sum(nothing) if is_widened else function(nothing, nothing)).dtype
+    if own is dt.bool and x.dtype is not dt.bool and not name.startswith("logical"):
+        raise TypeError(f"{name} gives bools, so it cannot fold an array of {x.dtype}. Compare first.")
+    return cast(x, own)
+
+
+@replaceable
+def _fold(rows: Array, name: str, function: Function) -> Array:
+    if name == "subtract":
+        return rows[0] - xp.sum(rows[1:], 0, rows.dtype)
+    if name not in _ANY_ORDER:
+        total = rows[0].copy()
+        for row in rows[1:]:
+            total = function(total, row)
+        return total
+    while (count := len(rows)) > 1:
+        pairs = function(rows[: count // 2], rows[count - count // 2 :])
+        rows = xp.concat([pairs, rows[count // 2 : count // 2 + 1]]) if count % 2 else pairs
+    return rows[0].copy()
+
+
+def reduce(
+    function: Function,
+    array: ArrayLike,
+    axis: Axes = 0,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
+    """Fold the elements along these axes into one, by the function."""
+    name, x = function.__name__, xp.asarray(array)
+    axis = None if not x.ndim and axis in (0, -1) else axis
+    if name in ("add", "multiply"):
+        return _REDUCTIONS[name](x, axis, dtype, out, keepdims, initial, where)
+    if name in ("maximum", "minimum"):
+        return _REDUCTIONS[name](xp.asarray(x, dtype), axis, out, keepdims, initial, where)
+    if name in _REDUCTIONS and initial is None and dtype is None:
+        return _REDUCTIONS[name](x, axis, out, keepdims, where)
+    x = _in_own_dtype(function, x, dtype)
+    axes = tuple(range(x.ndim)) if axis is None else many_axes(axis, x.ndim)
+    if len(axes) > 1 and name not in _ANY_ORDER:
+        raise ValueError(f"{name}.reduce() depends on the order, so it takes one axis. Reduce each in turn.")
+    kept, count = [n for i, n in enumerate(x.shape) if i not in axes], math.prod(x.shape[i] for i in axes)
+
+    def as_rows(array: Array) -> Array:
+        return xp.reshape(xp.moveaxis(array, axes, range(len(axes))), (count, *kept))
+
+    rows = as_rows(x)
+    if initial is None and (where is not True or not count):
+        if name not in IDENTITIES:
+            raise ValueError(f"{name}.reduce() of no elements has no value. Give one as initial=.")
+        initial = ~xp.zeros((), x.dtype, device=x.device) if name == "bitwise_and" else IDENTITIES[name]
+    if initial is None:
+        result = _fold(rows, name, function)
+    else:
+        result = xp.full(kept, as_initial(name, initial, x.dtype, x))
+        if where is True:
+            result = _fold(xp.concat([result[None], rows]), name, function)
+        else:
+            result = _fold_chosen(function, result, rows, as_rows(mask_for(name, where, x)))
+    return deliver(name, xp.expand_dims(result, axes) if keepdims and axes else as_result(result), out)
+
+
+def _fold_chosen(function: Function, first: Array, rows: Array, mask: Array) -> Array:
+    name = function.__name__
+    if name in IDENTITIES or name in ("fmax", "fmin"):  # to those two, the first value again is no change
+        neutral = first if name not in IDENTITIES else ~(first & False) if name == "bitwise_and" else None
+        neutral = xp.full_like(first, IDENTITIES[name]) if neutral is None else neutral
+        return _fold(xp.concat([first[None], xp.where(mask, rows, neutral)]), name, function)
+    for row, is_chosen in zip(rows, mask, strict=True):
+        first = xp.where(is_chosen, function(first, row), first)
+    return first
+
+
+@replaceable
+def _scan(rows: Array, name: str, function: Function) -> Array:
+    count = len(rows)
+    if count < 2:
+        return rows.copy()
+    if name == "subtract":
+        return xp.cumulative_sum(xp.concat([rows[:1], -rows[1:]]), axis=0, dtype=rows.dtype)
+    if name not in _ANY_ORDER:
+        totals = [rows[0]]
+        for row in rows[1:]:
+            totals.append(function(totals[-1], row))
+        return xp.stack(totals)
+    odd = _scan(function(rows[: count - 1 : 2], rows[1::2]), name, function)
+    even = xp.concat([rows[:1], function(odd[: (count - 1) // 2], rows[2::2])])
+    woven = xp.reshape(xp.stack([even[: count // 2], odd], 1), (count - count % 2, *rows.shape[1:]))
+    return xp.concat([woven, even[-1:]]) if count % 2 else woven
+
+
+def accumulate(
+    function: Function, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike = None
+) -> Array:
+    """Return the running fold along an axis."""
+    name, x = function.__name__, xp.asarray(array)
+    if not x.ndim:
+        raise TypeError(f"{name}.accumulate() needs an array with an axis, not a 0-d one.")
+    if name in ("add", "multiply"):
+        return (xp.cumulative_sum if name == "add" else xp.cumulative_prod)(
+            x, axis=axis, dtype=dtype, out=out
+        )
+    rows = xp.moveaxis(_in_own_dtype(function, x, dtype), axis, 0)
+    return deliver(name, xp.moveaxis(_scan(rows, name, function), 0, axis), out)
+
+
+def outer(function: Function, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Array:
+    """Apply the function to every pair of an element of `a` and one of `b`."""
+    x1, x2 = together(function.__name__, a, b)
+    return function(x1[(..., *[None] * x2.ndim)], x2, **options)
+
+
+def _as_key(x: Array, key: Any) -> tuple[list[Array], tuple[int, ...]]:
+    """Return a vector of indices for each of some leading axes, and the shape of `x[key]`."""
+    parts = key if type(key) is tuple else (key,)
+    if 0 < len(parts) <= x.ndim and not any(
+        part is None or part is ... or type(part) is slice for part in parts
+    ):
+        indices = [
+            xp.asarray(i, device=x.device) if hasattr(i, "flags") else i for i in parts
+        ]  # as in any key
+        indices = together("at", x, *indices)[1:]
+        if all(i.dtype.kind in "iu" for i in indices):
+            indices = [on.as_indices("at", i) for i in xp.broadcast_arrays(*indices)]
+            return [flat(i) for i in indices], indices[0].shape + x.shape[len(parts) :]
+    lines = [on.lying_along(counting(n, x), axis, x.ndim) for axis, n in enumerate(x.shape)]
+    indices = [known(xp.broadcast_to(line, x.shape)[key]) for line in lines]
+    return [flat(i) for i in indices], indices[0].shape
+
+
+def at(function: Function, a: ArrayLike, indices: Any, b: ArrayLike, /) -> None:
+    """Compute `a[indices] = function(a[indices], b)` in place, once for each time that an index occurs."""
+    name = function.__name__
+    target = as_target(f"{name}.at", a)
+    before, x = target._native, target if target.ndim else target[None]
+    key, shape = _as_key(
+        x, indices if target.ndim else (0, ..., *(indices if type(indices) is tuple else [indices]))
+    )
+    values = together(f"{name}.at", x, b)[1]
+    if broadcast_shapes(values.shape, shape) != shape:
+        raise ValueError(f"{name}.at() cannot broadcast values of shape {values.shape} to {shape}.")
+    if name == "subtract" and x.dtype is not dt.bool and not dt.lowers_kind(values.dtype, x.dtype):
+        name, values = "add", -cast(values, x.dtype)
+    is_combined = name in _COMBINED and not dt.lowers_kind(values.dtype, x.dtype)
+    if is_combined:
+        values = cast(values, x.dtype)
+        if x.dtype.kind not in "biu" and name.startswith("bitwise"):
+            function(values, values)  # which says that it cannot
+    values = xp.reshape(xp.broadcast_to(values, shape), (len(key[0]), *x.shape[len(key) :]))
+    if not values.size:
+        return
+    if is_combined:
+        on.combine_at(x, key, values, name)
+    else:
+        _in_rounds(function, x, key, values)
+    check_written(a, target, before, f"{name}.at")
+
+
+def _in_rounds(function: Function, x: Array, key: list[Array], values: Array) -> None:
+    """Each round takes the next value for every element. The host waits for the number of rounds."""
+    x[tuple(key)]  # a bad index must raise before the first write
+    places: Any = 0
+    for i, length in zip(key, x.shape, strict=False):
+        places = places * length + i % length
+    order = xp.argsort(places)
+    turns = counting(len(order), x) - xp.searchsorted(places[order], places[order])
+    for turn in range(int(xp.max(turns)) + 1):
+        chosen = known(order[turns == turn])
+        part = tuple([i[chosen] for i in key])
+        x[part] = function(x[part], values[chosen])
+
+
+@replaceable
+def _fold_ranges(rows: Array, starts: Array, name: str, function: Function) -> Array:
+    """Each range is made of a few aligned runs, whose lengths are powers of two."""
+    result, low = xp.take(rows, starts, 0), starts + 1
+    high = xp.concat([starts[1:], xp.full(1, len(rows), starts.dtype, device=rows.device)])
+    while count := len(rows):
+        for edge in (low, high):
+            is_odd = (low < high) & ((edge & 1) == 1)
+            run = xp.take(rows, xp.clip(edge if edge is low else edge - 1, 0, count - 1), 0)
+            result = xp.where(on.lying_along(is_odd, 0, rows.ndim), function(result, run), result)
+        low, high, rows = (low + 1) >> 1, high >> 1, function(rows[: count - 1 : 2], rows[1::2])
+    return result
+
+
+def reduceat(
+    function: Function,
+    array: ArrayLike,
+    indices: ArrayLike,
+    axis: int = 0,
+    dtype: DTypeLike = None,
+    out: ArrayLike = None,
+) -> Array:
+    """Fold from each index up to the next. Where the next is no greater, the result is the one element."""
+    name = function.__name__
+    x, starts = together(f"{name}.reduceat", array, indices)
+    if starts.ndim != 1 or not x.ndim:
+        raise ValueError(f"{name}.reduceat() needs an array with an axis, and a vector of indices.")
+    rows = xp.moveaxis(_in_own_dtype(function, x, dtype), one_axis(axis, x.ndim), 0)
+    starts, count = on.as_indices(f"{name}.reduceat", starts), len(rows)
+    on.require(
+        starts, lambda i: (i >= 0) & (i < count), f"reduceat() needs indices in range({count}).", IndexError
+    )
+    result = _fold_ranges(rows, starts, name, function) if len(starts) else rows[:0].copy()
+    return deliver(name, xp.moveaxis(result, 0, axis), out)
