@@ -104,7 +104,8 @@ with _contextlib.suppress(ValueError):  # a bad value is reported at first use, 
     _read_thread_variable()
 
 __all__ = [
-    "Array", "Ops", "array_namespace", "broadcast_shapes", "__array_api_version__", "__array_namespace_info__",
+    "Array", "Ops", "array_namespace", "broadcast_shapes",
+    "__array_api_version__", "__array_namespace_info__",
     "e", "euler_gamma", "inf", "nan", "newaxis", "pi", "False_", "True_",
     # NumPy's own
     "errstate", "exceptions", "get_printoptions", "geterr", "index_exp", "ndindex", "printoptions", "s_",

@@ -161,7 +161,7 @@ class Context:
         return self._if_any(row, self._backend.casting_inplace_kernel(row.name, first, second, dtype))
 
     def substitute(self, name: str) -> Kernel | None:
-        """Return the backend's own function for a composite, if any. An overlay sees the composite's steps."""
+        """Return the backend's own function for a composite, if any. An overlay sees its steps."""
         return None if self.below is not None else self._if_any(_SUBSTITUTE, self._backend.substitute(name))
 
     def _if_any(self, row: Primitive, kernel: Kernel | None) -> Kernel | None:

@@ -42,4 +42,4 @@ def overlap(a: Array, b: Array, max_work: int) -> bool:
         ours, theirs = _within(a, base), _within(b, base)
     else:
         ours, theirs = _at_its_address(first), _at_its_address(second)
-    return ours is not None and theirs is not None and np.shares_memory(ours, theirs, max_work)  # type: ignore[call-overload]
+    return ours is not None and theirs is not None and np.shares_memory(ours, theirs, max_work)  # type: ignore[arg-type]

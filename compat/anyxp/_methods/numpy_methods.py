@@ -16,8 +16,10 @@ from .._core.array import PLAIN, Array, ArrayLike, is_scalar, settled
 from .._core.context import current
 from .._core.operands import as_result
 from .._core.orders import as_order, copied_in, in_order
+from .._core.substitutes import substituted
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
-from .._rules.shapes import as_shape
+from .._rules.shapes import as_shape, one_axis
+from .._standard.sorting import check_sorting
 
 
 def _same(function: Callable[..., Any]) -> Any:

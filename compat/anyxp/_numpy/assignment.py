@@ -132,7 +132,7 @@ def place(arr: ArrayLike, mask: ArrayLike, vals: ArrayLike) -> None:
 
 
 def putmask(a: ArrayLike, /, mask: ArrayLike, values: ArrayLike) -> None:
-    """Where a mask is true, write the value of the same flat index, repeating the values if they are too few."""
+    """Where a mask is true, write the value of the same flat index. Too few values are repeated."""
     _masked("putmask", a, mask, values)
 
 

@@ -29,7 +29,8 @@ def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out:
 
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Array:
     """Return the differences between neighbours in the flattened array, with values added at the ends."""
-    x, first, last = (x if x is None else flat(x) for x in together("ediff1d", ary, to_begin, to_end))
+    x, *ends = together("ediff1d", ary, to_begin, to_end)
+    x, (first, last) = flat(x), (end if end is None else flat(end) for end in ends)
     for end in (first, last):
         if end is not None:
             dt.check_casting("ediff1d", end.dtype, x.dtype, "same_kind")

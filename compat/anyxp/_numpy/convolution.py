@@ -45,7 +45,7 @@ def _vectors(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> tuple[Array, A
         found = [x if x.ndim else x[None] for x in found]
     if any(x.ndim != 1 or not x.size for x in found):
         raise ValueError(
-            f"{name}() needs two vectors that are not empty, not shapes {found[0].shape} and {found[1].shape}."
+            f"{name}() needs two vectors that are not empty, not shapes {[x.shape for x in found]}."
         )
     first, second = (cast(x, dt.widened(x.dtype)) for x in found)
     return first, second, dtype
@@ -58,7 +58,7 @@ def _slid(long: Array, short: Array, mode: str) -> Array:
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
-    """Convolve two vectors: at every overlap, at as many as the longer has ("same"), or at whole ones ("valid")."""
+    """Convolve two vectors at every overlap, at as many as the longer has ("same"), or at whole ones."""
     a, v, dtype = _vectors("convolve", a, v, mode)
     long, short = (v, a) if len(v) > len(a) else (a, v)
     return cast(_slid(long, xp.flip(short), mode), dtype)

@@ -34,7 +34,7 @@ def einsum(
     casting: str = "safe",
     optimize: Any = False,
 ) -> Array:
-    """Multiply and sum arrays, as in `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
+    """Multiply and sum arrays, as in `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2])`."""
     if len(operands) < 2 or not (
         isinstance(operands[0], str) or isinstance(operands[1], (list, tuple, range))
     ):

@@ -107,7 +107,7 @@ def _nan_to_num(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
 def nan_to_num(
     x: ArrayLike, copy: bool = True, nan: ArrayLike = 0.0, posinf: ArrayLike = None, neginf: ArrayLike = None
 ) -> Array:
-    """Replace NaN by `nan`, and the infinities by default by the dtype's extremes. `copy=False` writes in place."""
+    """Replace NaN by `nan`, and infinities by default by the dtype's extremes, in place if not `copy`."""
     x = as_array(x)
     if x.dtype.kind not in "fc":
         return as_result(x.copy()) if copy else x

@@ -1,4 +1,4 @@
-"""Counting values in bins. A value is compared with the very edges that are returned, and counts are integers."""
+"""Counting values in bins. A value is compared with the very edges that are returned."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _given_edges(bins: Any, x: Array) -> Array:
     problem = "the edges of the bins must be a vector that ascends."
     if isinstance(bins, (list, tuple, range)) and np.any(np.diff(on.on_host(bins).astype(float)) < 0):
         raise ValueError(problem)
-    edges = together("histogram", x, bins)[1]
+    edges: Array = together("histogram", x, bins)[1]
     if edges.ndim != 1:
         raise ValueError(problem)
     on.require(edges, lambda e: ~(e[:-1] > e[1:]), problem)
@@ -207,7 +207,7 @@ def histogram2d(
     density: bool | None = None,
     weights: ArrayLike = None,
 ) -> tuple[Array, Array, Array]:
-    """Return the histogram of points in a plane, with a row for each bin of `x`, and the edges of `x` and `y`."""
+    """Return the histogram of points in a plane, with a row for each bin of `x`, and both axes' edges."""
     has_length = isinstance(bins, (list, tuple, builtins.range)) or shape_of(bins)
     bins = [bins, bins] if has_length and len(bins) != 2 else bins
     counts, edges = histogramdd(together("histogram2d", x, y), bins, range, density, weights)

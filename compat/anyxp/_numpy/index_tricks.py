@@ -34,7 +34,7 @@ def _range(part: slice, device: DeviceSpec) -> Array:
     """An imaginary step is a number of points, and then the end is included."""
     start = 0 if part.start is None else part.start
     if isinstance(part.step, (complex, np.complexfloating)):
-        return xp.linspace(start, part.stop, int(abs(part.step)), device=device)  # type: ignore[no-any-return]
+        return xp.linspace(start, part.stop, int(abs(complex(part.step))), device=device)  # type: ignore[no-any-return]
     return xp.arange(start, part.stop, part.step, device=device)
 
 

@@ -70,7 +70,7 @@ def _laid_out(item: Any, depth: int, shapes: Any) -> tuple[list[int], list[list[
         shape = next(shapes)
         return list(shape), [[0] * len(shape)]
     total: list[int] = []
-    corners = []
+    corners: list[list[int]] = []
     for part in item:
         shape, starts = _laid_out(part, depth - 1, shapes)
         offset = total[-depth] if total else 0

@@ -27,7 +27,7 @@ def _length(x: Array) -> Array:
 
 
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
-    """Return a vector norm over one axis, a matrix norm over two, or by default the 2-norm of all elements."""
+    """Return a vector norm over one axis, a matrix norm over two, or the 2-norm of all elements."""
     x = as_array(x)
     if axis is None and (ord is None or (ord == 2 and x.ndim == 1)) and not keepdims:
         x, dtype = as_floating(x)
@@ -57,7 +57,7 @@ def _cond(x: Array, p: Any) -> Array:
 
 
 def cond(x: ArrayLike, p: Any = None) -> Array:
-    """Return the condition number of each matrix in a norm, by default the 2-norm. It is infinite if singular."""
+    """Return the condition number of each matrix, by default in the 2-norm. It is infinite if singular."""
     x, dtype = as_floating(known(x))
     if x.ndim < 2 or 0 in x.shape[-2:]:
         raise LinAlgError(f"cond() needs matrices that are not empty, but the shape is {x.shape}.")
@@ -66,7 +66,7 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
 
 @replaceable
 def least_squares(a: Array, b: Array, rcond: float) -> tuple[Array, Array, Array, Array]:
-    """Return the shortest best solution for each column of `b`, the residuals, the rank and the singular values."""
+    """Return what `lstsq` does, for each column of `b`."""
     u, values, vh = linalg.svd(a, full_matrices=False)
     counts = values > rcond * values[:1]
     weights = xp.where(counts, 1 / xp.where(counts, values, 1), 0)
@@ -75,7 +75,7 @@ def least_squares(a: Array, b: Array, rcond: float) -> tuple[Array, Array, Array
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
-    """Return the shortest `x` that minimizes `norm(b - a @ x)`, the squared residuals, the rank and the singular values.
+    """Return the shortest `x` that minimizes `norm(b - a @ x)`, its residuals, the rank and singular values.
 
     Singular values up to `rcond` times the greatest count as zero. The residuals are empty unless `a` is tall
     and of full rank, so for a tall one the rank is waited for.

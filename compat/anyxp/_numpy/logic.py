@@ -20,7 +20,7 @@ from .support import together
 
 @replaceable
 def _isclose(a: Array, b: Array, rtol: Any, atol: Any, equal_nan: bool) -> Array:
-    is_close = ((abs(a - b) <= atol + rtol * abs(b)) & xp.isfinite(b)) | (a == b)
+    is_close: Array = ((abs(a - b) <= atol + rtol * abs(b)) & xp.isfinite(b)) | (a == b)
     return is_close | (xp.isnan(a) & xp.isnan(b)) if equal_nan else is_close
 
 

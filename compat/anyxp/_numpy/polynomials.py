@@ -64,7 +64,8 @@ def polysub(a1: ArrayLike, a2: ArrayLike) -> Array:
 def polymul(a1: ArrayLike, a2: ArrayLike) -> Array:
     """Return the product of two polynomials. Their leading zeros are dropped, so those are waited for."""
     first, second = (trim_zeros(p, "f") for p in _coefficients("polymul", a1, a2))
-    return convolve(*[p if len(p) else xp.zeros_like(p, shape=1) for p in (first, second)])
+    first, second = (p if len(p) else xp.zeros_like(p, shape=1) for p in (first, second))
+    return convolve(first, second)
 
 
 @replaceable
@@ -135,7 +136,7 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
 
 
 def roots(p: ArrayLike) -> Array:
-    """Return the roots of a polynomial, as real numbers if they all are. Their count and kind are waited for."""
+    """Return a polynomial's roots, as real numbers if they all are. Their count and kind are waited for."""
     (p,), dtype = floating("roots", *_coefficients("roots", p))
     p = trim_zeros(p, "f")
     core = trim_zeros(p, "b")
@@ -159,7 +160,7 @@ def polyfit(
 ) -> Any:
     """Return the polynomial of a degree that fits points best, by least squares with weights `w`.
 
-    `full` adds the residuals, rank, singular values and `rcond`, and `cov` the covariance of the coefficients.
+    `full` adds the residuals, rank, singular values and `rcond`, and `cov` the coefficients' covariance.
     """
     x, y, w = together("polyfit", x, y, w)
     order = int(deg) + 1

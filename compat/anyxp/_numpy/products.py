@@ -16,7 +16,7 @@ from .support import flat, promoted, together
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike = None) -> Array:
-    """Sum products over the last axis of `a` and the last but one of `b`, or its only one. A scalar multiplies."""
+    """Sum products over the last axis of `a` and the last but one of `b`, or its only one."""
     if type(a) is not Array or type(b) is not Array:
         a, b = together("dot", a, b)
     if a.ndim and 0 < b.ndim <= 2:

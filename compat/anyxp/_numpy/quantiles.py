@@ -32,9 +32,9 @@ def _rank(method: str, count: Any, q: Array) -> Array:
     """Return where a quantile lies among so many sorted values. Between two of them, it is interpolated."""
     if method in _MARGINS:
         alpha, beta = _MARGINS[method]
-        return count * q + (alpha + q * (1 - alpha - beta)) - 1
+        return q * count + (alpha + q * (1 - alpha - beta)) - 1
     if method.endswith("inverted_cdf"):
-        rank = count * q - 1
+        rank = q * count - 1
         return (
             xp.ceil(rank)
             if method == "inverted_cdf"
@@ -42,10 +42,12 @@ def _rank(method: str, count: Any, q: Array) -> Array:
         )
     if method == "closest_observation":
         return xp.round(count * q) - 1
-    rank = (count - 1) * q
+    rank = q * (count - 1)
     if method == "midpoint":
         return (xp.floor(rank) + xp.ceil(rank)) / 2
-    return {"linear": xp.positive, "lower": xp.floor, "higher": xp.ceil, "nearest": xp.round}[method](rank)
+    if method == "nearest":
+        return xp.round(rank)
+    return rank if method == "linear" else xp.floor(rank) if method == "lower" else xp.ceil(rank)
 
 
 def _picked(ordered: Array, ranks: Array) -> Array:

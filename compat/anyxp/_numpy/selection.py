@@ -34,7 +34,7 @@ def _choose(chosen: Array, choices: list[Array]) -> Array:
 
 
 def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: ArrayLike = None, mode: str = "raise") -> Array:
-    """Take each element from the one of `choices` that `a` numbers. `mode` can "wrap" or "clip" the numbers."""
+    """Take each element from the one of `choices` that `a` numbers. `mode` can "wrap" or "clip" `a`."""
     options = list(choices)
     if not options:
         raise ValueError("choose() needs at least one choice.")
@@ -89,7 +89,7 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
         masks.append(~xp.any(xp.stack(masks), 0))
     if len(funclist) != len(masks):
         raise ValueError(
-            f"piecewise() got {len(funclist)} functions for {len(masks)} conditions. Give as many, or one more."
+            f"piecewise() needs {len(masks)} functions for its conditions, or one more, not {len(funclist)}."
         )
     result = xp.zeros_like(x)
     for mask, piece in zip(masks, funclist, strict=True):
@@ -133,7 +133,7 @@ def trace(
     dtype: DTypeLike = None,
     out: ArrayLike = None,
 ) -> Array:
-    """Return the sum of a diagonal between two axes, by default the first two. `linalg.trace` takes the last."""
+    """Return the sum of a diagonal, by default between the first two axes. `linalg.trace` takes the last."""
     return xp.sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 

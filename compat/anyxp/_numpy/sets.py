@@ -112,7 +112,7 @@ def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Ar
 
 
 def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes = None) -> Any:
-    """Cut off the zeros at the front ("f") and the back ("b") of these axes, or of all. A list stays a list."""
+    """Cut off the zeros at the front ("f") and back ("b") of these axes, or of all. A list stays a list."""
     x, sides = known(filt), trim.lower()
     if sides not in ("f", "b", "fb", "bf"):
         raise ValueError(f'trim must be "f", "b" or "fb", not {trim!r}.')

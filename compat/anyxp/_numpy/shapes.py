@@ -117,7 +117,7 @@ def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
 
 
 def resize(a: ArrayLike, new_shape: Shape) -> Array:
-    """Return a new array of a shape, filled by repeating the elements of `a`, or with zeros if it has none."""
+    """Return a new array of a shape, filled by repeating the elements of `a`, or zeros if it has none."""
     x, lengths = flat(known(a)), as_shape(new_shape)
     count = math.prod(lengths)
     if not (count and len(x)):

@@ -61,7 +61,7 @@ def _argpartition(x: Array, ranks: list[int], axis: int) -> Array:
 def partition(
     a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Array:
-    """Return a copy whose element `kth` is where a sort would put it, with none greater before it or less after.
+    """Return a copy with element `kth` where a sort would put it, and none greater before or less after.
 
     The order on either side is not defined, and differs between libraries.
     """

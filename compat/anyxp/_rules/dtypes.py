@@ -124,7 +124,8 @@ _CODES = {
     for code in (
         *"?bBhHiIlLqQnNpPefdFD",
         *[native.str[1:] for native in _BY_NUMPY],
-        *"bool_ byte ubyte short ushort intc uintc int int_ intp uint uintp long ulong longlong ulonglong".split(),
+        *"bool_ byte ubyte short ushort intc uintc int int_ intp uint uintp".split(),
+        *"long ulong longlong ulonglong".split(),
         *"float complex csingle cdouble".split(),
     )
 }
@@ -188,10 +189,10 @@ def as_dtype(spec: DTypeLike) -> DType:
 
 def is_host_only(spec: DTypeLike) -> builtins.bool:
     """Return whether this is one of NumPy's dtypes that no device has, such as text, dates or records."""
+    if not isinstance(spec, (str, tuple, list, dict, type, np.dtype)):
+        return False
     try:
-        return (
-            isinstance(spec, (str, tuple, list, dict, type, np.dtype)) and np.dtype(spec).name not in BY_NAME
-        )
+        return np.dtype(spec).name not in BY_NAME  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return False
 
@@ -245,7 +246,7 @@ def check_casting(name: str, source: DType, target: DType, casting: str) -> None
     """Refuse a cast that the rule does not allow."""
     if not allows(source, target, casting):
         raise TypeError(
-            f"{name}() will not cast {source} to {target} under the rule {casting!r}. Cast with xp.astype first."
+            f"{name}() will not cast {source} to {target} by the rule {casting!r}. Cast with xp.astype."
         )
 
 

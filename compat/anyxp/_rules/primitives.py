@@ -230,9 +230,9 @@ class Primitives:
 
     @primitive(path=None, defined=True, writes=True)
     def combine_at(self, x: Handle, indices: Sequence[Handle], values: Handle, how: str, /) -> Handle:
-        """Fold values into `x` by an associative elementwise primitive, and return the array with the outcome.
+        """Fold values into `x` by an associative elementwise primitive, and return the outcome.
 
-        There is one vector of indices for each leading axis, and `values` has the shape of what they pick, or is 0-d.
+        Each leading axis has a vector of indices, and `values` has the shape of what they pick, or is 0-d.
         An element that is picked several times gets all its values.
         """
         key, combine = tuple(indices), getattr(self, how)

@@ -11,7 +11,7 @@ _ON_THE_HOST = "Call NumPy's own on xp.to_numpy(x), and bring a result back with
 MEMBERS = {
     **dict.fromkeys(("strides", "flags"), "See xp.layout(x), which counts in elements."),
     "base": "Ask xp.shares_memory(x, y).",
-    "view": "For a view use x[...], and for another dtype x.astype. To reinterpret the bytes, use xp.to_numpy(x).",
+    "view": "For a view use x[...], for another dtype x.astype, and for the bytes xp.to_numpy(x).",
     **dict.fromkeys(
         ("byteswap", "ctypes", "getfield", "setfield", "setflags", "tobytes", "tofile"), _ON_THE_HOST
     ),

@@ -43,8 +43,8 @@ def asarray(
     Python floats take the default dtype, and Python data goes to the default device.
     """
     if order is not None or like is not None:
-        array = asarray(a, dtype, device=device_like(device, like), copy=copy)
-        if (ordered := in_order(array, order)) is not array and copy is False:
+        plain = asarray(a, dtype, device=device_like(device, like), copy=copy)
+        if (ordered := in_order(plain, order)) is not plain and copy is False:
             raise ValueError(f"this array cannot be in order {order!r} without a copy. Leave out copy=False.")
         return ordered
     array = a if type(a) is Array else None if type(a) is list else adopt(a)

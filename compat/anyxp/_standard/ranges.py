@@ -110,7 +110,7 @@ def linspace(
     axis: int = 0,
     *,
     device: DeviceSpec = None,
-) -> Array | Any:
+) -> Any:
     """Return `num` evenly spaced values from `start` to `stop`, and with `retstep` their distance too.
 
     Ends that are arrays broadcast, and the values run along a new axis. A 0-d end counts as a number.
@@ -131,8 +131,8 @@ def linspace(
         values, step = _between_numbers(start, stop, count, endpoint, dtype, ctx)
     if not retstep:
         return values
-    step = step if count > bool(endpoint) else math.nan
-    return values, step if type(step) is Array else as_result(full((), step, device=ctx.device))
+    gap = step if count > bool(endpoint) else math.nan
+    return values, gap if type(gap) is Array else as_result(full((), gap, device=ctx.device))
 
 
 def _between_arrays(

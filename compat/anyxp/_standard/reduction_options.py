@@ -92,7 +92,7 @@ def _in_dtype(x: ArrayLike, dtype: DTypeLike) -> tuple[Array, DType]:
 def _over(total: Array, count: Any) -> Array:
     """Divide by a count in the dtype of the total. Where there is none, the answer is NaN."""
     if type(count) is not Array:
-        return total / (count if count > 0 else float("nan"))
+        return total / float(count if count > 0 else "nan")
     count = convert(count, real_of(total.dtype), count._ctx, None)
     count = choose(count > 0, count, float("nan"))
     if total.dtype.kind != "c":

@@ -1,4 +1,4 @@
-"""What `Generator` and `RandomState` share. NumPy draws the numbers, and they go to the device in one piece."""
+"""What `Generator` and `RandomState` share. NumPy draws, and the numbers go to the device in one piece."""
 
 from __future__ import annotations
 

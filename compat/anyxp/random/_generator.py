@@ -212,7 +212,7 @@ class Generator(Distributions):
         self._shuffle(x, axis)
 
     def permuted(self, x: ArrayLike, *, axis: int | None = None, out: ArrayLike = None) -> Array:
-        """Return an array with each line along an axis shuffled by itself, or with all its elements shuffled."""
+        """Return an array with each line along an axis shuffled by itself, or all its elements shuffled."""
         (array,), ctx = self._gather(
             "permuted",
             as_array(x) if self._device is None or hasattr(x, "shape") else asarray(x, device=self._device),

@@ -101,5 +101,5 @@ class RandomState(Distributions):
 
 
 shared = RandomState.__new__(RandomState)
-"""Behind the module's functions. It is NumPy's global stream, so one seed also serves code that uses NumPy."""
+"""Behind the module's functions: NumPy's global stream, so one seed also serves code that uses NumPy."""
 shared._host, shared._device = np.random, None
