@@ -169,9 +169,10 @@ def histogramdd(
         len(bins) != count
         or len(ranges) != count
         or len({x.shape for x in (*columns, weights) if x is not None}) != 1
+        or columns[0].ndim != 1
     ):
         raise ValueError(
-            f"histogramdd() needs bins and a range for each of {count} coordinates, all of one length."
+            f"histogramdd() needs bins and a range for each of {count} coordinates: vectors of one length."
         )
     edges, numbers, shape = [], None, []
     for x, own, given in zip(columns, bins, ranges, strict=True):

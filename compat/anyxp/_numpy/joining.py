@@ -10,6 +10,7 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
+from .._core.python_data import leaf_types
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
@@ -165,6 +166,11 @@ def _kept(x: Array, keep: Array, axis: int) -> Array:
     return known(along(x, axis, keep))
 
 
+def _counted(x: Array, keep: Array, axis: int, count: int) -> Array:
+    """Like `_kept`, with no wait."""
+    return xp.take(x, on.first_true(keep, count), axis)
+
+
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """Return a copy without the elements at an index, a slice, some indices or a mask, along an axis."""
     x, axis = _with_axis(known(arr if type(obj) is slice else together("delete", arr, obj)[0]), axis)
@@ -177,15 +183,14 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     keep = xp.ones(length, dt.bool, device=x.device)
     if type(obj) is slice:
         keep[obj] = False
-        return (
-            _kept(x, keep, axis)
-            if on.can_check(x)
-            else xp.take(x, on.first_true(keep, length - len(gone)), axis)
-        )
+        return _kept(x, keep, axis) if on.can_check(x) else _counted(x, keep, axis, length - len(gone))
     chosen = together("delete", x, obj)[1]
     if chosen.dtype is dt.bool and chosen.shape != (length,):
         raise ValueError(f"delete() needs a mask of shape {(length,)}, not {chosen.shape}.")
-    keep[chosen if chosen.size else slice(0)] = False
+    is_on_the_host = isinstance(obj, (list, tuple, range)) and leaf_types(obj) == {int}
+    keep[list(obj) if is_on_the_host else chosen if chosen.size else slice(0)] = False
+    if is_on_the_host and not on.can_check(x):
+        return _counted(x, keep, axis, length - len({*(on.on_host(obj) % length).flat}))
     return _kept(x, keep, axis)
 
 

@@ -121,7 +121,7 @@ def pad(
         pad_width = [given.get(axis, (0, 0)) for axis in range(x.ndim)]
     widths = _lengths("pad_width", pad_width, x.ndim)
     if callable(mode):
-        result = pad(x, widths)
+        result = _pad(x, widths, "constant", [(0, 0)] * x.ndim)
         for axis in range(x.ndim):
             lines = xp.moveaxis(result, axis, -1)
             for place in np.ndindex(lines.shape[:-1]):

@@ -17,7 +17,7 @@ from .._standard import linalg
 from . import support as on
 from .convolution import convolve
 from .creation import vander
-from .linear_algebra import least_squares
+from .linear_algebra import check_finite, least_squares
 from .sets import trim_zeros
 from .support import cast, floating, known, together
 
@@ -183,6 +183,7 @@ def polyfit(
         terms, targets = (part * cast(w, work)[:, None] for part in (terms, targets))
     scale = linalg.vector_norm(terms, axis=0)  # columns of one length keep the problem well conditioned
     terms = terms / scale
+    check_finite("polyfit", terms)
     solution, residuals, rank, values = least_squares(terms, targets, float(rcond))
     solution = cast(solution / scale[:, None], dtype)
     solution = solution if y.ndim == 2 else solution[:, 0]

@@ -32,7 +32,7 @@ def _rank(method: str, count: Any, q: Array) -> Array:
     """Return where a quantile lies among so many sorted values. Between two of them, it is interpolated."""
     if method in _MARGINS:
         alpha, beta = _MARGINS[method]
-        return q * count + (alpha + q * (1 - alpha - beta)) - 1
+        return xp.multiply(q, count) + (alpha + q * (1 - alpha - beta)) - 1
     if method.endswith("inverted_cdf"):
         rank = q * count - 1
         return (

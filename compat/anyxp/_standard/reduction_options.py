@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
@@ -89,12 +90,12 @@ def _in_dtype(x: ArrayLike, dtype: DTypeLike) -> tuple[Array, DType]:
     return as_floating(convert(x, wanted, x._ctx, None))[0], wanted
 
 
-def _over(total: Array, count: Any) -> Array:
+def _over(total: Array, count: Array | float) -> Array:
     """Divide by a count in the dtype of the total. Where there is none, the answer is NaN."""
-    if type(count) is not Array:
-        return total / float(count if count > 0 else "nan")
+    if not isinstance(count, Array):
+        return total / (float(count) if count > 0 else math.nan)
     count = convert(count, real_of(total.dtype), count._ctx, None)
-    count = choose(count > 0, count, float("nan"))
+    count = choose(count > 0, count, math.nan)
     if total.dtype.kind != "c":
         return total / count
     ctx, real, imag = total._ctx, total.real / count, total.imag / count  # or one infinite part spoils both

@@ -82,7 +82,7 @@ def _put(x: Native, places: Native, values: Native) -> None:
 def _into(name: str, operands: list[Any], target: Native, mask: Native) -> Any:
     """For floats of one dtype, NumPy's promotion and results are anyxp's."""
     ufunc, dtypes = getattr(np, name, None), {x.dtype for x in operands if hasattr(x, "dtype")}
-    if len(dtypes) != 1 or dtypes.pop().kind != "f" or name in _CORRECTED or complex in map(type, operands):
+    if dtypes != {target.dtype} or target.dtype.kind != "f" or name in _CORRECTED or complex in map(type, operands):
         return NotImplemented
     if name == "clip" and mask is None and hasattr(operands[0], "dtype"):
         operands[0].clip(*operands[1:], out=target)
@@ -104,7 +104,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     "from_roots": lambda zeros: np.poly(zeros).astype(zeros.dtype),
     "histogram": _histogram,
     "inserted": np.insert,
-    "interp": np.interp,
+    "interp": lambda x, knots, values, left, right: np.interp(x, knots, values, left.item(), right.item()),
     "isclose": np.isclose,
     "least_squares": _least_squares,
     "length": np.linalg.norm,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .tensors import Tensor, apart_from, can_read, check_writable
+from .tensors import Tensor, can_read, check_writable, is_apart
 
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "maximum": "amax", "minimum": "amin"}
 _DTYPES = (torch.float32, torch.float64, torch.int8, torch.int16, torch.int32, torch.int64, torch.uint8)
@@ -32,11 +32,11 @@ def combine_at(x: Tensor, indices: Sequence[Tensor], values: Tensor, how: str) -
     if not indices[0].numel() or (count > 1 and not x.is_contiguous()):
         return None
     check_writable(x)
-    places = _from_the_front(apart_from(indices[0], x), x.shape[0])
+    places = _from_the_front(indices[0] if is_apart(indices[0], x) else indices[0].clone(), x.shape[0])
     for i, length in zip(indices[1:], x.shape[1:], strict=False):
         places = places * length + _from_the_front(i, length)
     rows = x.flatten(0, count - 1)
-    values = apart_from(values, x).expand(len(places), *rows.shape[1:])
+    values = (values if is_apart(values, x) else values.clone()).expand(len(places), *rows.shape[1:])
     if how == "add":
         rows.index_add_(0, places, values)
     else:

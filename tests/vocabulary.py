@@ -1,0 +1,108 @@
+"""One typical call of every public function on arrays, for the tests, the benchmarks and the reference."""
+
+import math
+
+import numpy as np
+
+_ARGUMENTS = {
+    "a": """abs acos asin asinh atan atanh ceil conj cos cosh exp expm1 floor isfinite isinf isnan log log10
+        log1p log2 negative positive reciprocal sign signbit sin sinh sqrt square tan tanh trunc exp2 cbrt fabs
+        rint degrees radians sinc i0 modf frexp spacing isposinf isneginf asarray array copy asfloat
+        asarray_chkfinite empty_like zeros_like ones_like argmax argmin count_nonzero sort argsort sum prod max
+        min mean std var ptp median cumulative_sum cumulative_prod diff ediff1d gradient unwrap sort_complex
+        atleast_1d atleast_2d atleast_3d polyder polyint histogram_bin_edges stop_gradient from_dlpack
+        linalg.vector_norm linalg.norm fft.rfft fft.ihfft fft.fftshift fft.ifftshift""",
+    "a, b": """add atan2 copysign divide equal floor_divide greater greater_equal hypot less less_equal
+        logaddexp maximum minimum multiply nextafter not_equal pow remainder subtract float_power fmax fmin
+        fmod divmod heaviside logaddexp2 isclose allclose array_equal array_equiv append dot vdot inner vecdot
+        trapezoid cov corrcoef polyadd polysub histogram2d""",
+    "[a, b]": "concat stack hstack vstack dstack column_stack lexsort",
+    "gaps": """nan_to_num nansum nanprod nancumsum nancumprod nanmax nanmin nanargmax nanargmin nanmean nanvar
+        nanstd nanmedian""",
+    "z": "real imag angle real_if_close iscomplex isreal fft.fft fft.ifft fft.irfft fft.hfft",
+    "i": """bitwise_invert bitwise_count unique unique_all unique_counts unique_inverse unique_values bincount
+        trim_zeros""",
+    "i, j": """bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift gcd lcm isin union1d
+        intersect1d setxor1d setdiff1d""",
+    "mask": "all any logical_not nonzero argwhere flatnonzero packbits",
+    "mask, mask": "logical_and logical_or logical_xor",
+    "mask, a": "compress extract",
+    "M": """tril triu matrix_transpose flipud fliplr rot90 diag diagonal trace diag_indices_from unstack
+        tril_indices_from triu_indices_from asfortranarray linalg.diagonal linalg.trace linalg.matrix_norm
+        fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2 fft.fftn fft.ifftn fft.rfftn fft.irfftn""",
+    "M.T": "ravel ascontiguousarray ascontiguous",
+    "S": """linalg.cholesky linalg.det linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh linalg.inv
+        linalg.matrix_rank linalg.pinv linalg.qr linalg.slogdet linalg.svd linalg.svdvals linalg.cond""",
+    "M, M": "matmul tensordot",
+    "M, v": "matvec",
+    "v, M": "vecmat",
+    "M, 0, 1": "moveaxis swapaxes",
+    "M, 2": "split array_split hsplit vsplit",
+    "v": "diagflat vander",
+    "v, v": "outer linalg.outer kron meshgrid",
+    "T, T": "cross linalg.cross",
+    "a, w": "convolve correlate polymul",
+    "a, 0": "flip expand_dims cumsum cumprod",
+    "a, 2": "full_like repeat roll tile round pad",
+    "a, 0.3": "quantile percentile",
+    "gaps, 0.3": "nanquantile nanpercentile",
+    "a, n // 2": "partition argpartition",
+    "a, i": "take take_along_axis",
+    "n": "arange empty ones zeros fft.fftfreq fft.rfftfreq bartlett blackman hamming hanning diag_indices",
+    "k": "eye identity tri",
+    "k, 1": "tril_indices triu_indices",
+    "1, 2, n": "linspace logspace geomspace",
+}
+_OTHERS = """
+    acosh(a + 1); astype(a, xp.float16); average(a, weights=b); block([[M, M], [M, M]]); broadcast_arrays(M, v)
+    broadcast_to(a, (2, n)); choose(j % 2, [a, b]); clip(a, 0.2, 0.8); delete(a, v_i); digitize(a, table)
+    dsplit(T[None], 3); einsum("ij,ij->i", M, M); full((n,), 1.5); histogram(a, 10); histogramdd(T, 4)
+    indices((k, k)); insert(a, v_i, v); interp(a, table, v); ix_(v_i, v_i); kaiser(n, 5.0); ldexp(a, j)
+    mask_indices(k, xp.triu); permute_dims(M, (1, 0)); polydiv(v, w); polyfit(a, b, 2); polyval(w, a); poly(w)
+    piecewise(a, [mask], [xp.sin, 1.0]); ravel_multi_index((j, j), (9, 9)); reshape(M.T, (-1,)); rollaxis(M, 1)
+    resize(a, 2 * n); roots(w); searchsorted(table, a); select([mask, a > b], [a, b]); squeeze(a[None], 0)
+    unpackbits(octets); unravel_index(i, (k, k)); where(mask, a, b); fromfunction(xp.add, (k, k))
+    apply_along_axis(xp.sum, 1, M); apply_over_axes(xp.sum, M, [0, 1]); copyto(c, b, where=mask)
+    put(c, i, b); place(c, mask, w); putmask(c, mask, b); fill_diagonal(C, 1.0); put_along_axis(c, i, b, 0)
+    fromiter(range(n), xp.int64); frombuffer(data, xp.int32); linalg.lstsq(T, T[:, 0]); linalg.multi_dot([S, S, S[0]])
+    linalg.matrix_power(S, 3); linalg.solve(S, S); linalg.tensorinv(S, 1); linalg.tensorsolve(S, S[0])
+    add.reduce(a); add.accumulate(a); add.outer(v, v); add.at(c, i, b); add.reduceat(a, starts)
+    maximum.accumulate(a); maximum.at(c, i, b); bitwise_xor.reduce(i); logical_or.accumulate(mask)
+"""
+CALLS = {name: f"xp.{name}({given})" for given, names in _ARGUMENTS.items() for name in names.split()}
+"""By the function's path, an expression in `xp` and the names of `operands`."""
+CALLS |= {
+    call.partition("(")[0]: f"xp.{call}"
+    for line in _OTHERS.strip().splitlines()
+    for call in line.strip().split("; ")
+}
+WRITTEN = ("c", "C")
+
+
+def operands(k):
+    """Return NumPy arrays of `k` or `n = k * k` elements, for an even `k` of 4 or more, and those numbers."""
+    rng, n = np.random.default_rng(0), k * k
+    a, b = rng.uniform(0.1, 0.9, (2, n))
+    side = min(k, 200)  # a factorization takes the cube of this
+    factor = a[: side * side].reshape(side, side) / side
+    return {
+        "n": n, "k": k, "data": a.tobytes(),
+        "a": a, "b": b, "c": a.copy(), "z": a + 1j * b, "gaps": np.where(b > 0.7, np.nan, a), "mask": a > 0.5,
+        "i": rng.permutation(n), "j": rng.integers(1, 9, n), "octets": rng.integers(0, 256, n, "uint8"),
+        "M": a.reshape(k, k), "C": b.reshape(k, k).copy(), "S": factor @ factor.T + np.eye(side),
+        "T": b[: n // 3 * 3].reshape(-1, 3), "v": b[:k].copy(), "table": np.sort(b[:k]), "v_i": rng.permutation(k),
+        "starts": np.arange(0, n, k), "w": np.array([1.0, -1.5, -5.5, 3.0, 0.5]) / math.e,
+    }  # fmt: skip
+
+
+def scope(xp, device, k):
+    """Return all the names that a call sees, with new copies of the arrays on a device."""
+    names = operands(k)
+    if "float64" not in xp.__array_namespace_info__().dtypes(device=device):
+        narrow = {"d": "f", "D": "F"}
+        names |= {name: x.astype(narrow.get(x.dtype.char, x.dtype)) for name, x in _arrays(names).items()}
+    return names | {name: xp.asarray(x, device=device) for name, x in _arrays(names).items()} | {"xp": xp}
+
+
+def _arrays(names):
+    return {name: x.copy() for name, x in names.items() if type(x) is np.ndarray}
