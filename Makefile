@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-cupy test-gpu lint bench bench-cluster conformance clean
+.PHONY: demo test test-cupy test-gpu lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	$(BIN)/python docs/examples/digits.py
@@ -23,6 +23,9 @@ lint: $(READY)-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+reference: $(READY)-dev
+	$(BIN)/python tests/reference.py
 
 bench: $(READY)-dev
 	$(BIN)/python tests/benchmarks/run.py

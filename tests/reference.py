@@ -10,13 +10,10 @@ from dask.callbacks import Callback
 
 import anyxp as xp
 from anyxp._names import MODULES
-from vocabulary import CALLS, scope
+from vocabulary import CALLS, FACTORING, scope, transfers
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 START = "<!-- `make reference` writes what follows. -->\n"
-FACTORIZATIONS = """cholesky cond eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals tensorinv
-tensorsolve""".split()
-"""A GPU is also waited for to learn whether one of these failed."""
 TOPICS = {
     "Creation": "_standard.creation _standard.ranges _numpy.creation _numpy.windows _interop.dlpack",
     "Data types": "_standard.data_types _numpy.data_types",
@@ -33,28 +30,19 @@ TOPICS = {
 }  # fmt: skip
 
 
-def transfers(path, device="sim:0"):
-    """Count those of a function's typical call."""
-    names = scope(xp, device, 4)
-    with xp.using_device(device), xp.testing.count_transfers() as counted:
-        eval(CALLS[path], names)
-    return counted
-
-
 def waits(path):
-    is_factored = path == "polyfit" or (path.startswith("linalg.") and path[7:] in FACTORIZATIONS)
-    return is_factored or transfers(path).to_host > 0
+    return path in FACTORING or transfers(xp, path, "sim:0")[1].to_host > 0
 
 
 def on_dask(path):
     """Return what the typical call does on Dask, other than stay lazy and in chunks."""
     started, found = [], []
-    with dask.config.set({"array.chunk-size": "64B", "scheduler": "sync"}), xp.using_device("dask"):
-        names = scope(xp, "dask", 4)
-        names["S"], names["T"] = (xp.asarray(names[name].native.rechunk(2)) for name in "ST")
+    with dask.config.set({"array.chunk-size": "1024B", "scheduler": "sync"}), xp.using_device("dask"):
+        names = scope(xp, "dask", 16)
+        names["S"], names["T"] = (xp.asarray(names[name].native.rechunk((8, 2))) for name in "ST")
         with Callback(start=started.append):
             try:
-                with dask.config.set({"anyxp.max-chunk-size": "100B"}):
+                with dask.config.set({"anyxp.max-chunk-size": "1900B"}):
                     eval(CALLS[path], names)
             except ValueError as error:
                 if "in one chunk" not in str(error):

@@ -1,7 +1,6 @@
 """What the tests share: sample values, comparison with NumPy, and running Python afresh."""
 
 import builtins
-import inspect
 import math
 import os
 import random
@@ -17,7 +16,6 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._backends.base import function_at
 from anyxp._rules.declaring import PRIMITIVES
 
 ROOT = Path(__file__).parent.parent
@@ -219,11 +217,14 @@ class Case:
 
     A comment after it names the errors that some inputs give, or with "always" that all of them do.
     It ends in "on a CPU" if the mistake is in the values, which a GPU does not check.
+    Any words after `|` are for the test.
     """
 
     def __init__(self, line):
         self.code, _, note = (part.strip() for part in line.partition("#"))
         self.function = eval(f"lambda m, x: {self.code}", {"np": np, "inf": inf, "nan": nan})
+        note, _, limits = (part.strip() for part in note.partition("|"))
+        self.limits, self.reads_x = limits.split(), bool(re.search(r"\bx\b", self.code))
         self.is_for_cpus, note = note.endswith("on a CPU"), note.removesuffix("on a CPU")
         self.always = note.startswith("always")
         self.errors = [_ERRORS[name] for name in note.removeprefix("always").replace(",", " ").split()]
@@ -237,52 +238,6 @@ def cases(text):
     """Return a parameter for each case in a text. A line without a comment may have several, between `;`."""
     found = [Case(part) for line in text.strip().splitlines() for part in line.split(";")]
     return [pytest.param(case, id=case.code) for case in found]
-
-
-_ARGUMENTS = {
-    **dict.fromkeys(("concat", "stack"), lambda x, i: ([x, x],)),
-    **dict.fromkeys(("broadcast_to", "reshape", "tile"), lambda x, i: (x, (3, 3))),
-    **dict.fromkeys(
-        ("full_like", "repeat", "roll", "matrix_power", "expand_dims", "quantile"), lambda x, i: (x, 1)
-    ),
-    **dict.fromkeys(("searchsorted", "outer", "meshgrid", "cross"), lambda x, i: (x[0], x[1])),
-    **dict.fromkeys(("cumulative_sum", "cumulative_prod"), lambda x, i: (x[0],)),
-    **dict.fromkeys(("take", "take_along_axis"), lambda x, i: (x, i)),
-    "astype": lambda x, i: (x, xp.int8),
-    "bincount": lambda x, i: (i[0],),
-    "clip": lambda x, i: (i, 0, 0.5),
-    "einsum": lambda x, i: ("ij,jk", x, i),
-    "moveaxis": lambda x, i: (x, 0, 1),
-    "permute_dims": lambda x, i: (x, (1, 0)),
-    "squeeze": lambda x, i: (x[:1], 0),
-    "where": lambda x, i: (x > 0, 1.0, i),
-}
-FRESH = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
-
-
-def _array_functions():
-    """Yield the path of each public function that returns arrays."""
-    for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft)):
-        for name in module.__all__:
-            function = getattr(module, name)
-            returned = function.__annotations__.get("return") if inspect.isfunction(function) else None
-            if re.search(r"\bArray\b", str(returned)) and function.__module__.startswith("anyxp"):
-                yield prefix + name
-
-
-FROM_NOTHING = (*FRESH, "fft.fftfreq", "fft.rfftfreq")
-PUBLIC = sorted(set(_array_functions()) - {*FROM_NOTHING, "load"})
-"""The paths of those that take arrays too."""
-
-
-def public_call(path, x, i, function=None):
-    """Call a public function, or one in its place, on a floating and an integer array of shape (3, 3)."""
-    public, name = function_at(xp, path), path.rpartition(".")[2]
-    if path in FROM_NOTHING:
-        return public(*{"full": (2, 1.5), "linspace": (0, 1, 3)}.get(path, (3,)), device=x.device)
-    count = max(1, sum(p.name in ("x1", "x2") for p in inspect.signature(public).parameters.values()))
-    arguments = _ARGUMENTS[name](x, i) if name in _ARGUMENTS else [i if "bitwise" in name else x] * count
-    return (function or public)(*arguments)
 
 
 def run_python(code, check=True, **environment):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import anyxp as xp
+import reference
 from anyxp_conformance import cli
 from support import ROOT, run_python
 
@@ -64,5 +65,11 @@ def test_the_reference_lists_every_public_name():
     assert names - words == set()
 
 
+def test_the_reference_is_up_to_date():
+    """If it is not, run `make reference`."""
+    assert reference.PAGE.read_text(encoding="utf-8").partition(reference.START)[2] == reference.generated()
+
+
 def test_docstring_examples():
-    assert doctest.testmod(sys.modules[xp.get_device.__module__]) == (0, 1)
+    results = [doctest.testmod(sys.modules[xp.get_device.__module__], extraglobs={"xp": xp})]
+    assert results[0].attempted and not results[0].failed

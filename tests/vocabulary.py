@@ -1,6 +1,7 @@
 """One typical call of every public function on arrays, for the tests, the benchmarks and the reference."""
 
 import math
+import re
 
 import numpy as np
 
@@ -77,6 +78,13 @@ CALLS |= {
     for call in line.strip().split("; ")
 }
 WRITTEN = ("c", "C")
+FROM_NOTHING = [path for path, call in CALLS.items() if not re.search(r"[(\[ ~](?!xp|[nk]\b|range|data)[a-zA-Z]", call)]
+FACTORING = {"polyfit"} | {
+    f"linalg.{name}"
+    for name in """cholesky cond eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals tensorinv
+    tensorsolve""".split()
+}
+"""A GPU is waited for, to learn whether one of these failed."""
 
 
 def operands(k):
@@ -106,3 +114,20 @@ def scope(xp, device, k):
 
 def _arrays(names):
     return {name: x.copy() for name, x in names.items() if type(x) is np.ndarray}
+
+
+def evaluated(path, names):
+    """Make a function's call. Return its result, or for one that writes the arrays that it may write to."""
+    result = eval(CALLS[path], names)
+    return tuple(names[name] for name in WRITTEN) if result is None else result
+
+
+def transfers(xp, path, device):
+    """Return the result of a function's call, and the count of its transfers."""
+    names = scope(xp, device, 4)
+    with xp.using_device(device), xp.testing.count_transfers() as counted:
+        return evaluated(path, names), counted
+
+
+def leaves(tree):
+    return [leaf for part in tree for leaf in leaves(part)] if isinstance(tree, tuple | list) else [tree]

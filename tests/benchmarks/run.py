@@ -6,6 +6,7 @@ import sys
 
 import cross
 import fixed_costs
+import large_calls
 import own_functions
 import programs
 import sizes
@@ -40,7 +41,10 @@ def main():
             programs.run(device)
         if device in cpus:
             is_numpy = device.backend == "numpy"
+            slowest, largest = large_calls.run(device)
             targets += [
+                (f"any function on a million elements, on {device}", slowest, large_calls.MOST[device.backend]),
+                *[(f"the same in memory, on {device}", largest, 2.0)] * (not is_numpy),
                 (f"`array_namespace(a, b)` on {device}", fixed_costs.namespace(device), 0.2),
                 (f"everyday calls, native door, on {device}", everyday["native"], 0.75)
                 if is_numpy

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
+from anyxp._names import MODULES
 from support import ROOT, assert_like_numpy, run_python, sample
 
 
@@ -80,21 +81,25 @@ def test_other_objects_get_their_turn_at_an_operator(device):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name", "spelling"),
-    [
-        (xp, "concatenate", "xp.concat"),
-        (xp, "arccos", "xp.acos"),
-        (xp.linalg, "norm", "vector_norm"),
-        (xp.ones(1), "ravel", "xp.reshape"),
-        (xp.ones(1), "std", "xp.std"),
-    ],
+    ("owner", "name", "way_round"),
+    [(xp, "datetime64", "xp.to_numpy"), (xp.ones(1), "strides", "xp.layout"), (xp.ones(1), "tobytes", "xp.to_numpy")],
 )
-def test_numpys_spellings_point_to_the_standards(owner, name, spelling):
-    with pytest.raises(AttributeError, match=spelling):
+def test_a_name_that_is_left_out_gives_the_way_round(owner, name, way_round):
+    with pytest.raises(AttributeError, match=way_round):
         getattr(owner, name)
     assert name not in dir(owner)
 
 
-def test_a_hint_is_not_followed_by_pythons_own_guess():
-    done = run_python("import anyxp; anyxp.hstack", check=False)
-    assert "xp.concat" in done.stderr and "Did you mean" not in done.stderr
+def test_that_is_not_followed_by_pythons_own_guess():
+    done = run_python("import anyxp; anyxp.asmatrix", check=False)
+    assert "left out" in done.stderr and "Did you mean" not in done.stderr
+
+
+def test_a_name_loads_at_first_use_and_editors_see_it():
+    run_python("""
+        import sys, anyxp as xp
+        assert "anyxp._numpy.padding" not in sys.modules and "pad" in dir(xp)
+        assert xp.pad is vars(xp)["pad"] and xp.pad.__module__ == "anyxp"
+    """)
+    source = (ROOT / "compat/anyxp/__init__.py").read_text()
+    assert [module for module in MODULES if f"from .{module} import *" not in source] == []

@@ -49,6 +49,9 @@ class Ops(Primitives):
     has_read_only_arrays = False
     """Whether the library itself refuses a write to a broadcast or a diagonal, and to any part of one."""
 
+    checks_on_device = False
+    """Whether `checked` needs no wait on a device that is not the host. If it does, it is left out."""
+
     dtypes_vary = False
     """Whether a setting of the library can change the answer of `dtypes` for a device."""
 

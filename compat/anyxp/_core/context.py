@@ -68,6 +68,7 @@ class Context:
         """The context that this one is laid over, if it is an `Overlay`."""
         self.place = backend.place(device)
         self.on_host = device.kind == "cpu"
+        self.checks_values = self.on_host or backend.checks_on_device
         self.is_lazy = backend.is_lazy
         self.has_views = below is None and backend.has_views
         self.copies_reversed = not (self.has_views and backend.has_negative_strides)

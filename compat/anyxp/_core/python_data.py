@@ -44,7 +44,7 @@ def from_data(
 
     It goes to `ctx`, else to the device of the arrays inside it, else to `near`, else to the default.
     """
-    if not isinstance(obj, _DATA):
+    if not isinstance(obj, _DATA) and not (dtype and isinstance(obj, str)):
         return convert(_host_array(obj, copy), dtype, ctx or near or context_for(None), copy)
     if copy is False:
         raise ValueError(
@@ -62,6 +62,8 @@ def from_data(
             0j if complex in types else 0.0 if float in types or not types else 0 if int in types else False
         )
         return _from_numbers(obj, dtype or ctx.defaults.of_scalar(highest), ctx)
+    if dtype and dtype is not dt.bool and all(cls in _NUMBERS or issubclass(cls, str) for cls in types):
+        return _from_numbers(obj, dtype, ctx or near or context_for(None))  # NumPy reads the text
     dtypes, scalars = [], []
     for cls in types:
         if issubclass(cls, np.generic):

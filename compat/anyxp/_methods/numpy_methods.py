@@ -246,7 +246,7 @@ class NumpyMethods(Array):
 
 def as_scalar(dtype: Any, value: ArrayLike = 0, /) -> Array:
     """Convert to this dtype, as in `xp.float32(1.5)`. A number gives a 0-d array that acts as a scalar."""
-    x = xp.asarray(float(value) if isinstance(value, str) and dtype.kind == "f" else value, dtype)
+    x = xp.asarray(value, dtype)
     return x if x.ndim else as_result(x.copy() if x is value else x)
 
 

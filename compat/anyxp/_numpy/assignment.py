@@ -114,7 +114,8 @@ def _masked(name: str, a: ArrayLike, mask: ArrayLike, values: ArrayLike) -> None
     mask = xp.reshape(cast(mask, dt.bool), x.shape)
     if not len(values):
         if name == "place":
-            on.require(mask, xp.logical_not, "place() got no values to put. Give at least one.")
+            mask = on.require(mask, xp.logical_not, "place() got no values to put. Give at least one.")
+            target[...] = xp.where(mask, x, x)  # so that a lazy array waits for the check
     elif not _was_written(name, target, mask, values):
         if len(values) == 1:
             values = values[0]

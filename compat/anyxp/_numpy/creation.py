@@ -167,7 +167,7 @@ def geomspace(
     problem = "geomspace() cannot start or stop at zero. Use a small number, or linspace."
     if any(type(end) in (int, float, complex) and end == 0 for end in (start, stop)):
         raise ValueError(problem)
-    on.require(first, lambda x: (x != 0) & (last != 0), problem)
+    first = on.require(first, lambda x: (x != 0) & (last != 0), problem)
     wanted = own if dtype is None else as_dtype(dtype)
     if wanted.kind == "c":
         first, last = (cast(x, complex_of(on.widest(x))) for x in (first, last))

@@ -35,7 +35,7 @@ def _ends(x: Array, given: Any) -> tuple[Array, Array]:
         low, high = (
             on.as_values("histogram", end, xp.zeros((), on.widest(x), device=x.device)) for end in (low, high)
         )
-    on.require(low, lambda low: xp.isfinite(low) & xp.isfinite(high) & (low <= high), problem)
+    low = on.require(low, lambda low: xp.isfinite(low) & xp.isfinite(high) & (low <= high), problem)
     margin = cast(low == high, low.dtype) / 2
     return low - margin, high + margin
 
@@ -54,8 +54,7 @@ def _given_edges(bins: Any, x: Array) -> Array:
     edges: Array = together("histogram", x, bins)[1]
     if edges.ndim != 1:
         raise ValueError(problem)
-    on.require(edges, lambda e: ~(e[:-1] > e[1:]), problem)
-    return edges.copy()
+    return on.require(edges, lambda e: ~(e[:-1] > e[1:]), problem).copy()
 
 
 def _as_count(bins: Any) -> int:
@@ -91,12 +90,8 @@ def _prepared(
             raise TypeError("a rule for the bins takes no weights. Give the number of bins.")
         bins = count_by(bins, x, float(low), float(high), own.kind != "f")
     edges = _even_edges(low, high, _as_count(bins), own if own.kind == "f" else on.default_float(x))
-    on.require(
-        edges,
-        lambda e: e[:-1] < e[1:],
-        f"the range is too narrow for {bins} bins of {edges.dtype}. Use fewer.",
-    )
-    return x, weights, edges, True
+    problem = f"the range is too narrow for {bins} bins of {edges.dtype}. Use fewer."
+    return x, weights, on.require(edges, lambda e: e[:-1] < e[1:], problem), True
 
 
 def histogram_bin_edges(a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike = None) -> Array:
@@ -230,7 +225,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         return xp.searchsorted(edges, x, side)
     descends = edges[0] > edges[-1]
     ascending = xp.where(descends, xp.flip(edges), edges)
-    on.require(
+    ascending = on.require(
         ascending, lambda e: ~(e[:-1] > e[1:]), "digitize() needs edges that ascend or descend. Sort them."
     )
     numbers = xp.searchsorted(ascending, x, side)

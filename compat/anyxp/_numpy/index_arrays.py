@@ -129,7 +129,7 @@ def _ravel_multi_index(
     total: Any = None
     for i, length, mode in list(zip(indices, shape, modes, strict=True))[:: 1 if order == "C" else -1]:
         if mode == "raise":
-            on.require(i, lambda i, n=length: (i >= 0) & (i < n), f"an index is outside the shape {shape}.")  # type: ignore[misc]
+            i = on.require(i, lambda i, n=length: (i >= 0) & (i < n), f"an index is outside the shape {shape}.")  # type: ignore[misc]
         total = +bounded(i, length, mode) if total is None else total * length + bounded(i, length, mode)
     return total  # type: ignore[no-any-return]
 
@@ -159,7 +159,7 @@ def _check_countable(shape: tuple[int, ...], indices: list[Array]) -> None:
 @replaceable
 def _unravel_index(places: Array, shape: tuple[int, ...], order: str) -> tuple[Array, ...]:
     size, direction, indices = math.prod(shape), -1 if order == "C" else 1, []
-    on.require(places, lambda i: (i >= 0) & (i < size), f"an index is outside the shape {shape}.")
+    places = on.require(places, lambda i: (i >= 0) & (i < size), f"an index is outside the shape {shape}.")
     for length in shape[::direction][:-1]:
         above = places // length
         indices.append(places - above * length)

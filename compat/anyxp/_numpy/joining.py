@@ -223,7 +223,7 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
         values = xp.broadcast_to(values, (*x.shape[:axis], count, *x.shape[axis + 1 :]))
         return xp.concat([along(x, axis, slice(place)), values, along(x, axis, slice(place, None))], axis)
     places = xp.broadcast_to(on.as_indices("insert", places), (count,))
-    on.require(
+    places = on.require(
         places, lambda i: abs(i) <= length, f"insert() got an index beyond the length {length}.", IndexError
     )
     return _inserted(x, xp.where(places < 0, places + length, places), values, axis)

@@ -64,9 +64,9 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
     return as_result(_cond(x, p), real_of(dtype))
 
 
-def check_finite(name: str, a: Array) -> None:
-    """Raise for NaN or infinity, on which LAPACK's least squares may never return."""
-    require(a, xp.isfinite, f"{name}() got NaN or infinity. Leave out those rows.", LinAlgError)
+def check_finite(name: str, a: Array) -> Array:
+    """Refuse NaN or infinity, on which LAPACK's least squares may never return."""
+    return require(a, xp.isfinite, f"{name}() got NaN or infinity. Leave out those rows.", LinAlgError)
 
 
 @replaceable
@@ -90,7 +90,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
         raise LinAlgError(
             f"lstsq() needs a matrix, and a vector or matrix with as many rows, not {a.shape} and {b.shape}."
         )
-    check_finite("lstsq", a)
+    a = check_finite("lstsq", a)
     (rows, columns), eps = a.shape, xp.finfo(a).eps
     cutoff = eps * max(rows, columns) if rcond is None else eps / 2 if rcond < 0 else float(rcond)
     solution, residuals, rank, values = least_squares(a, b if b.ndim == 2 else b[:, None], cutoff)

@@ -151,7 +151,7 @@ def _position(
     x = as_array(a)
     if x.dtype.kind in "fc" and x.size != 0:
         problem = f"nan{find.__name__}() got a slice of nothing but NaN, so it has no answer."
-        on.require(x, lambda x: xp.any(x == x, axis), problem)
+        x = on.require(x, lambda x: xp.any(x == x, axis), problem)
     return find(_filled(x, worst), axis, out, keepdims)
 
 

@@ -178,12 +178,12 @@ def polyfit(
         )
     work, dtype = on.at_least_default(x, y)
     rcond = len(x) * xp.finfo(x if x.dtype.kind in "fc" else work).eps if rcond is None else rcond
+    terms_dtype = dtype if x.dtype.kind == "c" else real_of(dtype)
     terms, targets = vander(cast(x, work), order), cast(y if y.ndim == 2 else y[:, None], work)
     if w is not None:
         terms, targets = (part * cast(w, work)[:, None] for part in (terms, targets))
     scale = linalg.vector_norm(terms, axis=0)  # columns of one length keep the problem well conditioned
-    terms = terms / scale
-    check_finite("polyfit", terms)
+    terms = check_finite("polyfit", terms / scale)
     solution, residuals, rank, values = least_squares(terms, targets, float(rcond))
     solution = cast(solution / scale[:, None], dtype)
     solution = solution if y.ndim == 2 else solution[:, 0]
@@ -205,10 +205,11 @@ def polyfit(
     if cov != "unscaled" and len(x) <= order:
         raise ValueError(f"scaling the covariance needs more than {order} points. Use cov='unscaled'.")
     spread = linalg.inv(terms.T @ terms) / (scale[:, None] * scale)
+    spread = spread if x.dtype.kind == "c" else spread.real
     factor: Any = (
         1
         if cov == "unscaled"
         else xp.sum(xp.square(abs(targets - terms @ (xp.reshape(solution, (order, -1)) * scale[:, None]))), 0)
         / (len(x) - order)
     )
-    return solution, cast((spread if y.ndim == 1 else spread[..., None]) * factor, dtype)
+    return solution, cast((spread if y.ndim == 1 else spread[..., None]) * factor, terms_dtype)

@@ -76,7 +76,7 @@ def _by_weight(rows: Array, weights: Array, q: Array, skips_nan: bool) -> Array:
     shares = xp.cumulative_sum(xp.where(xp.isnan(ordered), 0, weights) if skips_nan else weights, axis=-1)
     total = shares[..., -1:]
     problem = "the weights of a quantile must be finite, and not all zero."
-    on.require(total, lambda t: (xp.isfinite(t) & (t > 0)) | xp.isnan(ordered[..., :1]), problem)
+    total = on.require(total, lambda t: (xp.isfinite(t) & (t > 0)) | xp.isnan(ordered[..., :1]), problem)
     shares = xp.where(shares == 0, -1, shares / total)  # so that no value of weight zero comes first
     ranks = (
         xp.searchsorted(shares, q)
@@ -94,13 +94,17 @@ def _fractions(name: str, q: ArrayLike, x: Array, whole: int) -> tuple[Any, tupl
     if type(q) is Array or not isinstance(q, (*SCALARS, list, tuple, range, np.generic, np.ndarray)):
         q = as_array(q)
         if not on.can_check(q) or q._ctx.ops.tracks_gradient(q._native):
-            q = together(name, x, q)[1]
+            q = on.require(together(name, x, q)[1], lambda q: (q >= 0) & (q <= whole), problem)
             return flat(cast(q, on.widest(x))) / whole, q.shape
-    host = on.on_host(q)
-    fractions = [fraction / whole for fraction in host.reshape(-1).tolist()]
+    shape: tuple[int, ...]
+    if type(q) in SCALARS or (type(q) in (list, tuple) and all(type(one) in SCALARS for one in q)):
+        values, shape = ([q], ()) if type(q) in SCALARS else (q, (len(q),))  # which a compiler can follow
+    else:
+        values, shape = (host := on.on_host(q)).reshape(-1).tolist(), host.shape
+    fractions = [fraction / whole for fraction in values]
     if not all(0 <= fraction <= 1 for fraction in fractions):
         raise ValueError(problem)
-    return fractions, host.shape
+    return fractions, shape
 
 
 def _as_rows(x: Array, axes: tuple[int, ...]) -> Array:
@@ -134,7 +138,7 @@ def _of_rows(
         return xp.moveaxis(
             _by_rank(known(rows if is_sorted else xp.sort(rows, stable=False)), q, method, skips_nan), -1, 0
         )
-    on.require(weights, lambda w: ~(w < 0), "the weights of a quantile cannot be negative.")
+    weights = on.require(weights, lambda w: ~(w < 0), "the weights of a quantile cannot be negative.")
     return xp.moveaxis(_by_weight(rows, weights, q, skips_nan), -1, 0)
 
 

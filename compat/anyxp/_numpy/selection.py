@@ -41,7 +41,7 @@ def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: ArrayLike = None, mo
     chosen = on.as_indices("choose", together("choose", a, *options)[0])
     (_, *options), dtype = promoted("choose", xp.zeros((), dt.bool, device=chosen.device), *options)
     if mode == "raise":
-        on.require(
+        chosen = on.require(
             chosen,
             lambda i: (i >= 0) & (i < len(options)),
             f"choose() got a number outside range({len(options)}).",

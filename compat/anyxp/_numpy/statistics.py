@@ -64,7 +64,7 @@ def average(
     else:
         (x, weights), dtype = on.floating("average", x, weights)
     total = xp.sum(weights, axis, keepdims=keepdims)
-    on.require(total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError)
+    total = on.require(total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError)
     mean = as_result(xp.sum(x * weights, axis, keepdims=keepdims) / total, dtype)
     return (mean, as_result(xp.broadcast_to(total, mean.shape).copy(), dtype)) if returned else mean
 
@@ -94,11 +94,10 @@ def _weights(name: str, weights: Array, rows: Array) -> Array:
         )
     weights = cast(weights, real_of(rows.dtype))
     if name == "fweights":
-        on.require(
+        weights = on.require(
             weights, lambda w: w == xp.round(w), "fweights must be whole numbers. Use aweights.", TypeError
         )
-    on.require(weights, lambda w: ~(w < 0), f"{name} cannot be negative.")
-    return weights
+    return on.require(weights, lambda w: ~(w < 0), f"{name} cannot be negative.")
 
 
 @replaceable

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _standard as xp
-from .._core.array import Array, ArrayLike, wrap
+from .._core.array import Array, ArrayLike, same_kind, wrap
 from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, finish, gather, promote_operands
@@ -149,10 +149,16 @@ def can_check(x: Array) -> bool:
 
 def require(
     x: Array, holds: Callable[[Array], Any], problem: str, error: type[Exception] = ValueError
-) -> None:
-    """Raise unless something holds for all of an array. Where that would cost a wait, it is not checked."""
-    if can_check(x) and not xp.all(holds(x)):
-        raise error(problem)
+) -> Array:
+    """Return `x`, unless something fails to hold for all of it. A lazy result raises when it is computed.
+
+    Where the check would cost a wait, it is left out.
+    """
+    if not x._ctx.checks_values:
+        return x
+    verdict = holds(x)
+    (x, verdict), ctx = gather("require", (x, verdict if verdict.shape == x.shape else xp.all(verdict)))
+    return wrap(ctx.ops.checked(x._native, verdict._native, error, problem), ctx, same_kind(x))
 
 
 def on_host(values: Any) -> np.ndarray[Any, Any]:

@@ -243,10 +243,10 @@ def reduceat(
     name = function.__name__
     x, starts = together(f"{name}.reduceat", array, indices)
     if starts.ndim != 1 or not x.ndim:
-        raise ValueError(f"{name}.reduceat() needs an array with an axis, and a vector of indices.")
+        raise (ValueError if x.ndim else TypeError)(f"{name}.reduceat() needs an array with an axis, and a vector of indices.")
     rows = xp.moveaxis(_in_own_dtype(function, x, dtype), one_axis(axis, x.ndim), 0)
     starts, count = on.as_indices(f"{name}.reduceat", starts), len(rows)
-    on.require(
+    starts = on.require(
         starts, lambda i: (i >= 0) & (i < count), f"reduceat() needs indices in range({count}).", IndexError
     )
     result = _fold_ranges(rows, starts, name, function) if len(starts) else rows[:0].copy()

@@ -604,6 +604,13 @@ class Primitives:
     def dlpack_device(self, x: Handle, /) -> tuple[int, int]:
         """Return DLPack's device type and number."""
 
+    @_own
+    def checked(self, x: Handle, holds: Handle, error: type[Exception], problem: str, /) -> Handle:
+        """Return `x`, or raise unless `holds`, which has its shape or none, is all true."""
+        if self.has_values(holds) and not self.item(self.all(holds)):
+            raise error(problem)
+        return x
+
     # Facts about an array
 
     @_fact

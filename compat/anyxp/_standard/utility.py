@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import index
 
 from .._core.array import Array, ArrayLike, wrap
-from .._core.operands import as_array, finish, promote_operands
+from .._core.operands import as_array, finish, on_one_device, promote_operands
 from .._core.reductions import reduce
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes, one_axis
@@ -44,9 +44,9 @@ def diff(
     if n == 0:
         return wrap(ctx.ops.copy(native), ctx)
     if prepend is not None or append is not None:
-        natives, ctx, dtype = promote_operands(
-            "diff", [part for part in (prepend, x, append) if part is not None]
-        )
+        # A number has its own dtype here, as in NumPy, so that the differences of unsigned ones do not wrap.
+        parts = on_one_device("diff", [part for part in (prepend, x, append) if part is not None])[0]
+        natives, ctx, dtype = promote_operands("diff", parts)
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         native = ctx.ops.concat([y if y.ndim else ctx.ops.broadcast_to(y, edge) for y in natives], axis=axis)
     return finish(ctx.ops.diff(native, axis=axis, n=n), ctx, dtype)

@@ -8,15 +8,9 @@ import weakref
 import pytest
 
 import anyxp as xp
-from anyxp._rules.declaring import PRIMITIVES
-from support import FRESH, public_call
+from vocabulary import CALLS, evaluated, scope
 
 USES = {
-    **{
-        row.path: lambda x, path=row.path: public_call(path, x, xp.astype(x > 1, xp.int8))
-        for row in PRIMITIVES.values()
-        if row.path and row.name not in FRESH
-    },
     "list": lambda x: xp.asarray([[x, x], [x, x]]),
     "containers": lambda x: xp.device_agnostic(lambda y: xp.send({"a": [y]}, y.device))(x.native),
     "views": lambda x: x[::-1].T[1:].__iadd__(1),
@@ -46,9 +40,21 @@ def no_collector():
 
 @pytest.mark.parametrize("spec", ["numpy", "torch"])
 def test_after_any_function(spec):
+    with no_collector(), xp.using_device(spec):
+        for path in CALLS:
+            evaluated(path, scope(xp, spec, 4))  # a first import may leave cycles of its own
+            names = scope(xp, spec, 4)
+            alive = [weakref.ref(x.native) for x in names.values() if type(x) is xp.Array]
+            evaluated(path, names)
+            del names
+            assert not any(ref() is not None for ref in alive), path
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+def test_after_other_uses(spec):
     with no_collector():
         for name, use in USES.items():
-            use(xp.eye(3, device=spec) + 0.5)  # a first import may leave cycles of its own
+            use(xp.eye(3, device=spec) + 0.5)
             x = xp.eye(3, device=spec) + 0.5
             alive = weakref.ref(x.native)
             use(x)

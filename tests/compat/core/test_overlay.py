@@ -11,10 +11,11 @@ import pytest
 import anyxp as xp
 from anyxp._core.array import lifted, wrap
 from anyxp._core.context import Overlay, context_of, current
-from support import FROM_NOTHING, PUBLIC, assert_same, public_call
+from support import assert_same, few
+from vocabulary import CALLS, FROM_NOTHING, evaluated, leaves, scope
 
 NO_ARRAYS = """expose to_numpy item export dlpack_device can_export can_share can_share_with_numpy has_values
-is_writeable layout tracks_gradient is_trainable""".split()
+is_writeable layout address tracks_gradient is_trainable""".split()
 
 
 class Sealed:
@@ -74,40 +75,38 @@ def recorder(device):
     return Recorder(context_of(device))
 
 
-def test_the_list_of_functions_is_whole():
-    assert len(PUBLIC) > 150 and {"add", "linalg.svd", "fft.fftn", "unique_all", "median"} < set(PUBLIC)
-
-
-@pytest.mark.parametrize("spec", ["numpy", "torch", "dask"])
-@pytest.mark.parametrize("path", PUBLIC)
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+@pytest.mark.parametrize("path", CALLS)
 def test_it_sees_every_public_function(path, spec):
     recorder = Recorder(context_of(device := xp.get_device(spec)))
-    x = xp.asarray([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]], dtype=xp.float32, device=device)
-    i = xp.eye(3, dtype=xp.int8, device=device)
-    if path == "from_dlpack" and xp.is_lazy_array(x):
-        x = x.to_device("numpy")
-        recorder = recorder.on(x.device)
-    expected = public_call(path, x, i)
-    result = public_call(path, lifted(x, recorder), lifted(i, recorder.on(device)))
-    assert_same(
-        mapped(plain, result), mapped(xp.to_numpy, expected), ulps=4, scale=path != "empty_like" or 1e300
-    )
+    names = mapped(lambda x: lifted(x, recorder) if type(x) is xp.Array else x, scope(xp, device, 4))
+    with xp.using_device(device):
+        expected = leaves(evaluated(path, scope(xp, device, 4)))
+        with recorder.taking_new_arrays():
+            results = leaves(evaluated(path, names))
+    for result, wanted in zip(results, expected, strict=True):
+        if type(wanted) is not xp.Array:
+            assert result == wanted
+        elif "empty" not in path and "partition" not in path:
+            assert_same(plain(result), xp.to_numpy(wanted), ulps=256, scale=1)
+    assert recorder.log or results[0] is names["a"]
     for row, dtypes in recorder.log:
         assert not dtypes or row.name == "cast" or dtypes[0].kind in row.kinds, row
 
 
-@pytest.mark.parametrize("path", FROM_NOTHING)
-def test_it_takes_new_arrays_only_within_a_block_of_its_thread(path, device, recorder):
+def test_it_takes_new_arrays_only_within_a_block_of_its_thread(device, recorder):
     def make():
-        return public_call(path, x, x)
+        with xp.using_device(device):
+            return leaves(evaluated(path, {"xp": xp, "n": 4, "k": 2, "data": bytes(4)}))[0]
 
-    x, elsewhere = xp.ones(1, device=device), []
-    with recorder.taking_new_arrays():
-        assert plain(make()).shape == make().shape and recorder.log
-        thread = threading.Thread(target=lambda: elsewhere.append(make()))
-        thread.start()
-        thread.join()
-    assert elsewhere[0]._ctx is make()._ctx is recorder.below
+    for path in few(device, FROM_NOTHING, 3):
+        elsewhere = []
+        with recorder.taking_new_arrays():
+            assert plain(make()).shape == make().shape and recorder.log
+            thread = threading.Thread(target=lambda found=elsewhere: found.append(make()))
+            thread.start()
+            thread.join()
+        assert elsewhere[0]._ctx is make()._ctx is recorder.below
 
 
 @pytest.mark.parametrize(

@@ -4,33 +4,32 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from anyxp._rules.declaring import PRIMITIVES
 from anyxp.testing import count_transfers
-from support import FRESH, public_call
+from vocabulary import CALLS, leaves, transfers
 
-DATA_DEPENDENT = ("nonzero", "bincount", "unique_all", "unique_counts", "unique_inverse", "unique_values")
-PATHS = [row.path for row in PRIMITIVES.values() if row.path and row.name not in FRESH]
-PATHS += ["median", "quantile", "asfloat", "ascontiguous", "stop_gradient"]
+UPLOADING = ("fromiter", "frombuffer")
+WAITING = """allclose argwhere array_equal array_equiv asarray_chkfinite bincount compress delete extract
+flatnonzero intersect1d linalg.lstsq mask_indices nonzero piecewise polydiv polymul real_if_close roots setdiff1d
+setxor1d trim_zeros union1d unique unique_all unique_counts unique_inverse unique_values""".split()
+"""Each has a result whose shape or dtype depends on the values, or gives a Python bool."""
 
 
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", CALLS)
 @pytest.mark.parametrize("spec", ["sim:1", "sim:2"])
 def test_every_function_stays_on_its_device(path, spec):
-    x, i = xp.eye(3, device=spec) + 0.5, xp.eye(3, dtype=xp.int32, device=spec)
-    with count_transfers() as transfers:
-        result = public_call(path, x, i)
-    assert {str(part.device) for part in (result if isinstance(result, tuple) else [result])} == {spec}
-    assert (transfers.to_device, transfers.to_host) == (0, int(path in DATA_DEPENDENT))
+    result, counted = transfers(xp, path, spec)
+    assert {str(part.device) for part in leaves(result) if type(part) is not bool} <= {spec}
+    assert (counted.to_device, counted.to_host > 0) == (path in UPLOADING, path in WAITING)
 
 
 def test_creation_scalars_and_slices_transfer_nothing():
-    with xp.using_device("sim:1"), count_transfers() as transfers:
+    with xp.using_device("sim:1"), count_transfers() as counted:
         x = xp.arange(0.5, 3) + xp.linspace(0, 1, 3) * xp.full(3, 2) - xp.fft.fftfreq(3) ** 2
         x[1:] += 1
         x[xp.argmax(x)] = 0
         xp.put_along_axis(x, xp.zeros(1, dtype=xp.int64), 1.0, 0)
         assert (x.shape, len(x), np.shape(x), xp.is_lazy_array(x)) == ((3,), 3, (3,), False)
-    assert (transfers.to_device, transfers.to_host) == (0, 0)
+    assert (counted.to_device, counted.to_host) == (0, 0)
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,40 @@ def test_put_along_axis_writes_to_any_view_as_if_it_were_flat(view, device):
 def test_weighted_counts_without_float64():
     with xp.using_device("sim:2"):
         assert_same(xp.bincount([0, 1, 1], weights=[1.0, 2.0, 0.5]), np.array([1, 2.5], "float32"))
+
+
+def test_a_histogram_counts_by_the_edges_that_it_returns(device):
+    edges = np.linspace(0, 0.7, 8)
+    values = np.concatenate([edges, np.nextafter(edges, -1), np.nextafter(edges, 1)])
+    assert_like_numpy(lambda m, x: m.histogram(x, 7, (0, 0.7)), values, device=device)
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+def test_a_histogram_of_float32_counts_past_its_last_whole_number(spec):
+    ones = xp.broadcast_to(xp.ones(1, xp.float32, device=spec), (2**24 + 3,))
+    assert xp.histogram(ones, 1, (0, 2))[0].tolist() == [2**24 + 3]
+
+
+def test_integers_convolve_exactly(device):
+    x = xp.asarray([2**60 + 1, 3], device=device)
+    assert xp.convolve(x, [1, 1]).tolist() == [2**60 + 1, 2**60 + 4, 3]
+
+
+def test_least_squares_gives_the_shortest_solution(device):
+    solution, _, rank, _ = xp.linalg.lstsq(xp.ones((3, 2), device=device), [2.0, 2.0, 2.0])
+    assert_same(solution, np.ones(2), ulps=16)
+    assert rank == 1
+
+
+def test_skipping_nan_does_not_hide_a_new_one(device):
+    x = xp.asarray([np.inf, nan, -np.inf], device=device)
+    assert all(xp.isnan(f(x)) for f in (xp.nansum, xp.nanmean, xp.nanvar))
+
+
+def test_where_anyxp_departs_on_purpose(device):
+    with xp.using_device(device):
+        assert xp.quantile([1.0, np.inf], 0.5) == np.inf and xp.isnan(xp.quantile([], 0.5))
+        assert xp.trapezoid(xp.uint8([200, 200])) == 200
+        assert xp.exp2(xp.int8([1])).dtype is xp.float64
+        with pytest.raises(TypeError, match="real"):
+            xp.histogram([1j])

@@ -11,10 +11,12 @@ import pytest
 import anyxp as xp
 from anyxp._rules.declaring import PRIMITIVES
 from anyxp._rules.dtypes import NUMPY
-from support import ROOT, assert_same, nan, public_call, run_python
+from support import ROOT, assert_same, nan, run_python
 
 DEFINED = [row for row in PRIMITIVES.values() if row.definition and row.in_standard]
 OF_NUMPY = {"": np, "linalg": np.linalg}
+x = np.array([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]])
+ARGUMENTS = {"stack": [[x, x]], "expand_dims": [x, 1], "moveaxis": [x, 0, 1], "outer": [x[0], x[1]]}
 
 
 class Sparse(xp.Ops):
@@ -31,7 +33,6 @@ def without(name):
 
 @pytest.mark.parametrize("row", DEFINED, ids=lambda row: row.name)
 def test_a_definition_gives_numpys_answer(row):
-    x, i = np.array([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]]), np.eye(3, dtype=int)
     function, (module, _, name) = getattr(without(row.name), row.name), row.path.rpartition(".")
     theirs = getattr(OF_NUMPY[module], name)
     if row.arity:
@@ -41,7 +42,7 @@ def test_a_definition_gives_numpys_answer(row):
     elif name in ("ones", "zeros"):
         found, expected = function((2,)), theirs((2,))
     else:
-        found, expected = (public_call(row.path, x, i, one) for one in (function, theirs))
+        found, expected = (one(*ARGUMENTS.get(name, [x])) for one in (function, theirs))
     expected = np.sort(expected) if name == "unique_values" else expected
     assert_same(
         tuple(map(xp.asarray, found)) if isinstance(found, tuple) else xp.asarray(found), expected, ulps=8

@@ -48,6 +48,10 @@ def _substitute_by_blocks(function: Kernel, *operands: Native) -> Native:
     return blocks.elementwise(function, function(*[np.empty(0, x.dtype) for x in operands]).dtype, *operands)
 
 
+def _checked_block(error: type[Exception], problem: str, x: Any, holds: Any) -> Any:
+    return blocks.on_numpy("checked", x, holds, error, problem)
+
+
 class DaskOps(Ops):
     array_type = da.Array
     is_lazy = True
@@ -164,6 +168,9 @@ class DaskOps(Ops):
 
     def windows(self, x: Native, width: int, axis: int, /) -> Native:
         return da.lib.stride_tricks.sliding_window_view(blocks.solid(x, axis, "windows"), width, axis)
+
+    def checked(self, x: Native, holds: Native, error: type[Exception], problem: str, /) -> Native:
+        return blocks.elementwise(partial(_checked_block, error, problem), x.dtype, x, holds)
 
     def with_known_shape(self, x: Native, /) -> Native:
         return x.copy().compute_chunk_sizes() if math.isnan(x.size) else x

@@ -14,6 +14,7 @@ from ..numpy.ops import NumpyOps
 
 class SimOps(NumpyOps):
     scalar_types = frozenset()
+    checks_on_device = True
 
     def dtypes(self, device: Any = None) -> dict[DType, Any]:
         lacking = (dt.float64, dt.complex128) if device is not None and device.index == 2 else ()

@@ -6,10 +6,9 @@ import pytest
 import anyxp as xp
 import cupy_on_cpu
 from anyxp._backends.loading import ops_for
-from support import ELEMENTWISE, FROM_NOTHING, PUBLIC, public_call
+from support import ELEMENTWISE
+from vocabulary import CALLS, FACTORING, evaluated, scope, transfers
 
-FACTORIZATIONS = """cholesky eig eigh eigvals eigvalsh inv matrix_rank pinv solve svd svdvals""".split()
-"""These wait to learn whether they failed, as the manual says."""
 STATEMENTS = [
     *(
         "x[x > 1]",
@@ -35,17 +34,18 @@ def counted(action):
 def waits(use, spec):
     with xp.using_device(spec):
         x, i = xp.eye(3, dtype=xp.float32) + 0.5, xp.eye(3, dtype=xp.int8)
-        with xp.testing.count_transfers() as transfers:
+        with xp.testing.count_transfers() as moved:
             counts = counted(lambda: use(x, i))
-    return bool(transfers.to_host if spec == "sim:0" else counts["to_host"] + counts["synchronizations"])
+    return bool(moved.to_host if spec == "sim:0" else counts["to_host"] + counts["synchronizations"])
 
 
-@pytest.mark.parametrize("path", [*PUBLIC, *FROM_NOTHING])
+@pytest.mark.parametrize("path", CALLS)
 def test_a_function_waits_where_the_simulated_device_reads(path):
-    def use(x, i):
-        return public_call(path, x, i)
-
-    assert waits(use, "cupy:0") == (waits(use, "sim:0") or path.removeprefix("linalg.") in FACTORIZATIONS)
+    names = scope(xp, "cupy:0", 4)
+    with xp.using_device("cupy:0"):
+        counts = counted(lambda: evaluated(path, names))
+    reads = transfers(xp, path, "sim:0")[1].to_host
+    assert bool(counts["to_host"] + counts["synchronizations"]) == bool(reads or path in FACTORING)
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)

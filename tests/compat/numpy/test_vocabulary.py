@@ -1,0 +1,74 @@
+"""NumPy's names are all here, and a typical call of each gives NumPy's result."""
+
+import inspect
+import warnings
+
+import numpy as np
+import pytest
+
+import anyxp as xp
+from support import assert_same, few
+from vocabulary import CALLS, evaluated, leaves, operands, scope
+
+NOT_UNIQUE = {
+    "partition": lambda r: [r[0][8]],
+    "argpartition": lambda r: [r[0][8]],
+    "empty": lambda r: [r[0][:0]],
+    "empty_like": lambda r: [r[0][:0]],
+    "unique_values": lambda r: [np.sort(r[0])],
+    "roots": lambda r: [np.sort(r[0])],
+    "linalg.eig": lambda r: [np.sort(r[0]).astype(complex)],
+    "linalg.eigvals": lambda r: [np.sort(r[0]).astype(complex)],
+    **dict.fromkeys(("linalg.eigh", "linalg.qr", "linalg.svd"), lambda r: [abs(part) for part in r]),
+}
+"""What is compared of a result that NumPy does not define in full."""
+OWN = ("asfloat", "ascontiguous", "stop_gradient")
+
+
+def functions(module):
+    return {name: thing for name in module.__all__ if inspect.isfunction(thing := getattr(module, name))}
+
+
+def test_the_list_of_calls_is_whole():
+    called = {id(eval(f"xp.{path}")) for path in CALLS}
+    found = {
+        prefix + name
+        for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft))
+        for name, function in functions(module).items()
+        if "Array" in str(function.__annotations__.get("return")) and id(function) not in called
+    }
+    assert found == {"load", "ndenumerate"}
+
+
+@pytest.mark.parametrize("name", ["linalg", "fft"])
+def test_a_submodule_has_all_of_numpys_names(name):
+    assert set(getattr(np, name).__all__) <= set(getattr(xp, name).__all__)
+
+
+def test_numpys_parameter_names_and_positions_work():
+    for ours, theirs in ((xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft)):
+        for name, function in functions(ours).items():
+            if hasattr(theirs, name) and not isinstance(getattr(theirs, name), np.ufunc):
+                own, wanted = (inspect.signature(f).parameters for f in (function, getattr(theirs, name)))
+                if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.values()):
+                    continue
+                named = {key for key, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+                assert named <= set(own), name
+                for mine, other in zip(own.values(), wanted.values(), strict=False):
+                    assert other.kind is not other.POSITIONAL_OR_KEYWORD or mine.name == other.name or name == "size", name
+
+
+@pytest.mark.parametrize("start", range(0, len(CALLS), 16))
+def test_a_typical_call_gives_numpys_result(start, device):
+    for path in few(device, [path for path in list(CALLS)[start : start + 16] if path not in OWN], 2):
+        with warnings.catch_warnings(action="ignore"):
+            expected = leaves(evaluated(path, operands(4) | {"xp": np}))
+        with xp.using_device(device):
+            results = leaves(evaluated(path, scope(xp, device, 4)))
+        assert all(type(x) is bool or x.device is device for x in results), path
+        results = [x if type(x) is bool else xp.to_numpy(x) for x in results]
+        for result, wanted in zip(*map(NOT_UNIQUE.get(path, list), (results, expected)), strict=True):
+            try:
+                assert_same(xp.asarray(result), wanted, ulps=1024, scale=1)
+            except AssertionError as error:
+                raise AssertionError(path) from error
