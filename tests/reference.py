@@ -21,8 +21,10 @@ TOPICS = {
     "Logic": "_standard.utility _numpy.logic",
     "Shapes": "_standard.manipulation _numpy.shapes _numpy.joining _numpy.padding",
     "Indexing": "_standard.indexing _numpy.selection _numpy.index_arrays _numpy.assignment _numpy.iteration",
-    "Sorting, searching and sets": "_standard.searching _standard.sorting _numpy.sorting _standard.sets _numpy.sets",
-    "Statistics": "_standard.statistics _numpy.statistics _numpy.quantiles _numpy.nan_functions _numpy.histograms",
+    "Sorting, searching and sets": """_standard.searching _standard.sorting _numpy.sorting _standard.sets
+        _numpy.sets""",
+    "Statistics": """_standard.statistics _numpy.statistics _numpy.quantiles _numpy.nan_functions
+        _numpy.histograms""",
     "Calculus and polynomials": "_numpy.calculus _numpy.convolution _numpy.polynomials",
     "Products": "_standard.linear_algebra _numpy.products _numpy.einstein",
     "Calling your own functions": "_numpy.functional",
@@ -72,14 +74,18 @@ def _table(title, prefix, module, names):
 
 def _aliases():
     pairs = [(name, getattr(xp, name)) for name in MODULES["_numpy.aliases"].split()]
-    listed = ", ".join(f"`{name}` (`{getattr(thing, 'name', None) or thing.__name__}`)" for name, thing in pairs)
+    listed = ", ".join(
+        f"`{name}` (`{getattr(thing, 'name', None) or thing.__name__}`)" for name, thing in pairs
+    )
     return ["\n### Other names\n", re.sub(r"(.{1,110})(?: |$)", "\\1\n", listed + ".").rstrip()]
 
 
 def generated():
     lines = []
     for title, modules in TOPICS.items():
-        lines += _table(title, "", xp, [name for module in modules.split() for name in MODULES[module].split()])
+        lines += _table(
+            title, "", xp, [name for module in modules.split() for name in MODULES[module].split()]
+        )
     for name in ("linalg", "fft"):
         module = importlib.import_module(f"anyxp.{name}")
         lines += _table(f"`{name}`", f"{name}.", module, module.__all__)

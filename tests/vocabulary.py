@@ -7,9 +7,11 @@ import numpy as np
 
 _ARGUMENTS = {
     "a": """abs acos asin asinh atan atanh ceil conj cos cosh exp expm1 floor isfinite isinf isnan log log10
-        log1p log2 negative positive reciprocal sign signbit sin sinh sqrt square tan tanh trunc exp2 cbrt fabs
+        log1p log2 negative positive reciprocal sign signbit sin sinh sqrt square tan tanh trunc exp2
+        cbrt fabs
         rint degrees radians sinc i0 modf frexp spacing isposinf isneginf asarray array copy asfloat
-        asarray_chkfinite empty_like zeros_like ones_like argmax argmin count_nonzero sort argsort sum prod max
+        asarray_chkfinite empty_like zeros_like ones_like argmax argmin count_nonzero sort argsort sum
+        prod max
         min mean std var ptp median cumulative_sum cumulative_prod diff ediff1d gradient unwrap sort_complex
         atleast_1d atleast_2d atleast_3d polyder polyint histogram_bin_edges stop_gradient from_dlpack
         linalg.vector_norm linalg.norm fft.rfft fft.ihfft fft.fftshift fft.ifftshift""",
@@ -55,17 +57,20 @@ _ARGUMENTS = {
     "1, 2, n": "linspace logspace geomspace",
 }
 _OTHERS = """
-    acosh(a + 1); astype(a, xp.float16); average(a, weights=b); block([[M, M], [M, M]]); broadcast_arrays(M, v)
+    acosh(a + 1); astype(a, xp.float16); average(a, weights=b); block([[M, M], [M, M]])
+    broadcast_arrays(M, v)
     broadcast_to(a, (2, n)); choose(j % 2, [a, b]); clip(a, 0.2, 0.8); delete(a, v_i); digitize(a, table)
     dsplit(T[None], 3); einsum("ij,ij->i", M, M); full((n,), 1.5); histogram(a, 10); histogramdd(T, 4)
     indices((k, k)); insert(a, v_i, v); interp(a, table, v); ix_(v_i, v_i); kaiser(n, 5.0); ldexp(a, j)
     mask_indices(k, xp.triu); permute_dims(M, (1, 0)); polydiv(v, w); polyfit(a, b, 2); polyval(w, a); poly(w)
-    piecewise(a, [mask], [xp.sin, 1.0]); ravel_multi_index((j, j), (9, 9)); reshape(M.T, (-1,)); rollaxis(M, 1)
+    piecewise(a, [mask], [xp.sin, 1.0]); ravel_multi_index((j, j), (9, 9)); reshape(M.T, (-1,))
+    rollaxis(M, 1)
     resize(a, 2 * n); roots(w); searchsorted(table, a); select([mask, a > b], [a, b]); squeeze(a[None], 0)
     unpackbits(octets); unravel_index(i, (k, k)); where(mask, a, b); fromfunction(xp.add, (k, k))
     apply_along_axis(xp.sum, 1, M); apply_over_axes(xp.sum, M, [0, 1]); copyto(c, b, where=mask)
     put(c, i, b); place(c, mask, w); putmask(c, mask, b); fill_diagonal(C, 1.0); put_along_axis(c, i, b, 0)
-    fromiter(range(n), xp.int64); frombuffer(data, xp.int32); linalg.lstsq(T, T[:, 0]); linalg.multi_dot([S, S, S[0]])
+    fromiter(range(n), xp.int64); frombuffer(data, xp.int32); linalg.lstsq(T, T[:, 0])
+    linalg.multi_dot([S, S, S[0]])
     linalg.matrix_power(S, 3); linalg.solve(S, S); linalg.tensorinv(S, 1); linalg.tensorsolve(S, S[0])
     add.reduce(a); add.accumulate(a); add.outer(v, v); add.at(c, i, b); add.reduceat(a, starts)
     maximum.accumulate(a); maximum.at(c, i, b); bitwise_xor.reduce(i); logical_or.accumulate(mask)
@@ -78,10 +83,13 @@ CALLS |= {
     for call in line.strip().split("; ")
 }
 WRITTEN = ("c", "C")
-FROM_NOTHING = [path for path, call in CALLS.items() if not re.search(r"[(\[ ~](?!xp|[nk]\b|range|data)[a-zA-Z]", call)]
+FROM_NOTHING = [
+    path for path, call in CALLS.items() if not re.search(r"[(\[ ~](?!xp|[nk]\b|range|data)[a-zA-Z]", call)
+]
 FACTORING = {"polyfit"} | {
     f"linalg.{name}"
-    for name in """cholesky cond eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals tensorinv
+    for name in """cholesky cond eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals
+    tensorinv
     tensorsolve""".split()
 }
 """A GPU is waited for, to learn whether one of these failed."""

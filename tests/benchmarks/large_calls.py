@@ -32,7 +32,8 @@ SPELLINGS = {
         "add.at": "c.index_add_(0, i, b)", "add.accumulate": "a.cumsum(0)", "add.reduce": "a.sum()",
         "add.outer": "v[:, None] + v", "argsort": "xp.argsort(a, stable=True)", "array": "a.clone()",
         "astype": "a.half()", "copy": "a.clone()", "cov": "xp.cov(xp.stack([a, b]))", "flip": "a.flip(0)",
-        "corrcoef": "xp.corrcoef(xp.stack([a, b]))", "cumulative_sum": "a.cumsum(0)", "cross": "T.cross(T, 1)",
+        "corrcoef": "xp.corrcoef(xp.stack([a, b]))", "cumulative_sum": "a.cumsum(0)",
+        "cross": "T.cross(T, 1)",
         "cumulative_prod": "a.cumprod(0)", "equal": "a == b", "array_equal": "a.equal(b)",
         "maximum.accumulate": "a.cummax(0)", "maximum.at": "c.scatter_reduce_(0, i, b, 'amax')",
         "median": "a.quantile(0.5)", "nanmedian": "gaps.nanquantile(0.5)", "percentile": "a.quantile(0.003)",
@@ -80,7 +81,9 @@ def _measured(name, code, device, scopes):
 def run(device, only=""):
     """Print the tables, and return the worst ratios of time and of memory."""
     if device.backend == "torch":
-        importlib.import_module("torch").set_default_dtype(xp.zeros(1, xp.float64, device=device).native.dtype)
+        importlib.import_module("torch").set_default_dtype(
+            xp.zeros(1, xp.float64, device=device).native.dtype
+        )
     # On one thread, because waking others takes longer and varies more than most of these calls.
     with xp.using_threads(1), xp.using_device(device), warnings.catch_warnings(action="ignore"):
         hosts = [VOCABULARY["operands"](side) for side in SIDES]
@@ -88,9 +91,15 @@ def run(device, only=""):
         calls = {n: c for n, c in VOCABULARY["CALLS"].items() if re.search(only, n) and n not in NOT_NUMPYS}
         rows = [_measured(name, code, device, scopes) for name, code in calls.items()]
     if device.backend == "torch":
-        importlib.import_module("torch").set_default_dtype(xp.zeros(1, xp.float32, device=device).native.dtype)
+        importlib.import_module("torch").set_default_dtype(
+            xp.zeros(1, xp.float32, device=device).native.dtype
+        )
     header = ["Call", "Against", "Time", "Peak memory", "Growth"]
-    for title, column, count in (("slowest", 2, SHOWN), ("that take most memory", 3, 5), ("that grow most", 4, 5)):
+    for title, column, count in (
+        ("slowest", 2, SHOWN),
+        ("that take most memory", 3, 5),
+        ("that grow most", 4, 5),
+    ):
         chosen = sorted(rows, key=lambda row, column=column: -row[column])[:count]
         table(f"A million elements on {device}: the {count} {title}, of {len(rows)}", header, chosen)
     return max(row[2] for row in rows), max(row[3] for row in rows)

@@ -43,7 +43,11 @@ def main():
             is_numpy = device.backend == "numpy"
             slowest, largest = large_calls.run(device)
             targets += [
-                (f"any function on a million elements, on {device}", slowest, large_calls.MOST[device.backend]),
+                (
+                    f"any function on a million elements, on {device}",
+                    slowest,
+                    large_calls.MOST[device.backend],
+                ),
                 *[(f"the same in memory, on {device}", largest, 2.0)] * (not is_numpy),
                 (f"`array_namespace(a, b)` on {device}", fixed_costs.namespace(device), 0.2),
                 (f"everyday calls, native door, on {device}", everyday["native"], 0.75)

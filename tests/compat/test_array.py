@@ -82,7 +82,11 @@ def test_other_objects_get_their_turn_at_an_operator(device):
 
 @pytest.mark.parametrize(
     ("owner", "name", "way_round"),
-    [(xp, "datetime64", "xp.to_numpy"), (xp.ones(1), "strides", "xp.layout"), (xp.ones(1), "tobytes", "xp.to_numpy")],
+    [
+        (xp, "datetime64", "xp.to_numpy"),
+        (xp.ones(1), "strides", "xp.layout"),
+        (xp.ones(1), "tobytes", "xp.to_numpy"),
+    ],
 )
 def test_a_name_that_is_left_out_gives_the_way_round(owner, name, way_round):
     with pytest.raises(AttributeError, match=way_round):

@@ -15,7 +15,11 @@ SHARED = """beta(2, 3); binomial(9, [0.2, 0.7]); chisquare(2); dirichlet([1, 2])
     weibull(2); zipf(3); random(); choice(5); choice([1.5, 2.5], p=[0.1, 0.9])"""
 CALLS = [call.strip() for line in SHARED.splitlines() for call in line.split(";")]
 CALLS += [f"{call[:-1]}{', ' * (call[-2] != '(')}size=(3, 2))" for call in CALLS] + ["permutation(6)"]
-NEWER = ["multivariate_hypergeometric([3, 4], 2)", "permuted([[1, 2, 3], [4, 5, 6]], axis=1)", "permuted([1, 2, 3])"]
+NEWER = [
+    "multivariate_hypergeometric([3, 4], 2)",
+    "permuted([[1, 2, 3], [4, 5, 6]], axis=1)",
+    "permuted([1, 2, 3])",
+]
 OLDER = ["rand()", "rand(2, 3)", "randn(2)", "randint(5)", "randint(1, 9, 4, 'uint8')", "random_sample(2)"]
 
 

@@ -117,7 +117,9 @@ class Protocols(Array):
         if place:
             key = place[0] if type(place[0]) is tuple else place
             if len(key) not in (1, self.ndim):
-                raise ValueError(f"item() takes one index, or one for each of {self.ndim} axes, not {len(key)}.")
+                raise ValueError(
+                    f"item() takes one index, or one for each of {self.ndim} axes, not {len(key)}."
+                )
             return (_numpy.iteration.Flat(self)[key[0]] if len(key) == 1 else self[key]).item()
         if self._native.ndim and self.size not in (1, None):
             raise ValueError(

@@ -129,7 +129,9 @@ def _ravel_multi_index(
     total: Any = None
     for i, length, mode in list(zip(indices, shape, modes, strict=True))[:: 1 if order == "C" else -1]:
         if mode == "raise":
-            i = on.require(i, lambda i, n=length: (i >= 0) & (i < n), f"an index is outside the shape {shape}.")  # type: ignore[misc]
+            i = on.require(
+                i, lambda i, n=length: (i >= 0) & (i < n), f"an index is outside the shape {shape}."
+            )  # type: ignore[misc]
         total = +bounded(i, length, mode) if total is None else total * length + bounded(i, length, mode)
     return total  # type: ignore[no-any-return]
 

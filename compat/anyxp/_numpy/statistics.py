@@ -64,7 +64,9 @@ def average(
     else:
         (x, weights), dtype = on.floating("average", x, weights)
     total = xp.sum(weights, axis, keepdims=keepdims)
-    total = on.require(total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError)
+    total = on.require(
+        total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError
+    )
     mean = as_result(xp.sum(x * weights, axis, keepdims=keepdims) / total, dtype)
     return (mean, as_result(xp.broadcast_to(total, mean.shape).copy(), dtype)) if returned else mean
 

@@ -243,7 +243,9 @@ def reduceat(
     name = function.__name__
     x, starts = together(f"{name}.reduceat", array, indices)
     if starts.ndim != 1 or not x.ndim:
-        raise (ValueError if x.ndim else TypeError)(f"{name}.reduceat() needs an array with an axis, and a vector of indices.")
+        raise (ValueError if x.ndim else TypeError)(
+            f"{name}.reduceat() needs an array with an axis, and a vector of indices."
+        )
     rows = xp.moveaxis(_in_own_dtype(function, x, dtype), one_axis(axis, x.ndim), 0)
     starts, count = on.as_indices(f"{name}.reduceat", starts), len(rows)
     starts = on.require(

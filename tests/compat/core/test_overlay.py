@@ -95,18 +95,18 @@ def test_it_sees_every_public_function(path, spec):
 
 
 def test_it_takes_new_arrays_only_within_a_block_of_its_thread(device, recorder):
-    def make():
+    def make(path):
         with xp.using_device(device):
             return leaves(evaluated(path, {"xp": xp, "n": 4, "k": 2, "data": bytes(4)}))[0]
 
     for path in few(device, FROM_NOTHING, 3):
         elsewhere = []
         with recorder.taking_new_arrays():
-            assert plain(make()).shape == make().shape and recorder.log
-            thread = threading.Thread(target=lambda found=elsewhere: found.append(make()))
+            assert plain(make(path)).shape == make(path).shape and recorder.log
+            thread = threading.Thread(target=lambda found, p: found.append(make(p)), args=(elsewhere, path))
             thread.start()
             thread.join()
-        assert elsewhere[0]._ctx is make()._ctx is recorder.below
+        assert elsewhere[0]._ctx is make(path)._ctx is recorder.below
 
 
 @pytest.mark.parametrize(

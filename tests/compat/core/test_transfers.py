@@ -9,7 +9,8 @@ from vocabulary import CALLS, leaves, transfers
 
 UPLOADING = ("fromiter", "frombuffer")
 WAITING = """allclose argwhere array_equal array_equiv asarray_chkfinite bincount compress delete extract
-flatnonzero intersect1d linalg.lstsq mask_indices nonzero piecewise polydiv polymul real_if_close roots setdiff1d
+flatnonzero intersect1d linalg.lstsq mask_indices nonzero piecewise polydiv polymul real_if_close roots
+setdiff1d
 setxor1d trim_zeros union1d unique unique_all unique_counts unique_inverse unique_values""".split()
 """Each has a result whose shape or dtype depends on the values, or gives a Python bool."""
 

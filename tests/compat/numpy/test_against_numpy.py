@@ -4,7 +4,6 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import anyxp as xp
 from support import SLOW, Case, dtypes_of, few, inf, nan, sample
@@ -21,14 +20,16 @@ LIMITS = {
     "filled": lambda a: a.size,
     "axes": lambda a: a.ndim,
 }
-"""After `|`, a case names the inputs to which it is limited. `docs/migration.md` says how the others differ."""
+"""After `|`, a case names the inputs that it takes. `docs/migration.md` says how the others differ."""
 
 
 def inputs(device, case):
     if not case.reads_x:
         return [np.zeros(())]
     arrays = [sample(shape, dtype) for dtype, shape in itertools.product(dtypes_of(device, DTYPES), SHAPES)]
-    arrays += [a.astype(d) for d in dtypes_of(device, ["float64"]) for a in (SPECIAL, SPECIAL[1], SPECIAL[0, 0])]
+    arrays += [
+        a.astype(d) for d in dtypes_of(device, ["float64"]) for a in (SPECIAL, SPECIAL[1], SPECIAL[0, 0])
+    ]
     return [np.asarray(a) for a in arrays if all(LIMITS[name](a) for name in case.limits)]
 
 
@@ -58,7 +59,9 @@ def pytest_generate_tests(metafunc):
 
 
 def test_a_call_is_like_numpys(lines, device):
-    for line in few(device, lines, 0.5 if device.backend == "dask" else 1) if device.backend in SLOW else lines:
+    for line in (
+        few(device, lines, 0.5 if device.backend == "dask" else 1) if device.backend in SLOW else lines
+    ):
         try:
             check(case := Case(line), device, inputs(device, case))
         except Exception as error:

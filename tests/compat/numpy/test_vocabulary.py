@@ -52,10 +52,16 @@ def test_numpys_parameter_names_and_positions_work():
                 own, wanted = (inspect.signature(f).parameters for f in (function, getattr(theirs, name)))
                 if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.values()):
                     continue
-                named = {key for key, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+                named = {
+                    key for key, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+                }
                 assert named <= set(own), name
                 for mine, other in zip(own.values(), wanted.values(), strict=False):
-                    assert other.kind is not other.POSITIONAL_OR_KEYWORD or mine.name == other.name or name == "size", name
+                    assert (
+                        other.kind is not other.POSITIONAL_OR_KEYWORD
+                        or mine.name == other.name
+                        or name == "size"
+                    ), name
 
 
 @pytest.mark.parametrize("start", range(0, len(CALLS), 16))

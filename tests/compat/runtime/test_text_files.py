@@ -16,7 +16,9 @@ def test_a_table_survives_the_round_trip(device, tmp_path):
 
 def test_the_dtype_is_the_policy_unless_it_is_given(device):
     with xp.using_device(device), xp.using_dtype("float32"):
-        assert_same(xp.genfromtxt(io.StringIO("1,,3"), delimiter=","), np.array([1, nan, 3], "float32"), device)
+        assert_same(
+            xp.genfromtxt(io.StringIO("1,,3"), delimiter=","), np.array([1, nan, 3], "float32"), device
+        )
         assert_same(xp.loadtxt(["1 2", "3 4"], xp.int8, usecols=1), np.array([2, 4], "int8"), device)
 
 

@@ -82,7 +82,12 @@ def _put(x: Native, places: Native, values: Native) -> None:
 def _into(name: str, operands: list[Any], target: Native, mask: Native) -> Any:
     """For floats of one dtype, NumPy's promotion and results are anyxp's."""
     ufunc, dtypes = getattr(np, name, None), {x.dtype for x in operands if hasattr(x, "dtype")}
-    if dtypes != {target.dtype} or target.dtype.kind != "f" or name in _CORRECTED or complex in map(type, operands):
+    if (
+        dtypes != {target.dtype}
+        or target.dtype.kind != "f"
+        or name in _CORRECTED
+        or complex in map(type, operands)
+    ):
         return NotImplemented
     if name == "clip" and mask is None and hasattr(operands[0], "dtype"):
         operands[0].clip(*operands[1:], out=target)
