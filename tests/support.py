@@ -160,7 +160,7 @@ def few(device, items, count):
     """Return all the items, or for a slow device about `count`. Each test has its own choice."""
     items, count = list(items), count * SLOW.get(xp.get_device(device).backend, math.inf) * EFFORT
     chooser = random.Random(os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2])
-    return items if count >= len(items) else chooser.sample(items, count)
+    return items if count >= len(items) else chooser.sample(items, int(count))
 
 
 def _numpys(function, arrays, errors, reference=None):

@@ -106,7 +106,8 @@ def operands(k):
         "a": a, "b": b, "c": a.copy(), "z": a + 1j * b, "gaps": np.where(b > 0.7, np.nan, a), "mask": a > 0.5,
         "i": rng.permutation(n), "j": rng.integers(1, 9, n), "octets": rng.integers(0, 256, n, "uint8"),
         "M": a.reshape(k, k), "C": b.reshape(k, k).copy(), "S": factor @ factor.T + np.eye(side),
-        "T": b[: n // 3 * 3].reshape(-1, 3), "v": b[:k].copy(), "table": np.sort(b[:k]), "v_i": rng.permutation(k),
+        "T": b[: n // 3 * 3].reshape(-1, 3), "v": b[:k].copy(), "table": np.sort(b[:k]),
+        "v_i": rng.permutation(k),
         "starts": np.arange(0, n, k), "w": np.array([1.0, -1.5, -5.5, 3.0, 0.5]) / math.e,
     }  # fmt: skip
 

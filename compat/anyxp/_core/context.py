@@ -180,9 +180,16 @@ class Context:
 
     # Facts about the device
 
+    def dtype_of(self, spec: DTypeLike) -> DType:
+        """Return the dtype of a `dtype=` argument. Python's own types mean the widest that is here."""
+        dtype = as_dtype(spec)
+        if (spec is int or spec is float or spec is complex) and dtype not in self.natives:
+            return {"i": dt.int32, "f": dt.float32, "c": dt.complex64}[dtype.kind]
+        return dtype
+
     def native_dtype(self, spec: DTypeLike) -> Any:
         """Return the library's own dtype, or raise if this device lacks it."""
-        dtype = spec if type(spec) is DType else as_dtype(spec)
+        dtype = spec if type(spec) is DType else self.dtype_of(spec)
         try:
             return self.natives[dtype]
         except KeyError:

@@ -34,11 +34,14 @@ def array(
     order: str | None = "K",
     subok: bool = False,
     ndmin: int = 0,
+    ndmax: int | None = None,
     device: DeviceSpec = None,
     like: ArrayLike = None,
 ) -> Array:
     """Like `asarray`, but a copy by default, and with at least `ndmin` axes."""
     x = xp.asarray(object, dtype, None if order == "K" else order, device=device, copy=copy, like=like)
+    if ndmax is not None and max(x.ndim, ndmin) > ndmax:
+        raise ValueError(f"the array has {max(x.ndim, ndmin)} axes, and ndmax is {ndmax}. Allow more.")
     return x[(*[None] * (ndmin - x.ndim), ...)] if ndmin and ndmin > x.ndim else x
 
 
@@ -85,7 +88,7 @@ def tri(
     is_below = xp.arange(k, rows + k, dtype=narrow, device=device)[:, None] >= xp.arange(
         columns, dtype=narrow, device=device
     )
-    return cast(is_below, on.default_float(is_below) if dtype is None else as_dtype(dtype))
+    return cast(is_below, on.default_float(is_below) if dtype is None else on.dtype_of(dtype, is_below))
 
 
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
@@ -149,7 +152,7 @@ def logspace(
     """Return `base` to the powers of `linspace(start, stop, num)`."""
     (first, last, base), own = _wide_ends("logspace", (start, stop, base), device)
     values = base ** _between(first, last, num, endpoint)
-    return xp.moveaxis(cast(values, own if dtype is None else as_dtype(dtype)), 0, axis)
+    return xp.moveaxis(cast(values, own if dtype is None else on.dtype_of(dtype, values)), 0, axis)
 
 
 def geomspace(

@@ -16,7 +16,7 @@ from .._core.python_data import as_native
 from .._core.reading import read_values
 from .._core.views import write_through
 from .._rules import dtypes as dt
-from .._rules.dtypes import DType, as_dtype
+from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.promotion import complex_of, floating_dtypes, promote
 
 ALL = slice(None)
@@ -81,6 +81,11 @@ def widest(x: Array) -> DType:
 def default_float(x: Array) -> DType:
     """Return the policy, as far as an array's device can follow it."""
     return x._ctx.defaults.floating()
+
+
+def dtype_of(spec: DTypeLike, beside: Array) -> DType:
+    """Return the dtype of a `dtype=` argument on an array's device."""
+    return beside._ctx.dtype_of(spec)
 
 
 def index_dtype(x: Array) -> DType:

@@ -17,7 +17,7 @@ from .._core.operands import SCALARS, as_array, gather, on_one_device
 from .._core.orders import as_order, axes_in_memory, copied_in, in_order
 from .._core.python_data import from_data
 from .._rules.declaring import Handle
-from .._rules.dtypes import DTypeLike, as_dtype, cast_scalar
+from .._rules.dtypes import DType, DTypeLike, cast_scalar
 from .._rules.shapes import Shape, as_shape
 from .manipulation import broadcast_arrays, permute_dims, reshape
 
@@ -52,8 +52,10 @@ def asarray(
         array, copy = wrap(array._native, array._ctx), True  # no write may reach a scalar
     if array is not None and dtype is None and device is None and not copy:
         return array
-    wanted = None if dtype is None else as_dtype(dtype)
     ctx = None if device is None else context_for(device)
+    wanted = dtype
+    if dtype is not None and type(dtype) is not DType:
+        wanted = (ctx or (context_for(None) if array is None else array._ctx)).dtype_of(dtype)
     if array is None:
         return from_data(a, wanted, ctx, copy)
     return convert(array, wanted, ctx or array._ctx, copy)
@@ -207,7 +209,7 @@ def full(
     if dtype is None and type(fill_value) is float:
         native = ctx.new_dtype(None)
     else:
-        wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else as_dtype(dtype)
+        wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else ctx.dtype_of(dtype)
         native, fill_value = ctx.native_dtype(wanted), cast_scalar(fill_value, wanted)
     return wrap(ctx.ops.full(as_shape(shape), fill_value, dtype=native, device=ctx.place), ctx)
 
@@ -232,7 +234,7 @@ def full_like(
             result[...] = fill_value
             return result
         if type(fill_value) in SCALARS:
-            ctx, wanted = x._ctx, as_dtype(x.dtype if dtype is None else dtype)
+            ctx, wanted = x._ctx, x._ctx.dtype_of(x.dtype if dtype is None else dtype)
             native = ctx.native_dtype(wanted)
             return wrap(ctx.ops.full_like(x._native, cast_scalar(fill_value, wanted), dtype=native), ctx)
     return _after_the_model(partial(full, fill_value=fill_value), x, dtype, order, shape, device)

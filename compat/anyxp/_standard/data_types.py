@@ -55,7 +55,8 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
         and ctx.dtypes[x._native.dtype].kind != "c"
     ):
         return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx, SCALAR if x._link is SCALAR else PLAIN)
-    return convert(x, as_dtype(dtype), ctx if device is None else context_for(device), copy or None)
+    ctx = ctx if device is None else context_for(device)
+    return convert(x, ctx.dtype_of(dtype), ctx, copy or None)
 
 
 def asfloat(x: ArrayLike, /) -> Array:
@@ -77,17 +78,17 @@ def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, casting: str = "safe")
     return is_allowed and (type(from_) is not Array or target in from_._ctx.natives)
 
 
-def finfo(type: DTypeLike | ArrayLike, /) -> FloatInfo[DType]:
+def finfo(dtype: DTypeLike | ArrayLike) -> FloatInfo[DType]:
     """Return the limits of a floating dtype, or of one component of a complex one."""
-    dtype = _dtype_of(type)
+    dtype = _dtype_of(dtype)
     if dtype.kind not in "fc":
         raise ValueError(f"finfo() takes a floating dtype, not {dtype}. For integers use xp.iinfo.")
     return _FLOAT_INFO[real_of(dtype)]
 
 
-def iinfo(type: DTypeLike | ArrayLike, /) -> IntegerInfo[DType]:
+def iinfo(int_type: DTypeLike | ArrayLike) -> IntegerInfo[DType]:
     """Return the limits of an integer dtype."""
-    dtype = _dtype_of(type)
+    dtype = _dtype_of(int_type)
     if dtype not in dt.RANGE:
         raise ValueError(f"iinfo() takes an integer dtype, not {dtype}. For floats use xp.finfo.")
     low, high = dt.RANGE[dtype]

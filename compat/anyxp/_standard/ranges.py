@@ -13,7 +13,7 @@ from .._core.moves import check_detached, convert
 from .._core.operands import SCALARS, as_result, finish, gather
 from .._core.python_data import NUMBER_CLASSES, as_native
 from .._rules import dtypes as dt
-from .._rules.dtypes import DType, DTypeLike, as_dtype, check_range
+from .._rules.dtypes import DType, DTypeLike, check_range
 from .._rules.promotion import complex_of, promote
 from .._rules.shapes import as_shape, one_axis
 from .creation import asarray, device_like, full
@@ -71,7 +71,7 @@ def arange(
     if step == 0:
         raise ZeroDivisionError("the step of arange() is zero. Use a positive or a negative one.")
     is_whole = isinstance(first, int) and isinstance(end, int) and isinstance(step, int)
-    wanted = as_dtype(dtype) if dtype is not None else ctx.defaults.of_scalar(0 if is_whole else 0.0)
+    wanted = ctx.dtype_of(dtype) if dtype is not None else ctx.defaults.of_scalar(0 if is_whole else 0.0)
     native = ctx.native_dtype(wanted)
     if is_whole:
         count = len(range(first, end, step))
@@ -148,7 +148,7 @@ def _between_arrays(
     values = _counting(count, ctx.defaults.widest, ctx)[(slice(None), *[None] * step.ndim)] * step + first
     if endpoint and count > 1:
         values[-1] = last
-    wanted = own if dtype is None else as_dtype(dtype)
+    wanted = own if dtype is None else ctx.dtype_of(dtype)
     return convert(floor(values) if wanted in dt.RANGE else values, wanted, ctx, None), as_result(step, own)
 
 
@@ -156,7 +156,7 @@ def _between_numbers(
     first: Any, last: Any, count: int, endpoint: bool, dtype: DTypeLike, ctx: Context
 ) -> tuple[Array, Any]:
     is_complex = type(first) is complex or type(last) is complex
-    wanted = ctx.defaults.of_scalar(0j if is_complex else 0.0) if dtype is None else as_dtype(dtype)
+    wanted = ctx.defaults.of_scalar(0j if is_complex else 0.0) if dtype is None else ctx.dtype_of(dtype)
     ctx.native_dtype(wanted)
     values = _counting(count, ctx.defaults.widest, ctx)
     if is_complex:

@@ -9,10 +9,14 @@ from .._core.operands import as_array
 from .._core.outputs import deliver
 from .._core.reductions import accumulate, reduce
 from .._rules.declaring import Handle
-from .._rules.dtypes import DTypeLike, as_dtype
+from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes, only_axis, reduced_axes
 from .reduction_options import either_ddof, folded, mean_of, spread_of
+
+
+def _wanted(x: ArrayLike, dtype: DTypeLike) -> DType:
+    return x._ctx.dtype_of(dtype) if type(x) is Array else as_dtype(dtype)
 
 
 def sum(
@@ -26,7 +30,7 @@ def sum(
 ) -> Array:
     """Return the sum. Bools and signed integers give int64, and unsigned ones uint64."""
     if out is None and initial is None and where is True:
-        return reduce(Primitives.sum, a, axis, keepdims, None if dtype is None else as_dtype(dtype))
+        return reduce(Primitives.sum, a, axis, keepdims, None if dtype is None else _wanted(a, dtype))
     return folded("sum", a, axis, dtype, out, keepdims, initial, where)
 
 
@@ -41,7 +45,7 @@ def prod(
 ) -> Array:
     """Return the product. Bools and signed integers give int64, and unsigned ones uint64."""
     if out is None and initial is None and where is True:
-        return reduce(Primitives.prod, a, axis, keepdims, None if dtype is None else as_dtype(dtype))
+        return reduce(Primitives.prod, a, axis, keepdims, None if dtype is None else _wanted(a, dtype))
     return folded("prod", a, axis, dtype, out, keepdims, initial, where)
 
 
@@ -54,7 +58,7 @@ def _running(
         x = x.reshape(1)
     axis, wanted = (
         only_axis(axis, x._native.ndim, primitive.__name__),
-        None if dtype is None else as_dtype(dtype),
+        None if dtype is None else _wanted(x, dtype),
     )
     return accumulate(primitive, x, wanted, axis=axis, include_initial=include_initial)
 

@@ -49,6 +49,8 @@ class Recorder(Overlay):
             self.log.append((primitive, [self.dtypes[x.dtype] for x in args if type(x) is Sealed]))
             args, options = mapped(lambda x: x.content if type(x) is Sealed else x, (args, options))
             result = inner(*args, **options)
+            if primitive.name == "transfer":
+                return self.on(args[1]).sealed(result)
             return result if primitive.name in NO_ARRAYS else mapped(self.sealed, result)
 
         return call
@@ -89,7 +91,7 @@ def test_it_sees_every_public_function(path, spec):
             assert result == wanted
         elif "empty" not in path and "partition" not in path:
             assert_same(plain(result), xp.to_numpy(wanted), ulps=256, scale=1)
-    assert recorder.log or results[0] is names["a"]
+    assert recorder.log or results[0] is names["a"] or path in FROM_NOTHING
     for row, dtypes in recorder.log:
         assert not dtypes or row.name == "cast" or dtypes[0].kind in row.kinds, row
 

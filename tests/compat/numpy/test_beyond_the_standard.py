@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
-from support import assert_like_numpy, assert_same, dtypes_of, few, nan, sample
+from support import assert_like_numpy, assert_same, dtypes_of, few, flushed, nan, sample
 
 
 def test_extra_functions_have_numpys_meaning(device):
@@ -69,6 +69,7 @@ def test_weighted_counts_without_float64():
 def test_a_histogram_counts_by_the_edges_that_it_returns(device):
     edges = np.linspace(0, 0.7, 8)
     values = np.concatenate([edges, np.nextafter(edges, -1), np.nextafter(edges, 1)])
+    values = values[~flushed(values, device)]
     assert_like_numpy(lambda m, x: m.histogram(x, 7, (0, 0.7)), values, device=device)
 
 
@@ -101,3 +102,16 @@ def test_where_anyxp_departs_on_purpose(device):
         assert xp.exp2(xp.int8([1])).dtype is xp.float64
         with pytest.raises(TypeError, match="real"):
             xp.histogram([1j])
+
+
+def test_pythons_types_mean_the_widest_dtypes_of_a_device():
+    with xp.using_device("sim:2"):
+        made = [
+            xp.zeros(1, float),
+            xp.array([1], complex),
+            xp.arange(2).astype(float),
+            xp.cumsum([1], 0, float),
+        ]
+        assert [x.dtype for x in made] == [xp.float32, xp.complex64, xp.float32, xp.float32]
+        with pytest.raises(TypeError, match="no float64"):
+            xp.zeros(1, xp.float64)

@@ -1,6 +1,7 @@
 """NumPy's names are all here, and a typical call of each gives NumPy's result."""
 
 import inspect
+import re
 import warnings
 
 import numpy as np
@@ -22,6 +23,8 @@ NOT_UNIQUE = {
     **dict.fromkeys(("linalg.eigh", "linalg.qr", "linalg.svd"), lambda r: [abs(part) for part in r]),
 }
 """What is compared of a result that NumPy does not define in full."""
+OTHER_ORDER = ("load", "size")
+"""Their first parameters are anyxp's and array-api-compat's."""
 OWN = ("asfloat", "ascontiguous", "stop_gradient")
 
 
@@ -35,7 +38,7 @@ def test_the_list_of_calls_is_whole():
         prefix + name
         for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft))
         for name, function in functions(module).items()
-        if "Array" in str(function.__annotations__.get("return")) and id(function) not in called
+        if re.search(r"\bArray\b", str(function.__annotations__.get("return"))) and id(function) not in called
     }
     assert found == {"load", "ndenumerate"}
 
@@ -48,7 +51,7 @@ def test_a_submodule_has_all_of_numpys_names(name):
 def test_numpys_parameter_names_and_positions_work():
     for ours, theirs in ((xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft)):
         for name, function in functions(ours).items():
-            if hasattr(theirs, name) and not isinstance(getattr(theirs, name), np.ufunc):
+            if name not in OTHER_ORDER and not isinstance(getattr(theirs, name, np.add), np.ufunc):
                 own, wanted = (inspect.signature(f).parameters for f in (function, getattr(theirs, name)))
                 if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.values()):
                     continue
@@ -57,11 +60,7 @@ def test_numpys_parameter_names_and_positions_work():
                 }
                 assert named <= set(own), name
                 for mine, other in zip(own.values(), wanted.values(), strict=False):
-                    assert (
-                        other.kind is not other.POSITIONAL_OR_KEYWORD
-                        or mine.name == other.name
-                        or name == "size"
-                    ), name
+                    assert other.kind is not other.POSITIONAL_OR_KEYWORD or mine.name == other.name, name
 
 
 @pytest.mark.parametrize("start", range(0, len(CALLS), 16))

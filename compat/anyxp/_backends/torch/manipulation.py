@@ -11,7 +11,7 @@ import torch
 from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
 from ..base import Kernel
 from .promotion import promoted
-from .tensors import TENSOR, Tensor
+from .tensors import TENSOR, Tensor, is_constant
 from .unsigned import SIGNED, signed, through_signed
 
 _cat, _stack, _where = torch.cat, torch.stack, TENSOR.where
@@ -94,6 +94,8 @@ def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
     """Return the indices of the elements that are not zero."""
     if x.ndim == 0:
         raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
+    if x.dtype is torch.bool and x.is_cpu and is_constant(x) and x.numel() > 4096:  # NumPy's is far quicker
+        return tuple([torch.from_numpy(places) for places in x.numpy().nonzero()])
     return (signed(x) if x.dtype in SIGNED else x).nonzero(as_tuple=True)  # type: ignore[no-any-return]
 
 

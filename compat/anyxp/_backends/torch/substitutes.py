@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..base import Kernel
-from .tensors import Tensor, can_read, fit, has_gradient, is_finite
+from ..numpy.substitutes import SUBSTITUTES as NUMPYS
+from .creation import from_numpy
+from .tensors import Tensor, can_read, fit, has_gradient, is_constant, is_finite
 
 _FLOATS = (torch.float32, torch.float64)
 _SIGNED = (torch.int8, torch.int16, torch.int32, torch.int64)
 _COMPLEX = (torch.complex64, torch.complex128)
+_SHARED = (torch.bool, torch.uint8, *_SIGNED, *_FLOATS, *_COMPLEX)
 _NUMBERS = (int, float)
 _RUNNING = {"maximum": torch.cummax, "minimum": torch.cummin}
 
@@ -44,10 +48,6 @@ def _isclose(a: Tensor, b: Tensor, rtol: Any, atol: Any, equal_nan: bool) -> Any
 
 def _reducing(function: Kernel) -> Kernel:
     return _for(_FLOATS, lambda x, axes, keep: NotImplemented if axes == () else function(x, axes, keep))
-
-
-def _scan(rows: Tensor, name: str, _: Any) -> Any:
-    return _RUNNING[name](rows, 0)[0] if name in _RUNNING else NotImplemented
 
 
 def _triangle(rows: Tensor, columns: int, k: int, is_lower: bool) -> Any:
@@ -92,7 +92,32 @@ def _least_squares(a: Tensor, b: Tensor, rcond: float) -> Any:
     return tuple(torch.linalg.lstsq(a, b, rcond, driver="gelsd"))
 
 
+def _in_shared_memory(function: Kernel) -> Kernel:
+    """Where Torch has no function, NumPy's runs on the memory of CPU tensors that nothing follows."""
+
+    def call(*args: Any) -> Any:
+        for x in args:
+            if isinstance(x, torch.Tensor) and not (x.is_cpu and is_constant(x) and x.dtype in _SHARED):
+                return NotImplemented
+        result = function(*[x.numpy(force=True) if isinstance(x, torch.Tensor) else x for x in args])
+        if type(result) is tuple:
+            return tuple([from_numpy(np.asarray(part), "cpu") for part in result])
+        return result if result is NotImplemented else from_numpy(np.asarray(result), "cpu")
+
+    return call
+
+
+def _scan(rows: Tensor, name: str, function: Any) -> Any:
+    if name in _RUNNING and rows.dtype in _FLOATS + _SIGNED:
+        return _RUNNING[name](rows, 0)[0]
+    return _in_shared_memory(NUMPYS["scan"])(rows, name, function)
+
+
+_FROM_NUMPY = """argpartition bitwise_count cbrt fold fold_ranges from_roots inserted ldexp long_division modf
+nan_extreme packbits partition sliding_products unpackbits""".split()
+
 SUBSTITUTES: dict[str, Kernel] = {
+    **{name: _in_shared_memory(NUMPYS[name]) for name in _FROM_NUMPY},
     **{
         name: _for(_FLOATS, getattr(torch, name))
         for name in "exp2 fmax fmin frexp i0 logaddexp2 sinc".split()
@@ -109,7 +134,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     "nanmean": _reducing(torch.nanmean),
     "nansum": _reducing(torch.nansum),
     "pad": _for(_FLOATS + _SIGNED, _pad),
-    "scan": _for(_FLOATS + _SIGNED, _scan),
+    "scan": _scan,
     "triangle": _triangle,
     "without_nan": _for(_FLOATS, lambda x, value: torch.nan_to_num(x, value, math.inf, -math.inf)),
 }
