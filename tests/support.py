@@ -23,7 +23,7 @@ INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uin
 FLOATS = ["float16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
-ELEMENTWISE = {name: row for name, row in PRIMITIVES.items() if row.arity}
+ELEMENTWISE = {name: row for name, row in PRIMITIVES.items() if row.arity and row.in_standard}
 inf, nan = float("inf"), float("nan")
 SLOW = {"jax": 1, "dask": 4} | ({"cupy": 8} if "cupy_on_cpu" in sys.modules else {})
 """The backends that compile, or build a graph, for each new call, with how many calls each can afford."""

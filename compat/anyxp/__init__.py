@@ -26,6 +26,7 @@ from anyxp_devices import (
     Device,
     DeviceError,
     DeviceMismatchError,
+    DeviceSpec,
     DeviceUnavailableError,
     available_devices,
     backends,
@@ -50,12 +51,13 @@ from anyxp_devices import read_thread_variable as _read_thread_variable
 from . import _methods, _names
 from ._backends import builtin as _builtin
 from ._backends.base import Ops
-from ._core.array import Array
+from ._core.array import Array, ArrayLike
 from ._interop import pytrees as _pytrees
 from ._interop.namespace import array_namespace
 from ._rules import spellings as _spellings
 from ._rules.dtypes import (
     DType,
+    DTypeLike,
     bfloat16,
     bool,
     complex64,
@@ -107,6 +109,7 @@ __all__ = [
     "Array", "Ops", "array_namespace", "broadcast_shapes",
     "__array_api_version__", "__array_namespace_info__",
     "e", "euler_gamma", "inf", "nan", "newaxis", "pi", "False_", "True_",
+    "ArrayLike", "DTypeLike", "DeviceSpec",
     # NumPy's own
     "errstate", "exceptions", "get_printoptions", "geterr", "index_exp", "ndindex", "printoptions", "s_",
     "set_printoptions", "seterr",
@@ -130,12 +133,14 @@ if _typing.TYPE_CHECKING:
     from . import linalg as linalg
     from . import native as native
     from . import random as random
+    from . import special as special
     from . import testing as testing
     from ._interop.compat_helpers import *
     from ._interop.dlpack import *
     from ._interop.numpy_protocols import *
     from ._numpy.aliases import *
     from ._numpy.assignment import *
+    from ._numpy.beyond import *
     from ._numpy.bits import *
     from ._numpy.calculus import *
     from ._numpy.convolution import *

@@ -1,6 +1,6 @@
 """Where each public function is defined. A module is loaded when one of its names is first used."""
 
-SUBMODULES = ("fft", "linalg", "native", "random", "testing")
+SUBMODULES = ("fft", "linalg", "native", "random", "special", "testing")
 
 MODULES = {
     "_standard.creation": """asarray empty zeros ones empty_like zeros_like ones_like full full_like eye
@@ -61,6 +61,7 @@ MODULES = {
     "_numpy.statistics": "ptp average cov corrcoef",
     "_numpy.windows": "bartlett blackman hamming hanning kaiser",
     "_numpy.index_tricks": "mgrid ogrid r_ c_",
+    "_numpy.beyond": "top_k one_hot sliding_window_view lib",
     "_interop.dlpack": "from_dlpack",
     "_interop.numpy_protocols": "to_numpy",
     "_interop.compat_helpers": """device get_namespace size to_device is_array_api_obj is_lazy_array
@@ -72,7 +73,7 @@ MODULES = {
     "_runtime.containers": "device_agnostic send to_native",
     "_runtime.files": "load save savez savez_compressed",
     "_runtime.text_files": "loadtxt genfromtxt savetxt",
-    "_runtime.layout": "ascontiguous estimate_nbytes layout",
+    "_runtime.layout": "ascontiguous estimate_nbytes layout materialize",
     "_transforms.gradients": "stop_gradient",
 }
 

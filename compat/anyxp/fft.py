@@ -105,42 +105,42 @@ def _transform(
 
 
 def fft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the discrete Fourier transform along an axis, cropped or padded to `n` points."""
     return _transform(Primitives.fft, a, n, index(axis), norm, out)
 
 
 def ifft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the inverse of `fft`."""
     return _transform(Primitives.ifft, a, n, index(axis), norm, out)
 
 
 def rfft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the `n // 2 + 1` non-negative frequencies of the transform of real input."""
     return _transform(Primitives.rfft, a, n, index(axis), norm, out)
 
 
 def irfft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the `n` real points whose `rfft` is `a`."""
     return _transform(Primitives.irfft, a, n, index(axis), norm, out)
 
 
 def hfft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the real transform of a signal with Hermitian symmetry, given by its first half."""
     return _transform(Primitives.hfft, a, n, index(axis), norm, out)
 
 
 def ihfft(
-    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike = None
+    a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
     """Return the inverse of `hfft`."""
     return _transform(Primitives.ihfft, a, n, index(axis), norm, out)
@@ -151,7 +151,7 @@ def fftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`."""
     return _transform(Primitives.fftn, a, s, axes, norm, out)
@@ -162,7 +162,7 @@ def ifftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Return the inverse of `fftn`."""
     return _transform(Primitives.ifftn, a, s, axes, norm, out)
@@ -173,7 +173,7 @@ def rfftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Return the transform of real input over several axes, of which the last is halved."""
     return _transform(Primitives.rfftn, a, s, axes, norm, out)
@@ -184,7 +184,7 @@ def irfftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Return the real array of lengths `s` whose `rfftn` is `a`."""
     return _transform(Primitives.irfftn, a, s, axes, norm, out)
@@ -195,7 +195,7 @@ def fft2(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = (-2, -1),
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Like `fftn`, by default over the last two axes."""
     return fftn(a, s, axes, norm, out)
@@ -206,7 +206,7 @@ def ifft2(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = (-2, -1),
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Like `ifftn`, by default over the last two axes."""
     return ifftn(a, s, axes, norm, out)
@@ -217,7 +217,7 @@ def rfft2(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = (-2, -1),
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Like `rfftn`, by default over the last two axes."""
     return rfftn(a, s, axes, norm, out)
@@ -228,7 +228,7 @@ def irfft2(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = (-2, -1),
     norm: Norm = "backward",
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Like `irfftn`, by default over the last two axes."""
     return irfftn(a, s, axes, norm, out)

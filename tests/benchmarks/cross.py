@@ -84,7 +84,7 @@ def _pairs():
 def calls():
     pairs = list(dict.fromkeys(_pairs()))
     singles = [f"{kind}_{dtype}" for kind in ("array", "zero", "native") for dtype in DTYPES]
-    for name, row in PRIMITIVES.items():
+    for name, row in [(name, row) for name, row in PRIMITIVES.items() if not row.is_special]:
         if row.arity == 1:
             yield from (Call("functions of one array", f"xp.{name}({x})", name, (x,)) for x in singles)
         elif row.arity == 2:

@@ -14,6 +14,8 @@ from .._rules import dtypes as dt
 from .._rules.declaring import PRIMITIVES, Kernel, Primitive
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
+from . import matrix_functions
+from .special import Formulas
 
 __all__ = ["Kernel", "Native", "Ops", "function_at", "kernel_of", "offered"]
 
@@ -127,6 +129,10 @@ class Ops(Primitives):
         corrected = self.corrections.get(name, {}).get(dtype) or self.overridden.get(name)
         return corrected or getattr(self.namespace, name)
 
+    def special_kernel(self, name: str, dtype: DType) -> Kernel | None:
+        """Return a special function for arrays of one dtype, or None if there is no way to compute it."""
+        return Formulas(self.namespace, getattr(self.namespace, "special", None)).kernel(name)
+
     def scalar_kernel(self, name: str, dtype: DType) -> Kernel:
         """Return the function for an array and, on either side, a Python scalar that its dtype holds."""
         return self.kernel(name, dtype)
@@ -179,6 +185,19 @@ class Ops(Primitives):
     def dlpack_device(self, x: Native, /) -> tuple[int, int]:
         kind, index = x.__dlpack_device__()
         return kind, index
+
+    # The primitives that need more than other primitives
+
+    def lu(self, a: Native, /) -> tuple[Native, Native]:
+        return matrix_functions.lu(self.namespace, a)
+
+    def expm(self, a: Native, /) -> Native:
+        return matrix_functions.expm(self.namespace, self.solve, a)
+
+    def foreign(self, function: Any, /, *args: Any, **options: Any) -> Any:
+        result = function(*args, **options)
+        is_numpys = isinstance(result, (np.ndarray, np.generic))
+        return self.asarray(np.asarray(result)) if is_numpys else result
 
     # Results, random numbers and transforms
 
@@ -251,7 +270,9 @@ def offered(hook: Callable[[str, DType], Kernel | None], name: str, dtype: DType
 
 def kernel_of(ops: Ops, name: str, dtype: DType) -> Kernel:
     """Return an elementwise primitive for arrays of one dtype: the backend's, or else its definition."""
-    return offered(ops.kernel, name, dtype) or partial(getattr(Primitives, name), ops)
+    is_special = PRIMITIVES[name].is_special
+    found = ops.special_kernel(name, dtype) if is_special else offered(ops.kernel, name, dtype)
+    return found or partial(getattr(Primitives, name), ops)
 
 
 def _by_dtype(ops: Ops, row: Primitive, *operands: Native) -> Native:

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Final, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, Literal, Protocol, TypeAlias
 
 from anyxp_devices import Device, DeviceSpec
 
@@ -19,7 +19,19 @@ if TYPE_CHECKING:
 
     import numpy as np
 
-ArrayLike: TypeAlias = Any
+
+class NativeArray(Protocol):
+    """Any library's array."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+class _OffersAnArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+ArrayLike: TypeAlias = NativeArray | _OffersAnArray | complex | list[Any] | tuple[Any, ...] | range
 """An `Array` or a library's own array. Python numbers and nested lists of them work too."""
 
 new = object.__new__
@@ -174,13 +186,25 @@ class Array:
         def __copy__(self) -> Array: ...
         def __deepcopy__(self, memo: object, /) -> Array: ...
         def all(
-            self, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+            self,
+            axis: Axes = None,
+            out: ArrayLike | None = None,
+            keepdims: bool = False,
+            where: ArrayLike = True,
         ) -> Array: ...
         def any(
-            self, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+            self,
+            axis: Axes = None,
+            out: ArrayLike | None = None,
+            keepdims: bool = False,
+            where: ArrayLike = True,
         ) -> Array: ...
-        def argmax(self, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array: ...
-        def argmin(self, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array: ...
+        def argmax(
+            self, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
+        ) -> Array: ...
+        def argmin(
+            self, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
+        ) -> Array: ...
         def argpartition(
             self, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
         ) -> Array: ...
@@ -203,46 +227,52 @@ class Array:
             *,
             device: DeviceSpec = None,
         ) -> Array: ...
-        def choose(self, choices: Any, out: ArrayLike = None, mode: str = "raise") -> Array: ...
+        def choose(self, choices: Any, out: ArrayLike | None = None, mode: str = "raise") -> Array: ...
         def clip(
-            self, min: ArrayLike = None, max: ArrayLike = None, out: ArrayLike = None, **options: Any
+            self,
+            min: ArrayLike | None = None,
+            max: ArrayLike | None = None,
+            out: ArrayLike | None = None,
+            **options: Any,
         ) -> Array: ...
-        def compress(self, condition: ArrayLike, axis: int | None = None, out: ArrayLike = None) -> Array: ...
+        def compress(
+            self, condition: ArrayLike, axis: int | None = None, out: ArrayLike | None = None
+        ) -> Array: ...
         def conj(self) -> Array: ...
         def conjugate(self) -> Array: ...
         def copy(self, order: str | None = "C") -> Array: ...
         def cumprod(
-            self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+            self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
         ) -> Array: ...
         def cumsum(
-            self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+            self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
         ) -> Array: ...
         def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array: ...
-        def dot(self, b: ArrayLike, out: ArrayLike = None) -> Array: ...
+        def dot(self, b: ArrayLike, out: ArrayLike | None = None) -> Array: ...
         def fill(self, value: ArrayLike) -> None: ...
         def flatten(self, order: str | None = "C") -> Array: ...
         def max(
             self,
             axis: Axes = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             keepdims: bool = False,
-            initial: ArrayLike = None,
+            initial: ArrayLike | None = None,
             where: ArrayLike = True,
         ) -> Array: ...
         def mean(
             self,
             axis: Axes = None,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             keepdims: bool = False,
             where: ArrayLike = True,
         ) -> Array: ...
         def min(
             self,
             axis: Axes = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             keepdims: bool = False,
-            initial: ArrayLike = None,
+            initial: ArrayLike | None = None,
             where: ArrayLike = True,
         ) -> Array: ...
         def nonzero(self) -> tuple[Array, ...]: ...
@@ -253,9 +283,9 @@ class Array:
             self,
             axis: Axes = None,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             keepdims: bool = False,
-            initial: ArrayLike = None,
+            initial: ArrayLike | None = None,
             where: ArrayLike = True,
         ) -> Array: ...
         def put(self, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> None: ...
@@ -263,9 +293,9 @@ class Array:
         def repeat(self, repeats: ArrayLike, axis: int | None = None) -> Array: ...
         def reshape(self, *shape: Any, order: str | None = "C", copy: bool | None = None) -> Array: ...
         def resize(self, *shape: Any, refcheck: bool = True) -> None: ...
-        def round(self, decimals: int = 0, out: ArrayLike = None) -> Array: ...
+        def round(self, decimals: int = 0, out: ArrayLike | None = None) -> Array: ...
         def searchsorted(
-            self, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike = None
+            self, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
         ) -> Array: ...
         def sort(
             self,
@@ -281,26 +311,30 @@ class Array:
             self,
             axis: Axes = None,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             ddof: float = 0,
             keepdims: bool = False,
             *,
             where: ArrayLike = True,
-            mean: ArrayLike = None,
+            mean: ArrayLike | None = None,
             correction: float | None = None,
         ) -> Array: ...
         def sum(
             self,
             axis: Axes = None,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             keepdims: bool = False,
-            initial: ArrayLike = None,
+            initial: ArrayLike | None = None,
             where: ArrayLike = True,
         ) -> Array: ...
         def swapaxes(self, axis1: int, axis2: int) -> Array: ...
         def take(
-            self, indices: ArrayLike, axis: int | None = None, out: ArrayLike = None, mode: str = "raise"
+            self,
+            indices: ArrayLike,
+            axis: int | None = None,
+            out: ArrayLike | None = None,
+            mode: str = "raise",
         ) -> Array: ...
         def trace(
             self,
@@ -308,19 +342,19 @@ class Array:
             axis1: int = 0,
             axis2: int = 1,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
         ) -> Array: ...
         def transpose(self, *axes: Any) -> Array: ...
         def var(
             self,
             axis: Axes = None,
             dtype: DTypeLike = None,
-            out: ArrayLike = None,
+            out: ArrayLike | None = None,
             ddof: float = 0,
             keepdims: bool = False,
             *,
             where: ArrayLike = True,
-            mean: ArrayLike = None,
+            mean: ArrayLike | None = None,
             correction: float | None = None,
         ) -> Array: ...
         def __abs__(self, /) -> Array: ...

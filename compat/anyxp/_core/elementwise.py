@@ -37,11 +37,21 @@ def elementwise_dtypes(row: Primitive, kinds: Sequence[Kind], defaults: Defaults
 def plan_elementwise(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:
     """Plan an elementwise primitive."""
     row = row_of(primitive)
+    if row.is_special:
+        return _plan_special(ctx, defaults, row, kinds)
     if row.name in COMPARISONS:
         return plan_comparing(defaults, kinds, lambda kinds, work: _computing(ctx, row, kinds, work))
     work, result = elementwise_dtypes(row, kinds, defaults)
     plan = _computing(ctx, row, kinds, work)
     return plan if row.name == "signbit" else finished(ctx, plan, work, result)
+
+
+def _plan_special(ctx: Context, defaults: Defaults, row: Primitive, kinds: Sequence[Kind]) -> Kernel:
+    """No library has all special functions in half precision, or with Python's scalars."""
+    work, result = elementwise_dtypes(row, kinds, defaults)
+    work = dt.widened(work)
+    plan = joined(ctx.array_kernel(row, work), *[array_step(ctx, kind, work) for kind in kinds])
+    return finished(ctx, plan, work, result)
 
 
 def _computing(ctx: Context, row: Primitive, kinds: Sequence[Kind], work: DType) -> Kernel:

@@ -200,3 +200,15 @@ class Diagonal(Step):
 
     def strides(self, base: Handle, before: Strides, view: Handle) -> Strides:
         return [*before[:-2], before[-2] + before[-1]]
+
+
+class Windows(Step):
+    """Taking every run of some width along an axis."""
+
+    read_only = "a view of sliding windows"
+
+    def get(self, ctx: Context, base: Handle) -> Handle:
+        return ctx.ops.windows(base, *self.argument)
+
+    def strides(self, base: Handle, before: Strides, view: Handle) -> Strides:
+        return [*before, before[self.argument[1]]]

@@ -17,6 +17,7 @@ from .._core.array import Array
 from .._core.context import Context, context_for
 from .._core.operands import SCALARS, gather
 from .._standard.inspection import Info
+from . import scipy_protocol
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -63,6 +64,11 @@ class _BoundSubmodule(ModuleType):
         return getattr, (self._home, self.__name__.rpartition(".")[2])
 
 
+class _SpecialForScipy(_BoundSubmodule):
+    def __getattr__(self, name: str) -> Any:
+        return scipy_protocol.on_native_arrays(name)
+
+
 class _OnDevice:
     """A creation function whose default is one device. It pickles as a member of its namespace."""
 
@@ -97,6 +103,11 @@ def _bound_thing(home: ModuleType, thing: Any, device: Device) -> Any:
             {key: _bound_thing(fft, value, device) for key, value in vars(thing).items()}, _home=home
         )
         return fft
+    if name == "anyxp.special":
+        special = _SpecialForScipy(name)
+        vars(special).update({key: scipy_protocol.serving(key, getattr(thing, key)) for key in thing.__all__})
+        special._home = home
+        return special
     if type(thing) is FunctionType:
         takes_device = "device" in (thing.__kwdefaults__ or ()) or name.endswith("fftfreq")
         is_bound = takes_device and not name.endswith(("_like", "astype"))

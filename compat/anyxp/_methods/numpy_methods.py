@@ -122,7 +122,11 @@ class NumpyMethods(Array):
         return result if order == "K" else in_order(result, order)
 
     def clip(
-        self, min: ArrayLike = None, max: ArrayLike = None, out: ArrayLike = None, **options: Any
+        self,
+        min: ArrayLike | None = None,
+        max: ArrayLike | None = None,
+        out: ArrayLike | None = None,
+        **options: Any,
     ) -> Array:
         """Like `xp.clip`."""
         return xp.clip(self, min, max, out, **options)
@@ -157,19 +161,21 @@ class NumpyMethods(Array):
         """Like `xp.argpartition`."""
         return _numpy.sorting.argpartition(self, kth, axis, kind, order)
 
-    def choose(self, choices: Any, out: ArrayLike = None, mode: str = "raise") -> Array:
+    def choose(self, choices: Any, out: ArrayLike | None = None, mode: str = "raise") -> Array:
         """Like `xp.choose`."""
         return _numpy.selection.choose(self, choices, out, mode)
 
-    def compress(self, condition: ArrayLike, axis: int | None = None, out: ArrayLike = None) -> Array:
+    def compress(self, condition: ArrayLike, axis: int | None = None, out: ArrayLike | None = None) -> Array:
         """Like `xp.compress`."""
         return _numpy.selection.compress(condition, self, axis, out)
 
-    def cumprod(self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+    def cumprod(
+        self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
+    ) -> Array:
         """Like `xp.cumprod`."""
         return _numpy.calculus.cumprod(self, axis, dtype, out)
 
-    def cumsum(self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+    def cumsum(self, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None) -> Array:
         """Like `xp.cumsum`."""
         return _numpy.calculus.cumsum(self, axis, dtype, out)
 
@@ -177,7 +183,7 @@ class NumpyMethods(Array):
         """Like `xp.diagonal`."""
         return _numpy.selection.diagonal(self, offset, axis1, axis2)
 
-    def dot(self, b: ArrayLike, out: ArrayLike = None) -> Array:
+    def dot(self, b: ArrayLike, out: ArrayLike | None = None) -> Array:
         """Like `xp.dot`."""
         return _numpy.products.dot(self, b, out)
 
@@ -190,7 +196,12 @@ class NumpyMethods(Array):
         return _numpy.shapes.swapaxes(self, axis1, axis2)
 
     def trace(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: ArrayLike = None
+        self,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """Like `xp.trace`."""
         return _numpy.selection.trace(self, offset, axis1, axis2, dtype, out)

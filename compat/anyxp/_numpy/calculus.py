@@ -17,17 +17,21 @@ from . import support as on
 from .support import along, cast, flat, floating, known, together
 
 
-def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
+) -> Array:
     """Return the running sum along an axis, or of the flattened array."""
     return xp.cumulative_sum(flat(as_array(a)) if axis is None else a, axis=axis, dtype=dtype, out=out)
 
 
-def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+def cumprod(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
+) -> Array:
     """Return the running product along an axis, or of the flattened array."""
     return xp.cumulative_prod(flat(as_array(a)) if axis is None else a, axis=axis, dtype=dtype, out=out)
 
 
-def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Array:
+def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Array:
     """Return the differences between neighbours in the flattened array, with values added at the ends."""
     x, *ends = together("ediff1d", ary, to_begin, to_end)
     x, (first, last) = flat(x), (end if end is None else flat(end) for end in ends)
@@ -109,7 +113,7 @@ def _trapezoid(y: Array, gaps: Any, axis: int) -> Array:
     return xp.sum(gaps * (along(y, axis, slice(1, None)) + along(y, axis, slice(-1))), axis - y.ndim) / 2
 
 
-def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
     """Integrate along an axis by the trapezoidal rule, at coordinates `x` or at points `dx` apart."""
     (y, x, gaps), _ = gather("trapezoid", (y, x, dx), optional=True)
     (y,), dtype = floating("trapezoid", y)
@@ -157,9 +161,9 @@ def interp(
     x: ArrayLike,
     xp: ArrayLike,
     fp: ArrayLike,
-    left: ArrayLike = None,
-    right: ArrayLike = None,
-    period: ArrayLike = None,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+    period: ArrayLike | None = None,
 ) -> Array:
     """Interpolate linearly between the points `(xp, fp)`, where `xp` ascends or has a `period`.
 

@@ -36,7 +36,7 @@ def array(
     ndmin: int = 0,
     ndmax: int | None = None,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Like `asarray`, but a copy by default, and with at least `ndmin` axes."""
     x = xp.asarray(object, dtype, None if order == "K" else order, device=device, copy=copy, like=like)
@@ -50,12 +50,12 @@ def copy(a: ArrayLike, order: str | None = "K", subok: bool = False) -> Array:
     return xp.asarray(copied_in(as_array(a), as_order(order)))
 
 
-def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike = None) -> Array:
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike | None = None) -> Array:
     """Return an array with an axis that is contiguous by rows, copying only if it must."""
     return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 
 
-def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike = None) -> Array:
+def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike | None = None) -> Array:
     """Return an array with an axis that is contiguous by columns, copying only if it must."""
     return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
 
@@ -68,7 +68,9 @@ def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None =
     return x
 
 
-def identity(n: int, dtype: DTypeLike = None, *, device: DeviceSpec = None, like: ArrayLike = None) -> Array:
+def identity(
+    n: int, dtype: DTypeLike = None, *, device: DeviceSpec = None, like: ArrayLike | None = None
+) -> Array:
     """Return the identity matrix."""
     return xp.eye(n, dtype=dtype, device=device, like=like)
 
@@ -80,7 +82,7 @@ def tri(
     dtype: DTypeLike = None,
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return a matrix with ones on and below its `k`-th diagonal, and zeros above."""
     device, (rows, columns) = device_like(device, like), as_shape((N, N if M is None else M))
@@ -203,7 +205,7 @@ def fromfunction(
     *,
     dtype: DTypeLike = None,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
     **kwargs: Any,
 ) -> Any:
     """Call a function once, with an array of every element's index for each axis, by default as floats."""
@@ -223,7 +225,7 @@ def fromiter(
     count: int = -1,
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return the first `count` items of an iterable, or all of them, as an array."""
     device = context_for(device_like(device, like)).device
@@ -239,7 +241,7 @@ def frombuffer(
     offset: int = 0,
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Read the bytes of a buffer as a vector, by default of float64. A CPU shares the memory if it can."""
     values = np.frombuffer(buffer, _host_dtype(dtype), count, offset)

@@ -28,7 +28,7 @@ def _term(axes: Any) -> str:
 
 def einsum(
     *operands: Any,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     dtype: DTypeLike = None,
     order: str | None = "K",
     casting: str = "safe",

@@ -86,12 +86,12 @@ def _equals_infinity(name: str, x: ArrayLike, infinity: float, out: ArrayLike) -
     return deliver(name, x == infinity, out)
 
 
-def isposinf(x: ArrayLike, out: ArrayLike = None) -> Array:
+def isposinf(x: ArrayLike, out: ArrayLike | None = None) -> Array:
     """Return whether each element is positive infinity."""
     return _equals_infinity("isposinf", x, math.inf, out)
 
 
-def isneginf(x: ArrayLike, out: ArrayLike = None) -> Array:
+def isneginf(x: ArrayLike, out: ArrayLike | None = None) -> Array:
     """Return whether each element is negative infinity."""
     return _equals_infinity("isneginf", x, -math.inf, out)
 
@@ -105,7 +105,11 @@ def _nan_to_num(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
 
 
 def nan_to_num(
-    x: ArrayLike, copy: bool = True, nan: ArrayLike = 0.0, posinf: ArrayLike = None, neginf: ArrayLike = None
+    x: ArrayLike,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
 ) -> Array:
     """Replace NaN by `nan`, and infinities by default by the dtype's extremes, in place if not `copy`."""
     x = as_array(x)

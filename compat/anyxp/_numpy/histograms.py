@@ -94,7 +94,9 @@ def _prepared(
     return x, weights, on.require(edges, lambda e: e[:-1] < e[1:], problem), True
 
 
-def histogram_bin_edges(a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike = None) -> Array:
+def histogram_bin_edges(
+    a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None
+) -> Array:
     """Return the edges that `histogram` would use."""
     return _prepared(a, bins, range, weights)[2]
 
@@ -124,7 +126,11 @@ def _histogram(x: Array, edges: Array, is_even: bool, weights: Array | None) -> 
 
 
 def histogram(
-    a: ArrayLike, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike = None
+    a: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return how many values, or how much weight, each bin holds, and the bins' edges.
 
@@ -153,7 +159,7 @@ def histogramdd(
     bins: Any = 10,
     range: Any = None,
     density: bool | None = None,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
     """Return the histogram of points with several coordinates, as floats, and the edges on each axis."""
     *columns, weights = _columns(sample, weights)
@@ -201,7 +207,7 @@ def histogram2d(
     bins: Any = 10,
     range: Any = None,
     density: bool | None = None,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[Array, Array, Array]:
     """Return the histogram of points in a plane, with a row for each bin of `x`, and both axes' edges."""
     has_length = isinstance(bins, (list, tuple, builtins.range)) or shape_of(bins)
@@ -234,7 +240,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     return as_result(xp.where(descends, len(edges) - numbers, numbers))
 
 
-def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Array:
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """Count how often each integer from 0 up occurs in a 1-D array, or sum its weights.
 
     Weighted sums have the default floating dtype, or that of the weights if it is wider.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -122,6 +123,10 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     return xp.meshgrid(*lines, copy=False, sparse=True, indexing="ij")
 
 
+def _is_within(length: int, i: Array) -> Array:
+    return (i >= 0) & (i < length)
+
+
 @replaceable
 def _ravel_multi_index(
     indices: list[Array], shape: tuple[int, ...], modes: tuple[str, ...], order: str
@@ -129,9 +134,7 @@ def _ravel_multi_index(
     total: Any = None
     for i, length, mode in list(zip(indices, shape, modes, strict=True))[:: 1 if order == "C" else -1]:
         if mode == "raise":
-            i = on.require(
-                i, lambda i, n=length: (i >= 0) & (i < n), f"an index is outside the shape {shape}."
-            )  # type: ignore[misc]
+            i = on.require(i, partial(_is_within, length), f"an index is outside the shape {shape}.")
         total = +bounded(i, length, mode) if total is None else total * length + bounded(i, length, mode)
     return total  # type: ignore[no-any-return]
 

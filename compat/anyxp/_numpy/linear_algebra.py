@@ -112,7 +112,7 @@ def _best_splits(lengths: list[int]) -> dict[tuple[int, int], int]:
     return splits
 
 
-def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike = None) -> Array:
+def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> Array:
     """Multiply two or more matrices in the cheapest order. The first and the last may be vectors."""
     found = together("multi_dot", *arrays)
     if len(found) < 2:
@@ -127,7 +127,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike = None) -> Array:
 
 
 def _chained(
-    arrays: list[Array], splits: dict[tuple[int, int], int], i: int, j: int, out: ArrayLike = None
+    arrays: list[Array], splits: dict[tuple[int, int], int], i: int, j: int, out: ArrayLike | None = None
 ) -> Array:
     if j == i + 1:
         return arrays[i]

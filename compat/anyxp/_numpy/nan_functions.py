@@ -44,9 +44,9 @@ def nansum(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the sum, taking NaN for 0."""
@@ -70,22 +70,24 @@ def nanprod(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the product, taking NaN for 1."""
     return xp.prod(_filled(a, 1), axis, dtype, out, keepdims, initial, where)
 
 
-def nancumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+def nancumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
+) -> Array:
     """Return the running sum, taking NaN for 0."""
     return cumsum(_filled(a, 0), axis, dtype, out)
 
 
 def nancumprod(
-    a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> Array:
     """Return the running product, taking NaN for 1."""
     return cumprod(_filled(a, 1), axis, dtype, out)
@@ -124,9 +126,9 @@ def _extreme(
 def nanmax(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the maximum of the elements that are not NaN."""
@@ -136,9 +138,9 @@ def nanmax(
 def nanmin(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the minimum of the elements that are not NaN."""
@@ -156,14 +158,14 @@ def _position(
 
 
 def nanargmax(
-    a: ArrayLike, axis: int | None = None, out: ArrayLike = None, *, keepdims: bool = False
+    a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> Array:
     """Return the index of the first maximum, taking NaN for negative infinity."""
     return _position(xp.argmax, -math.inf, a, axis, out, keepdims)
 
 
 def nanargmin(
-    a: ArrayLike, axis: int | None = None, out: ArrayLike = None, *, keepdims: bool = False
+    a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, *, keepdims: bool = False
 ) -> Array:
     """Return the index of the first minimum, taking NaN for infinity."""
     return _position(xp.argmin, math.inf, a, axis, out, keepdims)
@@ -178,7 +180,7 @@ def nanmean(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
@@ -195,12 +197,12 @@ def nanvar(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    mean: ArrayLike = None,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """Return the variance of the elements that are not NaN."""
@@ -212,12 +214,12 @@ def nanstd(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    mean: ArrayLike = None,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """Return the standard deviation of the elements that are not NaN."""

@@ -99,7 +99,7 @@ def polyder(p: ArrayLike, m: int = 1) -> Array:
     return p  # type: ignore[no-any-return]
 
 
-def polyint(p: ArrayLike, m: int = 1, k: ArrayLike = None) -> Array:
+def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
     """Return the `m`-th integral of a polynomial, with one constant `k` for all steps or one for each."""
     p, constants = _coefficients("polyint", p, 0 if k is None else k)
     if 1 != len(constants) < m:
@@ -155,7 +155,7 @@ def polyfit(
     deg: int,
     rcond: float | None = None,
     full: bool = False,
-    w: ArrayLike = None,
+    w: ArrayLike | None = None,
     cov: bool | str = False,
 ) -> Any:
     """Return the polynomial of a degree that fits points best, by least squares with weights `w`.

@@ -15,7 +15,7 @@ from .._standard.linear_algebra import product_with_options
 from .support import flat, promoted, together
 
 
-def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike = None) -> Array:
+def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
     """Sum products over the last axis of `a` and the last but one of `b`, or its only one."""
     if type(a) is not Array or type(b) is not Array:
         a, b = together("dot", a, b)
@@ -39,7 +39,7 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     return xp.matmul(a, b.T) if b.ndim <= 2 else xp.tensordot(a, b, (-1, -1))
 
 
-def outer(a: ArrayLike, b: ArrayLike, out: ArrayLike = None) -> Array:
+def outer(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
     """Return the product of every element of `a` with every one of `b`, as a matrix."""
     a, b = on_one_device("outer", (a, b))[0]
     return xp.multiply(flat(a)[:, None], flat(b), out)
@@ -85,7 +85,7 @@ def _matvec(x1: Array, x2: Array) -> Array:
     return x1 @ x2 if x2.ndim == 1 else (x1 @ x2[..., None])[..., 0]
 
 
-def matvec(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def matvec(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Multiply each matrix of `x1` by each vector of `x2`, broadcasting the stacks."""
     return product_with_options("matvec", _matvec, x1, x2, out, **options)
 
@@ -94,6 +94,6 @@ def _vecmat(x1: Array, x2: Array) -> Array:
     return _matvec(x2.mT, xp.conj(x1) if x1.dtype.kind == "c" else x1)
 
 
-def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Multiply the conjugate of each vector of `x1` by each matrix of `x2`, broadcasting the stacks."""
     return product_with_options("vecmat", _vecmat, x1, x2, out, **options)

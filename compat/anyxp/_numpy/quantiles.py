@@ -151,7 +151,7 @@ def _quantiles(
     overwrite_input: bool,
     keepdims: bool,
     method: str = "linear",
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> Array:
     if method not in _METHODS:
         raise ValueError(f"unknown method {method!r} for {name}(). Use one of: {', '.join(_METHODS)}.")
@@ -186,7 +186,7 @@ def _quantiles(
 def median(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array:
@@ -197,7 +197,7 @@ def median(
 def nanmedian(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array:
@@ -209,12 +209,12 @@ def quantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """Return quantiles, by any of NumPy's methods. Several `q`, each from 0 to 1, make new first axes.
 
@@ -227,12 +227,12 @@ def percentile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """Like `quantile`, with `q` from 0 to 100."""
     return _quantiles("percentile", a, q, axis, out, overwrite_input, keepdims, method, weights)
@@ -242,12 +242,12 @@ def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """Return quantiles of the elements that are not NaN."""
     return _quantiles("nanquantile", a, q, axis, out, overwrite_input, keepdims, method, weights)
@@ -257,12 +257,12 @@ def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
 ) -> Array:
     """Like `nanquantile`, with `q` from 0 to 100."""
     return _quantiles("nanpercentile", a, q, axis, out, overwrite_input, keepdims, method, weights)

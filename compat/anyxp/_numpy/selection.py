@@ -33,7 +33,9 @@ def _choose(chosen: Array, choices: list[Array]) -> Array:
     return result
 
 
-def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: ArrayLike = None, mode: str = "raise") -> Array:
+def choose(
+    a: ArrayLike, choices: Sequence[ArrayLike], out: ArrayLike | None = None, mode: str = "raise"
+) -> Array:
     """Take each element from the one of `choices` that `a` numbers. `mode` can "wrap" or "clip" `a`."""
     options = list(choices)
     if not options:
@@ -100,7 +102,9 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
     return result
 
 
-def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: ArrayLike = None) -> Array:
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None
+) -> Array:
     """Keep the slices along an axis for which a vector of conditions, which may be shorter, is true."""
     mask, x = together("compress", condition, a)
     if mask.ndim != 1:
@@ -131,7 +135,7 @@ def trace(
     axis1: int = 0,
     axis2: int = 1,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Return the sum of a diagonal, by default between the first two axes. `linalg.trace` takes the last."""
     return xp.sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)

@@ -18,7 +18,7 @@ from .shapes import atleast_2d
 from .support import cast, known, together
 
 
-def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
+def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike | None = None, keepdims: bool = False) -> Array:
     """Return the largest value minus the smallest, in the dtype of `a`. Narrow integers can wrap."""
     x = as_array(a)
     return deliver(
@@ -43,7 +43,7 @@ def spread_over(weights: Array, x: Array, axis: Axes) -> Array:
 def average(
     a: ArrayLike,
     axis: Axes = None,
-    weights: ArrayLike = None,
+    weights: ArrayLike | None = None,
     returned: bool = False,
     *,
     keepdims: bool = False,
@@ -114,12 +114,12 @@ def _covariance(rows: Array, weights: Array | None, freedom: Any) -> Array:
 
 def cov(
     m: ArrayLike,
-    y: ArrayLike = None,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: ArrayLike = None,
-    aweights: ArrayLike = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
     *,
     dtype: DTypeLike = None,
 ) -> Array:
@@ -144,7 +144,9 @@ def cov(
     return xp.squeeze(cast(_covariance(rows, weights, freedom), result))
 
 
-def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Array:
+def corrcoef(
+    x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike = None
+) -> Array:
     """Return the matrix of Pearson's correlations between the variables in the rows, or in the columns."""
     rows, result = _observations("corrcoef", *together("corrcoef", x, y), rowvar, dtype)  # type: ignore[call-arg]
     c = _covariance(rows, None, float(max(rows.shape[1] - 1, 0)))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+
+from anyxp_devices import is_tracing
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike, same_kind, wrap
@@ -14,7 +17,8 @@ from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, finish, gather, promote_operands
 from .._core.python_data import as_native
 from .._core.reading import read_values
-from .._core.views import write_through
+from .._core.view_steps import Windows
+from .._core.views import viewed, write_through
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.promotion import complex_of, floating_dtypes, promote
@@ -191,5 +195,16 @@ def combine_at(x: Array, indices: Sequence[Array], values: Array, how: str) -> N
 
 
 def windows(x: Array, width: int, axis: int) -> Array:
-    """Return every run of `width` elements along an axis, in a new last axis. It must not be written to."""
-    return wrap(x._ctx.ops.windows(x._native, width, axis), x._ctx)
+    """Return every run of `width` elements along an axis, in a new last axis. It is a read-only view."""
+    ctx = x._ctx
+    return viewed(x, ctx.ops.windows(x._native, width, axis), Windows, (width, axis), ctx.ignores_read_only)
+
+
+def constant(x: Array) -> Array:
+    """Return the same values, through which no gradient passes. They must not be written to."""
+    return wrap(x._ctx.ops.stop_gradient(x._native), x._ctx)
+
+
+def quietly() -> AbstractContextManager[Any]:
+    """Return a block in which NumPy gives no floating-point warning."""
+    return nullcontext() if is_tracing() else np.errstate(all="ignore")

@@ -68,9 +68,9 @@ def reduce(
     array: ArrayLike,
     axis: Axes = 0,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Fold the elements along these axes into one, by the function."""
@@ -137,7 +137,7 @@ def _scan(rows: Array, name: str, function: Function) -> Array:
 
 
 def accumulate(
-    function: Function, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike = None
+    function: Function, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> Array:
     """Return the running fold along an axis."""
     name, x = function.__name__, xp.asarray(array)
@@ -237,7 +237,7 @@ def reduceat(
     indices: ArrayLike,
     axis: int = 0,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
 ) -> Array:
     """Fold from each index up to the next. Where the next is no greater, the result is the one element."""
     name = function.__name__

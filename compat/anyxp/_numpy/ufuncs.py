@@ -17,25 +17,27 @@ from . import ufunc_methods
 class UnaryFunction(Protocol):
     """An elementwise function of one operand."""
 
-    def __call__(self, x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array: ...
+    def __call__(self, x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array: ...
 
 
 class BinaryFunction(Protocol):
     """An elementwise function of two operands."""
 
-    def __call__(self, x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array: ...
+    def __call__(
+        self, x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any
+    ) -> Array: ...
     def reduce(
         self,
         array: ArrayLike,
         axis: Axes = 0,
         dtype: DTypeLike = None,
-        out: ArrayLike = None,
+        out: ArrayLike | None = None,
         keepdims: bool = False,
-        initial: ArrayLike = None,
+        initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> Array: ...
     def accumulate(
-        self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike = None
+        self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike | None = None
     ) -> Array: ...
     def outer(self, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Array: ...
     def at(self, a: ArrayLike, indices: Any, b: ArrayLike, /) -> None: ...
@@ -45,7 +47,7 @@ class BinaryFunction(Protocol):
         indices: ArrayLike,
         axis: int = 0,
         dtype: DTypeLike = None,
-        out: ArrayLike = None,
+        out: ArrayLike | None = None,
     ) -> Array: ...
 
 
@@ -70,7 +72,7 @@ def _named_as(plain: Callable[..., Array], function: Callable[..., Array]) -> Ca
 def unary_ufunc(plain: Callable[[Any], Array]) -> UnaryFunction:
     """Give a composite of one operand the options of an elementwise function."""
 
-    def function(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+    def function(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
         if out is None and not options:
             return plain(x)
         return with_options(plain.__name__, plain, (x,), out, **options)
@@ -81,7 +83,7 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> UnaryFunction:
 def binary_ufunc(plain: Callable[[Any, Any], Array]) -> BinaryFunction:
     """Give a composite of two operands the options and the methods of an elementwise function."""
 
-    def function(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+    def function(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
         if out is None and not options:
             return plain(x1, x2)
         return with_options(plain.__name__, plain, (x1, x2), out, **options)

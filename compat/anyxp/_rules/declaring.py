@@ -56,6 +56,7 @@ class Primitive:
         self.path = path
         """Where a library has it, such as "linalg.trace". With None, no library's function is used."""
         self.in_standard = in_standard
+        self.is_special = path is not None and path.startswith("special.")
         self.definition = definition
         """The same in other primitives, for a backend that lacks it. Its first argument is the `Ops`."""
         self.arity = arity
@@ -137,6 +138,11 @@ def unary(
     return _add_row(
         Primitive(name, kinds, lift, path=name, in_standard=in_standard, definition=definition, arity=1)
     )
+
+
+def special(name: str, arity: int = 1, kinds: str = "f") -> Kernel:
+    """Declare a special function, which gets arrays of one dtype, of float32 or wider."""
+    return _add_row(Primitive(name, kinds, TO_FLOAT, path=f"special.{name}", arity=arity))
 
 
 def binary(

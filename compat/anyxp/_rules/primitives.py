@@ -17,6 +17,7 @@ from .declaring import (
     Primitive,
     binary,
     primitive,
+    special,
     unary,
 )
 from .results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
@@ -119,6 +120,39 @@ class Primitives:
 
     @_standard
     def clip(self, x: Handle, /, min: Any = None, max: Any = None) -> Handle: ...
+
+    # Special functions
+
+    digamma = special("digamma")
+    entr = special("entr")
+    erf = special("erf")
+    erfc = special("erfc")
+    erfcx = special("erfcx")
+    erfinv = special("erfinv")
+    expit = special("expit")
+    gamma = special("gamma")
+    gammaln = special("gammaln")
+    i0 = special("i0")
+    i0e = special("i0e")
+    i1 = special("i1")
+    i1e = special("i1e")
+    log_expit = special("log_expit")
+    log_ndtr = special("log_ndtr")
+    logit = special("logit")
+    ndtr = special("ndtr")
+    ndtri = special("ndtri")
+    softplus = special("softplus")
+    betaln = special("betaln", 2)
+    gammainc = special("gammainc", 2)
+    gammaincc = special("gammaincc", 2)
+    polygamma = special("polygamma", 2)
+    rel_entr = special("rel_entr", 2)
+    xlog1py = special("xlog1py", 2, "fc")
+    xlogy = special("xlogy", 2, "fc")
+
+    @primitive(path=None)
+    def foreign(self, function: Any, /, *args: Any, **options: Any) -> Any:
+        """Call another package's function, which takes the library's own arrays, and return an array."""
 
     # Creation and casts
 
@@ -523,6 +557,21 @@ class Primitives:
     def trace(self, x: Handle, /, *, offset: int = 0, dtype: Any = None) -> Handle:
         return self.sum(self.diagonal(x, offset=offset), axis=-1, dtype=dtype)
 
+    @primitive("fc", path=None, defined=True)
+    def solve_triangular(self, a: Handle, b: Handle, /, *, lower: bool) -> Handle:
+        """Solve for stacks of matrices `b`, reading one triangle of `a`."""
+        if not lower:  # which `solve` does not pivot, so this is back substitution
+            return self.solve(self.triu(a), b)
+        return self.flip(self.solve(self.triu(self.flip(a, axis=(-2, -1))), self.flip(b, axis=-2)), axis=-2)
+
+    @primitive("fc", path=None)
+    def lu(self, a: Handle, /) -> tuple[Handle, Handle]:
+        """Return L, less its diagonal of ones, and U in one array, and the order of their rows."""
+
+    @primitive("fc", path=None)
+    def expm(self, a: Handle, /) -> Handle:
+        """Return the exponential of each matrix, of which there is at least one element."""
+
     # Fourier transforms
 
     @_fft
@@ -652,6 +701,11 @@ class Primitives:
     def with_known_shape(self, x: Handle, /) -> Handle:
         """Return the same array with every length known, which may start a computation."""
         return x
+
+    @_fact
+    def materialize(self, arrays: Sequence[Handle], /) -> Sequence[Handle]:
+        """Return the same arrays with every length known and no work pending."""
+        return arrays
 
     # The library's own autograd
 

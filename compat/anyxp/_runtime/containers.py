@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from anyxp_devices import (
     Call,
@@ -23,7 +23,7 @@ from .._core.moves import convert
 from .._core.operands import as_array
 
 P = ParamSpec("P")
-R = TypeVar("R")
+R = TypeVar("R", covariant=True)
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -79,7 +79,16 @@ def send(tree: Any, device: DeviceSpec, /) -> Any:
     return map_leaves(move, tree)
 
 
-def device_agnostic(function: Callable[P, R], /) -> Callable[P, R]:
+class Agnostic(Protocol[P, R]):
+    """A function that has its own signature, and also takes native arrays for `Array`s."""
+
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    @overload
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+def device_agnostic(function: Callable[P, R], /) -> Agnostic[P, R]:
     """Make a function written for `Array`s take and return whatever its caller uses.
 
     Native arrays among the arguments are wrapped, and their device is the default during the call.

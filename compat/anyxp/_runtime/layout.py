@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
-from .._core.array import Array, ArrayLike, settled
-from .._core.context import context_for
+from .._core.array import Array, ArrayLike, same_kind, settled, wrap
+from .._core.context import context_for, current
 from .._core.operands import as_array
 from .._core.orders import is_dense
 from .._rules.dtypes import DTypeLike, as_dtype
@@ -60,3 +60,25 @@ def estimate_nbytes(shape: Shape, dtype: DTypeLike = None) -> int:
     """Return the bytes that an array would take, by default in the default dtype."""
     wanted = context_for(None).defaults.floating() if dtype is None else as_dtype(dtype)
     return math.prod(as_shape(shape)) * wanted.itemsize
+
+
+@overload
+def materialize(x: ArrayLike, /) -> Array: ...
+@overload
+def materialize(*arrays: ArrayLike) -> Any: ...
+def materialize(*arrays: ArrayLike) -> Any:
+    """Return one array, or a tuple of several, with known lengths and no pending work.
+
+    On Dask they are computed together and kept, in automatic chunks. Elsewhere they are as they were.
+
+    >>> xp.materialize(xp.unique([3, 1, 3])).shape
+    (2,)
+    """
+    found = [as_array(x) for x in arrays]
+    for ctx in {x._ctx for x in found if x._ctx.is_lazy}:
+        places = [i for i, x in enumerate(found) if x._ctx is ctx]
+        given = [current(found[i]._native) for i in places]
+        for i, before, after in zip(places, given, ctx.ops.materialize(given), strict=True):
+            if after is not before:
+                found[i] = wrap(after, ctx, same_kind(found[i]))
+    return found[0] if len(found) == 1 else tuple(found)

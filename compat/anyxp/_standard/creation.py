@@ -36,7 +36,7 @@ def asarray(
     *,
     device: DeviceSpec = None,
     copy: bool | None = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Convert to an `Array`. An existing array keeps its dtype and device, and is not copied.
 
@@ -106,7 +106,7 @@ def empty(
     order: str | None = "C",
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return an array whose values are not set."""
     ctx = context_for(device if like is None else device_like(device, like))
@@ -119,7 +119,7 @@ def zeros(
     order: str | None = "C",
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return an array of zeros."""
     ctx = context_for(device if like is None else device_like(device, like))
@@ -132,7 +132,7 @@ def ones(
     order: str | None = "C",
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return an array of ones."""
     ctx = context_for(device if like is None else device_like(device, like))
@@ -194,7 +194,7 @@ def full(
     order: str | None = "C",
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return an array filled with one value, whose type decides the default dtype."""
     if order != "C" or like is not None:
@@ -248,7 +248,7 @@ def eye(
     order: str | None = "C",
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return a matrix of `N` rows and `M` columns of zeros, with ones on the `k`-th diagonal."""
     ctx = context_for(device if like is None else device_like(device, like))

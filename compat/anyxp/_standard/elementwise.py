@@ -33,87 +33,95 @@ def _elementwise(declaration: F) -> F:
 
 
 @_elementwise
-def abs(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def abs(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the absolute value of each element."""
 
 
 @_elementwise
-def acos(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def acos(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse cosine of each element."""
 
 
 @_elementwise
-def acosh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def acosh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse hyperbolic cosine of each element."""
 
 
 @_elementwise
-def add(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def add(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Add element by element, after promoting to one dtype."""
 
 
 @_elementwise
-def asin(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def asin(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse sine of each element."""
 
 
 @_elementwise
-def asinh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def asinh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse hyperbolic sine of each element."""
 
 
 @_elementwise
-def atan(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def atan(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse tangent of each element."""
 
 
 @_elementwise
-def atan2(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def atan2(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the angle of each point `(x2, x1)`, in radians from -pi to pi."""
 
 
 @_elementwise
-def atanh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def atanh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the inverse hyperbolic tangent of each element."""
 
 
 @_elementwise
-def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the bits that are set in both operands."""
 
 
 @_elementwise
-def bitwise_invert(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_invert(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Flip every bit of each element."""
 
 
 @_elementwise
-def bitwise_left_shift(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_left_shift(
+    x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any
+) -> Array:
     """Shift the bits of `x1` left by `x2` places."""
 
 
 @_elementwise
-def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the bits that are set in either operand."""
 
 
 @_elementwise
-def bitwise_right_shift(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_right_shift(
+    x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any
+) -> Array:
     """Shift the bits of `x1` right by `x2` places, keeping the sign."""
 
 
 @_elementwise
-def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the bits that are set in just one operand."""
 
 
 @_elementwise
-def ceil(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def ceil(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Round each element up to a whole number."""
 
 
 def clip(
-    a: ArrayLike, min: ArrayLike = None, max: ArrayLike = None, out: ArrayLike = None, **options: Any
+    a: ArrayLike,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: ArrayLike | None = None,
+    **options: Any,
 ) -> Array:
     """Limit each element to the range from `min` to `max`, which are also named `a_min` and `a_max`.
 
@@ -129,67 +137,67 @@ def clip(
 
 
 @_elementwise
-def conj(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def conj(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the complex conjugate of each element."""
 
 
 @_elementwise
-def copysign(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def copysign(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the magnitude of `x1` with the sign of `x2`."""
 
 
 @_elementwise
-def cos(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def cos(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the cosine of each element, given in radians."""
 
 
 @_elementwise
-def cosh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def cosh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the hyperbolic cosine of each element."""
 
 
 @_elementwise
-def divide(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def divide(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Divide element by element. Integers give the default floating dtype."""
 
 
 @_elementwise
-def equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 == x2` element by element."""
 
 
 @_elementwise
-def exp(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def exp(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return e to the power of each element."""
 
 
 @_elementwise
-def expm1(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def expm1(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `exp(x) - 1`, accurately near zero."""
 
 
 @_elementwise
-def floor(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def floor(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Round each element down to a whole number."""
 
 
 @_elementwise
-def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Divide and round down. An integer divided by zero gives 0."""
 
 
 @_elementwise
-def greater(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def greater(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 > x2` element by element."""
 
 
 @_elementwise
-def greater_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def greater_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 >= x2` element by element."""
 
 
 @_elementwise
-def hypot(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def hypot(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `sqrt(x1**2 + x2**2)` without overflow on the way."""
 
 
@@ -200,112 +208,112 @@ def imag(val: ArrayLike) -> Array:
 
 
 @_elementwise
-def isfinite(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def isfinite(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return whether each element is neither infinite nor NaN."""
 
 
 @_elementwise
-def isinf(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def isinf(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return whether each element is infinite."""
 
 
 @_elementwise
-def isnan(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def isnan(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return whether each element is NaN."""
 
 
 @_elementwise
-def less(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def less(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 < x2` element by element."""
 
 
 @_elementwise
-def less_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def less_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 <= x2` element by element."""
 
 
 @_elementwise
-def log(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def log(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the natural logarithm of each element."""
 
 
 @_elementwise
-def log10(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def log10(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the base-10 logarithm of each element."""
 
 
 @_elementwise
-def log1p(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def log1p(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `log(1 + x)`, accurately near zero."""
 
 
 @_elementwise
-def log2(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def log2(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the base-2 logarithm of each element."""
 
 
 @_elementwise
-def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `log(exp(x1) + exp(x2))` without overflow on the way."""
 
 
 @_elementwise
-def logical_and(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def logical_and(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return where both operands are true."""
 
 
 @_elementwise
-def logical_not(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def logical_not(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return whether each element is false."""
 
 
 @_elementwise
-def logical_or(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def logical_or(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return where either operand is true."""
 
 
 @_elementwise
-def logical_xor(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def logical_xor(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return where just one operand is true."""
 
 
 @_elementwise
-def maximum(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def maximum(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the greater of each pair of elements, or NaN if either is."""
 
 
 @_elementwise
-def minimum(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def minimum(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the lesser of each pair of elements, or NaN if either is."""
 
 
 @_elementwise
-def multiply(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def multiply(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Multiply element by element, after promoting to one dtype."""
 
 
 @_elementwise
-def negative(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def negative(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return each element with the opposite sign."""
 
 
 @_elementwise
-def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the next representable number after `x1` in the direction of `x2`."""
 
 
 @_elementwise
-def not_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def not_equal(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `x1 != x2` element by element."""
 
 
 @_elementwise
-def positive(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def positive(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return a copy of the elements, as `+x` does."""
 
 
 @_elementwise
-def pow(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def pow(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Raise `x1` to the power `x2` element by element."""
 
 
@@ -316,16 +324,16 @@ def real(val: ArrayLike) -> Array:
 
 
 @_elementwise
-def reciprocal(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def reciprocal(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return `1 / x` for each element."""
 
 
 @_elementwise
-def remainder(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def remainder(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the remainder of floor division, which has the sign of `x2`."""
 
 
-def round(a: ArrayLike, decimals: int = 0, out: ArrayLike = None) -> Array:
+def round(a: ArrayLike, decimals: int = 0, out: ArrayLike | None = None) -> Array:
     """Round each element to a number of decimal places, which may be negative. Halves go to the even one."""
     if out is None and type(decimals) is int and not decimals:
         return _round(a)
@@ -350,50 +358,50 @@ def _rounded(x: Array, decimals: int) -> Array:
 
 
 @_elementwise
-def sign(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def sign(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return -1, 0 or 1 for each element, or `x / abs(x)` if it is complex."""
 
 
 @_elementwise
-def signbit(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def signbit(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return whether the sign bit of each element is set, as it is for -0."""
 
 
 @_elementwise
-def sin(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def sin(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the sine of each element, given in radians."""
 
 
 @_elementwise
-def sinh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def sinh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the hyperbolic sine of each element."""
 
 
 @_elementwise
-def sqrt(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def sqrt(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the principal square root of each element."""
 
 
 @_elementwise
-def square(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def square(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the square of each element."""
 
 
 @_elementwise
-def subtract(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def subtract(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Subtract element by element, after promoting to one dtype."""
 
 
 @_elementwise
-def tan(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def tan(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the tangent of each element, given in radians."""
 
 
 @_elementwise
-def tanh(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def tanh(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the hyperbolic tangent of each element."""
 
 
 @_elementwise
-def trunc(x: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def trunc(x: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Round each element toward zero."""

@@ -33,7 +33,11 @@ def bounded(indices: Array, length: int, mode: str) -> Array:
 
 
 def take(
-    a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: ArrayLike = None, mode: str = "raise"
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    out: ArrayLike | None = None,
+    mode: str = "raise",
 ) -> Array:
     """Pick elements along an axis. Negative indices count from the end.
 

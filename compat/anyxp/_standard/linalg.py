@@ -172,7 +172,7 @@ def _singular_values(a: Handle, ctx: Context, hermitian: bool) -> Array:
 
 
 def matrix_rank(
-    A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None
+    A: ArrayLike, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> Array:
     """Count the singular values above `tol`, or above `rtol` times the greatest."""
     if tol is not None and rtol is not None:
@@ -205,7 +205,9 @@ def _mirrored(x: ArrayLike) -> Array:
     return tril(x) + conj(tril(x, -1).mT)
 
 
-def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
+def pinv(
+    a: ArrayLike, rcond: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
+) -> Array:
     """Return the pseudo-inverse, ignoring singular values up to `rtol`, or `rcond`, times the greatest.
 
     The default is the standard's: the longer side times the dtype's epsilon.

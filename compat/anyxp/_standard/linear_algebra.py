@@ -44,7 +44,7 @@ def product_with_options(
     return deliver(name, in_order(function(*operands), order), out, casting)
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, **options: Any) -> Array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
     """Return the matrix product, broadcasting over leading axes. Integers multiply exactly."""
     if out is None and not options:
         return _matmul(x1, x2)
@@ -67,7 +67,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Arra
 
 
 def vecdot(
-    x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike = None, *, axis: int = -1, **options: Any
+    x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, *, axis: int = -1, **options: Any
 ) -> Array:
     """Return the dot product of vectors along an axis, conjugating those of `x1`."""
     if out is not None or options:

@@ -76,7 +76,7 @@ def _joined_with_options(
 def concat(
     arrays: Sequence[ArrayLike],
     axis: int | None = 0,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:
@@ -103,7 +103,7 @@ def concat(
 def stack(
     arrays: Sequence[ArrayLike],
     axis: int = 0,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:

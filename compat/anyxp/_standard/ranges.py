@@ -49,7 +49,7 @@ def arange(
     dtype: DTypeLike = None,
     *,
     device: DeviceSpec = None,
-    like: ArrayLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """Return evenly spaced values from `start` up to, but not including, `stop`."""
     if like is not None:

@@ -17,13 +17,17 @@ from .._rules.primitives import Primitives
 from .._rules.shapes import Axes
 
 
-def argmax(a: ArrayLike, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
+def argmax(
+    a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
+) -> Array:
     """Return the index of the first maximum along an axis, or in the flattened array."""
     result = reduce(Primitives.argmax, a, None if axis is None else index(axis), keepdims)
     return result if out is None else deliver("argmax", result, out, "same_kind")
 
 
-def argmin(a: ArrayLike, axis: int | None = None, out: ArrayLike = None, keepdims: bool = False) -> Array:
+def argmin(
+    a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
+) -> Array:
     """Return the index of the first minimum along an axis, or in the flattened array."""
     result = reduce(Primitives.argmin, a, None if axis is None else index(axis), keepdims)
     return result if out is None else deliver("argmin", result, out, "same_kind")
@@ -47,7 +51,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
 
 
 def searchsorted(
-    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike = None
+    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
     """Return where the values of `v` would go in the ascending 1-D array `a`."""
     if side not in ("left", "right"):
@@ -72,7 +76,9 @@ def searchsorted(
 def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
 @overload
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
-def where(condition: ArrayLike, x1: ArrayLike = None, x2: ArrayLike = None, /) -> Array | tuple[Array, ...]:
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
     """Choose from `x1` where `condition` is true, and from `x2` elsewhere. With neither, it is `nonzero`."""
     if x1 is None or x2 is None:
         if x1 is not x2:

@@ -23,9 +23,9 @@ def sum(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the sum. Bools and signed integers give int64, and unsigned ones uint64."""
@@ -38,9 +38,9 @@ def prod(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the product. Bools and signed integers give int64, and unsigned ones uint64."""
@@ -69,7 +69,7 @@ def cumulative_sum(
     *,
     axis: int | None = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     include_initial: bool = False,
 ) -> Array:
     """Return the running sum along an axis, starting with 0 if `include_initial`."""
@@ -83,7 +83,7 @@ def cumulative_prod(
     *,
     axis: int | None = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     include_initial: bool = False,
 ) -> Array:
     """Return the running product along an axis, starting with 1 if `include_initial`."""
@@ -94,9 +94,9 @@ def cumulative_prod(
 def max(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the maximum, or NaN if there is one."""
@@ -108,9 +108,9 @@ def max(
 def min(
     a: ArrayLike,
     axis: Axes = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = None,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
     """Return the minimum, or NaN if there is one."""
@@ -123,7 +123,7 @@ def mean(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     keepdims: bool = False,
     where: ArrayLike = True,
 ) -> Array:
@@ -144,12 +144,12 @@ def std(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    mean: ArrayLike = None,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """Return the standard deviation, with `N - ddof` degrees of freedom, or NaN if none is left.
@@ -166,12 +166,12 @@ def var(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: ArrayLike = None,
+    out: ArrayLike | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    mean: ArrayLike = None,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """Return the variance, with `N - ddof` degrees of freedom, or NaN if none is left.

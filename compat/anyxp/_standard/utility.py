@@ -13,7 +13,11 @@ from .reduction_options import folded
 
 
 def all(
-    a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+    a: ArrayLike,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    where: ArrayLike = True,
 ) -> Array:
     """Return whether all elements are true."""
     if out is None and where is True:
@@ -22,7 +26,11 @@ def all(
 
 
 def any(
-    a: ArrayLike, axis: Axes = None, out: ArrayLike = None, keepdims: bool = False, where: ArrayLike = True
+    a: ArrayLike,
+    axis: Axes = None,
+    out: ArrayLike | None = None,
+    keepdims: bool = False,
+    where: ArrayLike = True,
 ) -> Array:
     """Return whether some element is true."""
     if out is None and where is True:
@@ -31,7 +39,11 @@ def any(
 
 
 def diff(
-    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
+    a: ArrayLike,
+    n: int = 1,
+    axis: int = -1,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
 ) -> Array:
     """Return the `n`-th differences along an axis, after adding values at its ends."""
     x, n = as_array(a), index(n)

@@ -99,7 +99,11 @@ class Generator(Distributions):
         return deliver(name, draw(self if self._device else self.to_device(target.device)), out)
 
     def standard_exponential(
-        self, size: Shape | None = None, dtype: DTypeLike = None, method: str = "zig", out: ArrayLike = None
+        self,
+        size: Shape | None = None,
+        dtype: DTypeLike = None,
+        method: str = "zig",
+        out: ArrayLike | None = None,
     ) -> Array:
         """Return exponential floats of mean 1."""
         if out is not None:
@@ -113,7 +117,11 @@ class Generator(Distributions):
         return self._sample("standard_exponential", size=size, floats=dtype, method=method)
 
     def standard_gamma(
-        self, shape: ArrayLike, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+        self,
+        shape: ArrayLike,
+        size: Shape | None = None,
+        dtype: DTypeLike = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """Return samples of the gamma distribution of scale 1."""
         if out is not None:
@@ -132,12 +140,14 @@ class Generator(Distributions):
         """Return how many of each colour are among `nsample` items that are drawn without replacement."""
         return self._sample("multivariate_hypergeometric", colors, nsample, size=size, method=method)
 
-    def random(self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None) -> Array:
+    def random(
+        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
+    ) -> Array:
         """Return floats that are uniform from 0 to 1."""
         return self._standard("random", size, dtype, out)
 
     def standard_normal(
-        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike = None
+        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
     ) -> Array:
         """Return normal floats of mean 0 and standard deviation 1."""
         return self._standard("standard_normal", size, dtype, out)
@@ -180,7 +190,7 @@ class Generator(Distributions):
     def integers(
         self,
         low: ArrayLike,
-        high: ArrayLike = None,
+        high: ArrayLike | None = None,
         size: Shape | None = None,
         dtype: DTypeLike = None,
         endpoint: bool = False,
@@ -211,7 +221,7 @@ class Generator(Distributions):
             raise NotImplementedError("a list has only one axis to shuffle. Make it an array first.")
         self._shuffle(x, axis)
 
-    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: ArrayLike = None) -> Array:
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: ArrayLike | None = None) -> Array:
         """Return an array with each line along an axis shuffled by itself, or all its elements shuffled."""
         (array,), ctx = self._gather(
             "permuted",
@@ -238,7 +248,7 @@ class Generator(Distributions):
         a: ArrayLike,
         size: Shape | None = None,
         replace: bool = True,
-        p: ArrayLike = None,
+        p: ArrayLike | None = None,
         axis: int = 0,
         shuffle: bool = True,
     ) -> Array:

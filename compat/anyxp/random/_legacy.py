@@ -44,18 +44,24 @@ class RandomState(Distributions):
         return self.standard_normal(shape or None)
 
     def randint(
-        self, low: ArrayLike, high: ArrayLike = None, size: Shape | None = None, dtype: DTypeLike = None
+        self,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
+        size: Shape | None = None,
+        dtype: DTypeLike = None,
     ) -> Array:
         """Return integers from `low` up to `high`, or from 0 up to `low`."""
         options: dict[str, Any] = {} if dtype is None else {"dtype": dt.NUMPY[as_dtype(dtype)]}
         return self._sample("randint", low, high, size=size, **options)
 
-    def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Shape | None = None) -> Array:
+    def random_integers(
+        self, low: ArrayLike, high: ArrayLike | None = None, size: Shape | None = None
+    ) -> Array:
         """Return integers from `low` to `high`, or from 1 to `low`, the end included."""
         return self.randint(1, low + 1, size) if high is None else self.randint(low, high + 1, size)
 
     def choice(
-        self, a: ArrayLike, size: Shape | None = None, replace: bool = True, p: ArrayLike = None
+        self, a: ArrayLike, size: Shape | None = None, replace: bool = True, p: ArrayLike | None = None
     ) -> Array:
         """Pick from a vector, or for an integer from its range, with probabilities `p`."""
         array, count, ctx = self._population("choice", a, 0, p)

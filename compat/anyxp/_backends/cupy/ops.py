@@ -135,6 +135,18 @@ class CupyOps(NumpyLikeOps):
         function, kinds = getattr(cupy, name), _SUBSTITUTES[name]
         return lambda x, *args: function(x, *args) if x.dtype.char in kinds else NotImplemented
 
+    def special_kernel(self, name: str, dtype: DType) -> Kernel | None:
+        from . import special  # only here, because CuPy's module is slow to import
+
+        return special.kernel(name, dtype)
+
+    def solve_triangular(self, a: Native, b: Native, /, *, lower: bool) -> Native:
+        if a.ndim > 2 or b.ndim > 2 or not b.size:
+            return super().solve_triangular(a, b, lower=lower)
+        from cupyx.scipy.linalg import solve_triangular
+
+        return solve_triangular(a, b, lower=lower)
+
     def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
         if how != "add" or x.dtype.char not in "iIlLfd" or not indices[0].size:  # CUDA has these atomic sums
             return super().combine_at(x, indices, values, how)

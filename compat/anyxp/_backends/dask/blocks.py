@@ -216,7 +216,9 @@ def over_cores(name: str, *operands: tuple[Native, int], **options: Any) -> Any:
         )
         for i, result in enumerate(results)
     ]
-    return type(probed)(*parts) if isinstance(probed, tuple) else parts[0]
+    if not isinstance(probed, tuple):
+        return parts[0]
+    return tuple(parts) if type(probed) is tuple else type(probed)(*parts)
 
 
 def _call_on_cores(function: Kernel, *nested: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import array_api_compat.dask.array as compat
+import dask
 import dask.array as da
 import numpy as np
 
@@ -42,6 +43,10 @@ def _by_blocks(name: str, dtype: DType, *operands: Any) -> Native:
         function = partial(_corrected_block, name, dtype)
     result = function(*[np.empty(0, dt.NUMPY[dtype])] * len(operands))
     return blocks.elementwise(function, result.dtype, *operands)
+
+
+def _special_by_blocks(name: str, dtype: DType, *operands: Native) -> Native:
+    return blocks.elementwise(partial(_corrected_block, name, dtype), dt.NUMPY[dtype], *operands)
 
 
 def _substitute_by_blocks(function: Kernel, *operands: Native) -> Native:
@@ -165,6 +170,26 @@ class DaskOps(Ops):
 
     def substitute(self, name: str) -> Kernel | None:
         return partial(_substitute_by_blocks, getattr(np, name)) if name in ELEMENTWISE else None
+
+    def special_kernel(self, name: str, dtype: DType) -> Kernel:
+        ops_for("numpy").special_kernel(name, dtype)  # which says now if SciPy is missing
+        return partial(_special_by_blocks, name, dtype)
+
+    def solve_triangular(self, a: Native, b: Native, /, *, lower: bool) -> Native:
+        return blocks.over_cores("solve_triangular", (a, 2), (b, 2), lower=lower)
+
+    def lu(self, a: Native, /) -> Any:
+        return blocks.over_cores("lu", (a, 2))
+
+    def expm(self, a: Native, /) -> Native:
+        return blocks.over_cores("expm", (a, 2))
+
+    def materialize(self, arrays: Sequence[Native], /) -> Sequence[Native]:
+        """The chunks depend on the shape alone, so that a loop does not split them further at each step."""
+        if any(math.isnan(x.size) for x in arrays):
+            arrays = [self.with_known_shape(x) for x in dask.persist(*arrays)]
+        wanted = [dict(enumerate(blocks.chunks_for(x.shape, x.dtype))) for x in arrays]
+        return list(dask.persist(*map(blocks.rechunked, arrays, wanted)))
 
     def windows(self, x: Native, width: int, axis: int, /) -> Native:
         return da.lib.stride_tricks.sliding_window_view(blocks.solid(x, axis, "windows"), width, axis)

@@ -20,7 +20,7 @@ from ..._rules.shapes import Axes
 from .. import complex_order
 from ..base import Kernel, Native, Ops
 from ..numpy_like import HostSeededGenerator
-from . import elementwise, indexing, linalg, statistics
+from . import elementwise, indexing, linalg, special, statistics
 from .indexing import can_read, is_concrete
 
 _ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
@@ -31,6 +31,7 @@ _ranks = jax.jit(functools.partial(complex_order.ranks, jnp))
 _common_ranks = jax.jit(functools.partial(complex_order.common_ranks, jnp))
 _position = jax.jit(functools.partial(complex_order.position, jnp), static_argnums=(0, 2, 3))
 _SCATTERS = {"add": "add", "multiply": "multiply", "maximum": "max", "minimum": "min"}
+_SUBSTITUTES: dict[str, Kernel] = {"gcd": jnp.gcd, "lcm": jnp.lcm} | special.SUBSTITUTES
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -134,7 +135,22 @@ class JaxOps(Ops):
         return elementwise.with_scalars(name, self.kernel(name, dtype))
 
     def substitute(self, name: str) -> Kernel | None:
-        return getattr(jnp, name) if name in ("gcd", "lcm") else None  # whose loops would be long traces
+        return _SUBSTITUTES.get(name)
+
+    def special_kernel(self, name: str, dtype: DType) -> Kernel | None:
+        return special.kernel(name, dtype)
+
+    def solve_triangular(self, a: Native, b: Native, /, *, lower: bool) -> Native:
+        stack = jnp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        a, b = (jnp.broadcast_to(x, stack + x.shape[-2:]) for x in (a, b))
+        return jax.lax.linalg.triangular_solve(a, b, left_side=True, lower=lower)
+
+    def lu(self, a: Native, /) -> tuple[Native, Native]:
+        packed, _, order = jax.lax.linalg.lu(a)
+        return packed, order.astype(int)
+
+    def expm(self, a: Native, /) -> Native:
+        return special.expm(a)
 
     def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
         if how not in _SCATTERS or x.dtype.kind == "b" or (x.dtype.kind == "c" and how != "add"):

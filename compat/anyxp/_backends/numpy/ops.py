@@ -23,6 +23,8 @@ from ..._rules.shapes import Axes
 from .. import special_cases
 from ..base import Kernel, Native
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
+from ..top_places import top_places
+from .scientific import linalg_for, special_kernel
 from .substitutes import SUBSTITUTES
 
 _PLAIN = (np.ndarray, np.memmap)
@@ -69,6 +71,11 @@ def _matmul(x1: Native, x2: Native) -> Native:
 def _vecdot(x1: Native, x2: Native) -> Native:
     """For real arrays."""
     return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.vecdot(x1, x2)
+
+
+def _extremes(rows: Native, count: int, is_largest: bool) -> Native:
+    parted = np.argpartition(rows, -count if is_largest else count - 1)
+    return parted[..., -count:] if is_largest else parted[..., :count]
 
 
 def _takes_no_root(base: Native, exponent: Native) -> bool:
@@ -143,7 +150,33 @@ class NumpyOps(NumpyLikeOps):
         return ufunc if dtype.kind in "bc" else _OPERATORS.get(name, ufunc)
 
     def substitute(self, name: str) -> Kernel | None:
-        return SUBSTITUTES.get(name)
+        return partial(top_places, self, _extremes) if name == "top_places" else SUBSTITUTES.get(name)
+
+    def special_kernel(self, name: str, dtype: dt.DType) -> Kernel:
+        return special_kernel(name)
+
+    def solve_triangular(self, a: Native, b: Native, /, *, lower: bool) -> Native:
+        linalg = linalg_for(a) if b.size and (a.ndim > 2 or b.ndim == 2) else None
+        if linalg is None:
+            return super().solve_triangular(a, b, lower=lower)
+        return linalg.solve_triangular(a, b, lower=lower, check_finite=False)
+
+    def lu(self, a: Native, /) -> tuple[Native, Native]:
+        linalg = linalg_for(a) if a.ndim == 2 else None
+        if linalg is None:
+            with np.errstate(all="ignore"):
+                return super().lu(a)
+        packed, swaps, _ = linalg.get_lapack_funcs("getrf", [a])(a)
+        order = list(range(len(a)))
+        for row, other in enumerate(swaps.tolist()):
+            order[row], order[other] = order[other], order[row]
+        return packed, np.array(order)
+
+    def expm(self, a: Native, /) -> Native:
+        if not a.size:  # as Dask asks, to learn the dtype
+            return a
+        linalg = linalg_for(a) if np.isfinite(a).all() else None
+        return super().expm(a) if linalg is None else linalg.expm(a)
 
     def combine_at(self, x: Native, indices: Sequence[Native], values: Native, how: str, /) -> Native:
         if not x.flags.writeable:  # which this method of NumPy's does not heed

@@ -17,6 +17,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
+from ..top_places import top_places
 from . import (
     creation,
     direct,
@@ -29,6 +30,7 @@ from . import (
     promotion,
     reductions,
     scattering,
+    special,
     substitutes,
 )
 from .random import TorchGenerator
@@ -200,7 +202,25 @@ class TorchOps(Ops):
         return None if dtype in self.corrections.get(name, ()) else direct.kernel(name, operands, dtype)
 
     def substitute(self, name: str) -> Kernel | None:
-        return substitutes.SUBSTITUTES.get(name)
+        return self._top_places if name == "top_places" else substitutes.SUBSTITUTES.get(name)
+
+    def _top_places(self, rows: Tensor, k: int, is_largest: bool) -> Any:
+        if not (can_read(rows) and rows.dtype.is_signed):
+            return NotImplemented
+        return top_places(self, lambda x, n, up: x.topk(n, -1, up, False)[1], rows.detach(), k, is_largest)
+
+    def special_kernel(self, name: str, dtype: DType) -> Kernel | None:
+        return special.kernel(name, dtype)
+
+    def solve_triangular(self, a: Tensor, b: Tensor, /, *, lower: bool) -> Tensor:
+        return torch.linalg.solve_triangular(a, b, upper=not lower)
+
+    def lu(self, a: Tensor, /) -> tuple[Tensor, Tensor]:
+        packed, swaps, _ = torch.linalg.lu_factor_ex(a)
+        return packed, torch.lu_unpack(packed.detach(), swaps, unpack_data=False)[0].real.argmax(-2)
+
+    def expm(self, a: Tensor, /) -> Tensor:
+        return torch.linalg.matrix_exp(a)
 
     def combine_at(self, x: Tensor, indices: Sequence[Tensor], values: Tensor, how: str, /) -> Tensor:
         result = scattering.combine_at(x, indices, values, how)

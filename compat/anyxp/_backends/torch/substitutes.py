@@ -17,6 +17,7 @@ _FLOATS = (torch.float32, torch.float64)
 _SIGNED = (torch.int8, torch.int16, torch.int32, torch.int64)
 _COMPLEX = (torch.complex64, torch.complex128)
 _SHARED = (torch.bool, torch.uint8, *_SIGNED, *_FLOATS, *_COMPLEX)
+_CPU = torch.device("cpu")
 _NUMBERS = (int, float)
 _RUNNING = {"maximum": torch.cummax, "minimum": torch.cummin}
 
@@ -48,6 +49,10 @@ def _isclose(a: Tensor, b: Tensor, rtol: Any, atol: Any, equal_nan: bool) -> Any
 
 def _reducing(function: Kernel) -> Kernel:
     return _for(_FLOATS, lambda x, axes, keep: NotImplemented if axes == () else function(x, axes, keep))
+
+
+def _along_one(function: Kernel) -> Kernel:
+    return _for(_FLOATS, lambda x, axes: function(x, axes[0]) if len(axes) == 1 else NotImplemented)
 
 
 def _triangle(rows: Tensor, columns: int, k: int, is_lower: bool) -> Any:
@@ -101,8 +106,8 @@ def _in_shared_memory(function: Kernel) -> Kernel:
                 return NotImplemented
         result = function(*[x.numpy(force=True) if isinstance(x, torch.Tensor) else x for x in args])
         if type(result) is tuple:
-            return tuple([from_numpy(np.asarray(part), "cpu") for part in result])
-        return result if result is NotImplemented else from_numpy(np.asarray(result), "cpu")
+            return tuple([from_numpy(np.asarray(part), _CPU) for part in result])
+        return result if result is NotImplemented else from_numpy(np.asarray(result), _CPU)
 
     return call
 
@@ -130,6 +135,9 @@ SUBSTITUTES: dict[str, Kernel] = {
     "histogram": _for(_FLOATS, _histogram),
     "isclose": _for(_FLOATS, _isclose),
     "least_squares": _least_squares,
+    "log_softmax": _along_one(torch.log_softmax),
+    "logsumexp": _reducing(torch.logsumexp),
+    "softmax": _along_one(torch.softmax),
     "nan_to_num": _for(_FLOATS, _nan_to_num),
     "nanmean": _reducing(torch.nanmean),
     "nansum": _reducing(torch.nansum),
