@@ -27,6 +27,7 @@ TOPICS = {
         _numpy.histograms""",
     "Calculus and polynomials": "_numpy.calculus _numpy.convolution _numpy.polynomials",
     "Products": "_standard.linear_algebra _numpy.products _numpy.einstein",
+    "Beyond NumPy": "_numpy.beyond",
     "Calling your own functions": "_numpy.functional",
     "Files": "_runtime.files _runtime.text_files",
 }  # fmt: skip
@@ -86,7 +87,7 @@ def generated():
         lines += _table(
             title, "", xp, [name for module in modules.split() for name in MODULES[module].split()]
         )
-    for name in ("linalg", "fft"):
+    for name in ("linalg", "fft", "special"):
         module = importlib.import_module(f"anyxp.{name}")
         lines += _table(f"`{name}`", f"{name}.", module, module.__all__)
     return "\n".join([*lines, *_aliases(), ""])

@@ -62,6 +62,7 @@ def test_example_programs_check_themselves(program):
 def test_the_reference_lists_every_public_name():
     words = set(re.findall(r"\w+", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
     names = {*xp.__all__, *xp.linalg.__all__, *xp.fft.__all__, *xp.random.__all__, *xp.testing.__all__}
+    names |= set(xp.special.__all__)
     assert names - words == set()
 
 
@@ -71,5 +72,8 @@ def test_the_reference_is_up_to_date():
 
 
 def test_docstring_examples():
-    results = [doctest.testmod(sys.modules[xp.get_device.__module__], extraglobs={"xp": xp})]
-    assert results[0].attempted and not results[0].failed
+    things = [getattr(module, name) for module in (xp, xp.linalg, xp.special) for name in module.__all__]
+    runner, parser = doctest.DocTestRunner(), doctest.DocTestParser()
+    for thing in {thing for thing in things if getattr(thing, "__module__", "").startswith("anyxp")}:
+        runner.run(parser.get_doctest(thing.__doc__ or "", {"xp": xp}, repr(thing), None, None))
+    assert runner.tries > len(xp.special.__all__) and not runner.failures

@@ -2,6 +2,7 @@
 
 import math
 import re
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -15,6 +16,12 @@ _ARGUMENTS = {
         min mean std var ptp median cumulative_sum cumulative_prod diff ediff1d gradient unwrap sort_complex
         atleast_1d atleast_2d atleast_3d polyder polyint histogram_bin_edges stop_gradient from_dlpack
         linalg.vector_norm linalg.norm fft.rfft fft.ihfft fft.fftshift fft.ifftshift""",
+    "b": """special.digamma special.entr special.erf special.erfc special.erfcx special.erfinv special.expit
+        special.gamma special.gammaln special.i0 special.i0e special.i1 special.i1e special.log_expit
+        special.log_ndtr special.logit special.ndtr special.ndtri special.softplus special.logsumexp
+        special.softmax special.log_softmax""",
+    "b, a": """special.betaln special.gammainc special.gammaincc special.rel_entr special.xlog1py
+        special.xlogy""",
     "a, b": """add atan2 copysign divide equal floor_divide greater greater_equal hypot less less_equal
         logaddexp maximum minimum multiply nextafter not_equal pow remainder subtract float_power fmax fmin
         fmod divmod heaviside logaddexp2 isclose allclose array_equal array_equiv append dot vdot inner vecdot
@@ -72,6 +79,8 @@ _OTHERS = """
     fromiter(range(n), xp.int64); frombuffer(data, xp.int32); linalg.lstsq(T, T[:, 0])
     linalg.multi_dot([S, S, S[0]])
     linalg.matrix_power(S, 3); linalg.solve(S, S); linalg.tensorinv(S, 1); linalg.tensorsolve(S, S[0])
+    top_k(a, 3); one_hot(j, 9); sliding_window_view(a, 3); materialize(a); linalg.solve_triangular(S, S)
+    linalg.cho_solve((S, True), S); linalg.lu(S); linalg.expm(S); special.polygamma(j, a)
     add.reduce(a); add.accumulate(a); add.outer(v, v); add.at(c, i, b); add.reduceat(a, starts)
     maximum.accumulate(a); maximum.at(c, i, b); bitwise_xor.reduce(i); logical_or.accumulate(mask)
 """
@@ -82,13 +91,33 @@ CALLS |= {
     for line in _OTHERS.strip().splitlines()
     for call in line.strip().split("; ")
 }
+
+
+def oracle():
+    """Return NumPy, with SciPy's functions and some of anyxp's own where anyxp has them."""
+    import scipy.linalg
+    import scipy.special
+
+    extra = {name: getattr(scipy.linalg, name) for name in ("cho_solve", "expm", "lu", "solve_triangular")}
+
+    def top_k(x, k):
+        places = np.argpartition(x, -k)[-k:]
+        places = places[np.argsort(-x[places])]
+        return x[places], places
+
+    own = {"top_k": top_k, "one_hot": lambda x, n: (x[..., None] == np.arange(n)).astype(float)}
+    own |= {"materialize": np.asarray, "sliding_window_view": np.lib.stride_tricks.sliding_window_view}
+    own |= {"special": scipy.special, "linalg": SimpleNamespace(**vars(np.linalg) | extra)}
+    return SimpleNamespace(**vars(np) | own | {"fft": np.fft})
+
+
 WRITTEN = ("c", "C")
 FROM_NOTHING = [
     path for path, call in CALLS.items() if not re.search(r"[(\[ ~](?!xp|[nk]\b|range|data)[a-zA-Z]", call)
 ]
 FACTORING = {"polyfit"} | {
     f"linalg.{name}"
-    for name in """cholesky cond eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals
+    for name in """cholesky cond expm eig eigh eigvals eigvalsh inv lstsq matrix_rank pinv solve svd svdvals
     tensorinv
     tensorsolve""".split()
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
-from typing import Any, TypeAlias
+from typing import Protocol, SupportsIndex, TypeAlias
 
 from ._backend import Backend
 from ._device import Device
@@ -12,7 +12,18 @@ from ._errors import DeviceError, DeviceUnavailableError, suggestion
 from ._registry import PREFERRED, backends, get_backend, imported_backends, registered, resolved
 from ._tracing import is_tracing, untraced
 
-DeviceSpec: TypeAlias = Any
+
+class _TypedDevice(Protocol):
+    @property
+    def type(self) -> str: ...
+
+
+class _NumberedDevice(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+DeviceSpec: TypeAlias = Device | str | SupportsIndex | _TypedDevice | _NumberedDevice | None
 """A string, an integer, a `Device` or a library's own device object."""
 
 _FORMS = (

@@ -11,7 +11,6 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from memory import added_peak
 from timing import interleaved, table
 
@@ -34,7 +33,7 @@ SPELLINGS = {
         "astype": "a.half()", "copy": "a.clone()", "cov": "xp.cov(xp.stack([a, b]))", "flip": "a.flip(0)",
         "corrcoef": "xp.corrcoef(xp.stack([a, b]))", "cumulative_sum": "a.cumsum(0)",
         "cross": "T.cross(T, 1)",
-        "cumulative_prod": "a.cumprod(0)", "equal": "a == b", "array_equal": "a.equal(b)",
+        "cumulative_prod": "a.cumprod(0)", "equal": "a == b",
         "maximum.accumulate": "a.cummax(0)", "maximum.at": "c.scatter_reduce_(0, i, b, 'amax')",
         "median": "a.quantile(0.5)", "nanmedian": "gaps.nanquantile(0.5)", "percentile": "a.quantile(0.003)",
         "nanpercentile": "gaps.nanquantile(0.003)", "pad": "xp.nn.functional.pad(a, (2, 2))",
@@ -45,6 +44,11 @@ SPELLINGS = {
         "unique_counts": "i.unique(return_counts=True)", "unique_inverse": "i.unique(return_inverse=True)",
         "digitize": "xp.bucketize(a, table)", "histogramdd": "xp.histogramdd(T, [4, 4, 4])",
         "meshgrid": "[grid.clone() for grid in xp.meshgrid(v, v, indexing='xy')]", "rint": "a.round()",
+        "top_k": "a.topk(3)", "unstack": "M.unbind()", "linalg.expm": "xp.linalg.matrix_exp(S)",
+        "linalg.solve_triangular": "xp.linalg.solve_triangular(S, S, upper=True)",
+        "linalg.cho_solve": "xp.cholesky_solve(S, S)", "special.logsumexp": "b.logsumexp(0)",
+        "special.softmax": "b.softmax(0)", "special.log_softmax": "b.log_softmax(0)",
+        "array_equal": "a.equal(b)",
         "bitwise_invert": "~i", "vecdot": "a.dot(b)", "matvec": "M.mv(v)", "vecmat": "v @ M",
         "conj": "a.clone()", "positive": "a.clone()",  # Torch's own return the tensor itself
         "bartlett": "xp.bartlett_window(n)", "blackman": "xp.blackman_window(n)",
@@ -57,11 +61,13 @@ SPELLINGS = {
 def _rival(name, code, device, ours, hosts):
     """Return whose function is timed, and its timer."""
     own = {**xp.to_native(ours), "xp": importlib.import_module(device.backend)}
+    if device.backend == "numpy":
+        own["xp"] = VOCABULARY["oracle"]()
     timer = timeit.Timer(SPELLINGS.get(device.backend, {}).get(name, code), globals=own)
     try:
         timer.timeit(1)
     except (AttributeError, TypeError, ValueError, RuntimeError):  # the library lacks it
-        return "NumPy", timeit.Timer(code, globals={**hosts, "xp": np})
+        return "NumPy", timeit.Timer(code, globals={**hosts, "xp": VOCABULARY["oracle"]()})
     return "raw", timer
 
 

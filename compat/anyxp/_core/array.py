@@ -86,9 +86,6 @@ class Array:
     _ctx: Context
     _link: Link
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        raise TypeError("Array has no constructor. Use xp.asarray(values).")
-
     @property
     def native(self) -> Any:
         """The library's own array, without a copy."""
@@ -136,6 +133,7 @@ class Array:
     # The methods are made of functions from the layers above, so `anyxp._methods` defines and attaches them.
     if TYPE_CHECKING:
 
+        def __init__(self, shape: Any, dtype: DTypeLike = None, *, order: str | None = None) -> None: ...
         @property
         def T(self) -> Array: ...
         @property

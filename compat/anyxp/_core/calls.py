@@ -29,7 +29,7 @@ def unary(primitive: Kernel, optioned: Any = None) -> Callable[..., Array]:
         if type(x) is Array:
             a, ctx = x._native, x._ctx
         elif (home := plain_homes.get(type(x))) is not None and home.holds(x):
-            a, ctx = x, home
+            a, ctx = x, home  # type: ignore[assignment]
         else:
             return function(as_array(x))
         try:
@@ -116,7 +116,7 @@ def binary(
 
 
 def ternary(
-    primitive: Kernel, planner: Planner, x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, optional: bool = False
+    primitive: Kernel, planner: Planner, x1: ArrayLike, x2: Any, x3: Any, optional: bool = False
 ) -> Array:
     """Apply a primitive to three operands, of which the last two may be None if they are `optional`."""
     if type(x1) is not Array:
@@ -138,7 +138,7 @@ def ternary(
         ctx.reraise(error)
 
 
-def _general(primitive: Kernel, planner: Planner, operands: tuple[ArrayLike, ...], optional: bool) -> Array:
+def _general(primitive: Kernel, planner: Planner, operands: tuple[Any, ...], optional: bool) -> Array:
     """Apply a primitive to whatever a user passed, planning the call if it is the first of its kind."""
     ctx, values, kinds = unpacked(primitive.__name__, operands, optional)
     return wrap(run(ctx, plan_for(ctx, (primitive, *kinds), planner), *values), ctx, SCALAR)

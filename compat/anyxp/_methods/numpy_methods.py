@@ -8,6 +8,8 @@ from operator import index
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from anyxp_devices import DeviceSpec
 
 from .. import _numpy
@@ -49,6 +51,13 @@ def set_shape(x: Array, shape: Any) -> None:
 
 class NumpyMethods(Array):
     __slots__ = ()
+
+    def __init__(self, shape: Any = None, dtype: DTypeLike = None, *, order: str | None = None) -> None:
+        """Make an array whose values are not set, as `numpy.ndarray` does."""
+        if not isinstance(shape, (int, tuple, np.integer)) and (shape is None or dtype is None):
+            raise TypeError("Array() takes a shape, as xp.empty does. For values use xp.asarray.")
+        made = xp.empty(shape, dtype, order or "C")
+        self._native, self._ctx, self._link = made._native, made._ctx, made._link
 
     @property
     def T(self) -> Array:

@@ -80,7 +80,7 @@ def spacing(x: ArrayLike) -> Array:
     return as_result(_spacing(cast(x, dtype)))
 
 
-def _equals_infinity(name: str, x: ArrayLike, infinity: float, out: ArrayLike) -> Array:
+def _equals_infinity(name: str, x: ArrayLike, infinity: float, out: ArrayLike | None) -> Array:
     x = as_array(x)
     on.refuse_complex(name, x.dtype)
     return deliver(name, x == infinity, out)

@@ -67,7 +67,7 @@ def _as_count(bins: Any) -> int:
 
 
 def _prepared(
-    a: ArrayLike, bins: Any, given: Any, weights: ArrayLike
+    a: ArrayLike, bins: Any, given: Any, weights: ArrayLike | None
 ) -> tuple[Array, Array | None, Array, bool]:
     """Return flat values and weights, the edges, and whether those are evenly spaced."""
     (x, weights, _), _ = gather(
@@ -144,7 +144,7 @@ def histogram(
     return counts if weights is None else cast(counts, weights.dtype), edges
 
 
-def _columns(sample: Any, weights: ArrayLike) -> list[Any]:
+def _columns(sample: Any, weights: ArrayLike | None) -> list[Any]:
     """An array has a row for each point, but a sequence has an item for each coordinate."""
     if not hasattr(sample, "shape") and len(shape_of(sample[0]) if len(sample) else ()):
         return together("histogramdd", *sample, weights)

@@ -106,7 +106,7 @@ def _extreme(
     reduce: Callable[..., Array],
     a: ArrayLike,
     axis: Axes,
-    out: ArrayLike,
+    out: ArrayLike | None,
     keepdims: bool,
     initial: Any,
     where: Any,

@@ -96,7 +96,7 @@ def polyder(p: ArrayLike, m: int = 1) -> Array:
     (p,) = _coefficients("polyder", p)
     for _ in _order("polyder", m):
         p = p[:-1] * xp.arange(len(p) - 1, 0, -1, device=p.device)
-    return p  # type: ignore[no-any-return]
+    return p
 
 
 def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
@@ -106,7 +106,7 @@ def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
         raise ValueError(f"polyint() needs one constant or {m}, not {len(constants)}.")
     for step in _order("polyint", m):
         p = xp.concat([p / xp.arange(len(p), 0, -1, device=p.device), constants[step % len(constants), None]])
-    return p  # type: ignore[no-any-return]
+    return p
 
 
 @replaceable

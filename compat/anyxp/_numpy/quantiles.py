@@ -88,7 +88,7 @@ def _by_weight(rows: Array, weights: Array, q: Array, skips_nan: bool) -> Array:
     return xp.where(xp.isnan(last), last, result)
 
 
-def _fractions(name: str, q: ArrayLike, x: Array, whole: int) -> tuple[Any, tuple[int, ...]]:
+def _fractions(name: str, q: Any, x: Array, whole: int) -> tuple[Any, tuple[int, ...]]:
     """Return the quantiles as a list if they are on the host and else as a vector, and their shape."""
     problem = f"{name}() takes q from 0 to {whole}." + " For percentages use xp.percentile." * (whole == 1)
     if type(q) is Array or not isinstance(q, (*SCALARS, list, tuple, range, np.generic, np.ndarray)):
@@ -147,7 +147,7 @@ def _quantiles(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axes,
-    out: ArrayLike,
+    out: ArrayLike | None,
     overwrite_input: bool,
     keepdims: bool,
     method: str = "linear",

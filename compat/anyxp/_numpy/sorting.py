@@ -21,7 +21,7 @@ def _lexsort(keys: list[Array], axis: int) -> Array:
     return order
 
 
-def lexsort(keys: ArrayLike, axis: int = -1) -> Array:
+def lexsort(keys: Any, axis: int = -1) -> Array:
     """Return the indices that sort by several keys, of which the last comes first. The sort is stable."""
     found = together("lexsort", *keys)
     if not found:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import builtins
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
 from anyxp_devices import suggestion
 
-DTypeLike: TypeAlias = Any
+
+class _LibrarysDType(Protocol):
+    @property
+    def itemsize(self) -> int: ...
+
+
+DTypeLike: TypeAlias = _LibrarysDType | str | type | None
 """An anyxp dtype, its name, a library's own dtype, or Python's bool, int, float or complex."""
 
 

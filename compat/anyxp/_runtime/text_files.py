@@ -9,7 +9,7 @@ import numpy as np
 
 from anyxp_devices import DeviceSpec
 
-from .._core.array import Array, ArrayLike
+from .._core.array import Array
 from .._core.context import context_for
 from .._core.operands import as_array
 from .._core.reading import read_values
@@ -44,7 +44,7 @@ def genfromtxt(
     return _parsed(np.genfromtxt, fname, dtype, device, args, options)
 
 
-def savetxt(fname: Any, X: ArrayLike, *args: Any, **options: Any) -> None:
+def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
     """Write a vector or a matrix as text, with NumPy's options."""
     has_arrays = type(X) is not np.ndarray and (
         not isinstance(X, (list, tuple)) or any(type(row) is Array for row in X)

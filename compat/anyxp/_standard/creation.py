@@ -22,7 +22,7 @@ from .._rules.shapes import Shape, as_shape
 from .manipulation import broadcast_arrays, permute_dims, reshape
 
 
-def device_like(device: DeviceSpec, like: ArrayLike) -> DeviceSpec:
+def device_like(device: DeviceSpec, like: ArrayLike | None) -> DeviceSpec:
     """Return the device of a new array, which NumPy's `like=` gives by an array that is there."""
     if like is not None and device is not None:
         raise TypeError("like= and device= both say where the array goes. Give one of them.")

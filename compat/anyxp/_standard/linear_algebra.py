@@ -29,7 +29,7 @@ def product_with_options(
     function: Callable[..., Array],
     x1: ArrayLike,
     x2: ArrayLike,
-    out: ArrayLike,
+    out: ArrayLike | None,
     *,
     dtype: DTypeLike = None,
     casting: str = "same_kind",

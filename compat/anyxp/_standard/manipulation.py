@@ -59,7 +59,12 @@ def _parts(name: str, arrays: Any) -> Sequence[Any]:
 
 
 def _joined_with_options(
-    join: Callable[..., Array], arrays: Any, axis: int | None, out: ArrayLike, dtype: DTypeLike, casting: str
+    join: Callable[..., Array],
+    arrays: Any,
+    axis: int | None,
+    out: ArrayLike | None,
+    dtype: DTypeLike,
+    casting: str,
 ) -> Array:
     name = join.__name__
     if out is not None and dtype is not None:

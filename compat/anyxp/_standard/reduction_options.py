@@ -38,7 +38,7 @@ def mask_for(name: str, where: ArrayLike, x: Array) -> Array:
     return mask if mask.shape == x.shape else broadcast_to(mask, x.shape)
 
 
-def as_initial(name: str, initial: ArrayLike, dtype: DType, beside: Array) -> Array:
+def as_initial(name: str, initial: ArrayLike | None, dtype: DType, beside: Array) -> Array:
     """Return an `initial=` argument as a 0-d array."""
     (_, value), ctx = gather(name, (beside, initial))
     if type(value) is Array and value.ndim:

@@ -51,7 +51,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
 
 
 def searchsorted(
-    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
+    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: Any = None
 ) -> Array:
     """Return where the values of `v` would go in the ascending 1-D array `a`."""
     if side not in ("left", "right"):

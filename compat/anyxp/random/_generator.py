@@ -79,7 +79,7 @@ class Generator(Distributions):
             return finish(self._draw(name, ctx, shape, ctx.natives[work])._native, ctx, dtype)
         return uploaded(getattr(self._host, name)(shape), dtype, ctx)
 
-    def _standard(self, name: str, size: Shape | None, dtype: DTypeLike, out: ArrayLike) -> Array:
+    def _standard(self, name: str, size: Shape | None, dtype: DTypeLike, out: Any) -> Array:
         if out is not None:
             return self._into(
                 name, out, size, dtype, lambda like: like._standard(name, out.shape, out.dtype, None)
@@ -88,7 +88,7 @@ class Generator(Distributions):
         return self._floats(name, () if size is None else as_shape(size), floating_dtype(dtype, ctx), ctx)
 
     def _into(
-        self, name: str, out: ArrayLike, size: Any, dtype: DTypeLike, draw: Callable[[Generator], Array]
+        self, name: str, out: Any, size: Any, dtype: DTypeLike, draw: Callable[[Generator], Array]
     ) -> Array:
         """Fill an array, with numbers that are drawn for its device."""
         target = as_target(name, out)
@@ -103,7 +103,7 @@ class Generator(Distributions):
         size: Shape | None = None,
         dtype: DTypeLike = None,
         method: str = "zig",
-        out: ArrayLike | None = None,
+        out: Any = None,
     ) -> Array:
         """Return exponential floats of mean 1."""
         if out is not None:
@@ -121,7 +121,7 @@ class Generator(Distributions):
         shape: ArrayLike,
         size: Shape | None = None,
         dtype: DTypeLike = None,
-        out: ArrayLike | None = None,
+        out: Any = None,
     ) -> Array:
         """Return samples of the gamma distribution of scale 1."""
         if out is not None:
@@ -140,15 +140,11 @@ class Generator(Distributions):
         """Return how many of each colour are among `nsample` items that are drawn without replacement."""
         return self._sample("multivariate_hypergeometric", colors, nsample, size=size, method=method)
 
-    def random(
-        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
-    ) -> Array:
+    def random(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
         """Return floats that are uniform from 0 to 1."""
         return self._standard("random", size, dtype, out)
 
-    def standard_normal(
-        self, size: Shape | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
-    ) -> Array:
+    def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
         """Return normal floats of mean 0 and standard deviation 1."""
         return self._standard("standard_normal", size, dtype, out)
 
@@ -221,7 +217,7 @@ class Generator(Distributions):
             raise NotImplementedError("a list has only one axis to shuffle. Make it an array first.")
         self._shuffle(x, axis)
 
-    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: ArrayLike | None = None) -> Array:
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Any = None) -> Array:
         """Return an array with each line along an axis shuffled by itself, or all its elements shuffled."""
         (array,), ctx = self._gather(
             "permuted",

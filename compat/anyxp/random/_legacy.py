@@ -54,9 +54,7 @@ class RandomState(Distributions):
         options: dict[str, Any] = {} if dtype is None else {"dtype": dt.NUMPY[as_dtype(dtype)]}
         return self._sample("randint", low, high, size=size, **options)
 
-    def random_integers(
-        self, low: ArrayLike, high: ArrayLike | None = None, size: Shape | None = None
-    ) -> Array:
+    def random_integers(self, low: Any, high: Any = None, size: Shape | None = None) -> Array:
         """Return integers from `low` to `high`, or from 1 to `low`, the end included."""
         return self.randint(1, low + 1, size) if high is None else self.randint(low, high + 1, size)
 

@@ -115,3 +115,11 @@ def test_pythons_types_mean_the_widest_dtypes_of_a_device():
         assert [x.dtype for x in made] == [xp.float32, xp.complex64, xp.float32, xp.float32]
         with pytest.raises(TypeError, match="no float64"):
             xp.zeros(1, xp.float64)
+
+
+def test_numpys_constructor_takes_a_shape(device):
+    with xp.using_device(device):
+        x = xp.ndarray((2, 3), dtype=xp.int8)
+    assert (x.shape, x.dtype, x.device) == ((2, 3), xp.int8, device)
+    with pytest.raises(TypeError, match="asarray"):
+        xp.Array([1, 2])

@@ -9,7 +9,7 @@ import pytest
 
 import anyxp as xp
 from support import assert_same, few
-from vocabulary import CALLS, evaluated, leaves, operands, scope
+from vocabulary import CALLS, evaluated, leaves, operands, oracle, scope
 
 NOT_UNIQUE = {
     "partition": lambda r: [r[0][8]],
@@ -36,7 +36,7 @@ def test_the_list_of_calls_is_whole():
     called = {id(eval(f"xp.{path}")) for path in CALLS}
     found = {
         prefix + name
-        for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft))
+        for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft), ("special.", xp.special))
         for name, function in functions(module).items()
         if re.search(r"\bArray\b", str(function.__annotations__.get("return"))) and id(function) not in called
     }
@@ -67,7 +67,7 @@ def test_numpys_parameter_names_and_positions_work():
 def test_a_typical_call_gives_numpys_result(start, device):
     for path in few(device, [path for path in list(CALLS)[start : start + 16] if path not in OWN], 2):
         with warnings.catch_warnings(action="ignore"):
-            expected = leaves(evaluated(path, operands(4) | {"xp": np}))
+            expected = leaves(evaluated(path, operands(4) | {"xp": oracle()}))
         with xp.using_device(device):
             results = leaves(evaluated(path, scope(xp, device, 4)))
         assert all(type(x) is bool or x.device is device for x in results), path

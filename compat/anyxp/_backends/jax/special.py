@@ -74,21 +74,25 @@ def kernel(name: str, dtype: dt.DType) -> Kernel | None:
     return compiled
 
 
-@jax.jit
-def expm(a: Native) -> Native:
+def _expm(a: Native) -> Native:
     """JAX's own gives up after 16 squarings, and takes one too few, which costs digits."""
     half = jax.scipy.linalg.expm(a / 2, max_squarings=64)
     return jnp.matmul(half, half, precision="highest")
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2))
-def _top_places(rows: Native, k: int, is_largest: bool) -> Native:
+expm: Kernel = jax.jit(_expm)
+
+
+def _places(rows: Native, k: int, is_largest: bool) -> Native:
     """JAX's own tells zeros and NaNs apart by their signs."""
     if rows.dtype.kind != "f":
         return jax.lax.top_k(rows if is_largest else ~rows, k)[1].astype(int)
     keys = jnp.where(rows == 0, 0, rows if is_largest else -rows)
     keys = jnp.where(jnp.isnan(rows), math.nan if is_largest else -math.nan, keys)
     return jax.lax.top_k(keys, k)[1].astype(int)
+
+
+_top_places = jax.jit(_places, static_argnums=(1, 2))
 
 
 def _of_real(function: Kernel) -> Kernel:
