@@ -185,7 +185,10 @@ if _typing.TYPE_CHECKING:
     from ._standard.sorting import *
     from ._standard.statistics import *
     from ._standard.utility import *
+    from ._transforms.compiling import *
+    from ._transforms.custom_rules import *
     from ._transforms.gradients import *
+    from ._transforms.loops import *
 else:
     __all__ += [*_names.SUBMODULES, *_names.HOMES]
 

@@ -14,7 +14,7 @@ from anyxp_devices import DeviceSpec
 
 from ._core.array import Array, ArrayLike, wrap
 from ._core.context import context_for
-from ._core.operands import as_array, as_floating, finish
+from ._core.operands import as_array, as_floating, as_result, finish
 from ._core.outputs import deliver
 from ._core.plans import run
 from ._rules.declaring import Handle
@@ -246,7 +246,7 @@ def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: Dev
         steps = concat([arange(0, (n + 1) // 2, **options), arange(-(n // 2), 0, **options)])
     else:
         steps = arange(0, n // 2 + 1, **options)
-    return finish((steps * (1.0 / (n * float(d))))._native, ctx, wanted)
+    return as_result(steps / (n * d) if type(d) is Array else steps * (1.0 / (n * float(d))), wanted)
 
 
 def fftfreq(n: int, d: float = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:

@@ -46,7 +46,7 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
     cls = type(spec)
     if cls is not str and cls is not int and cls is not Device:
         return Device(*_fields(spec, backend)) if is_tracing() else _of_object(spec, backend)
-    plain = spec.name if cls is Device else spec
+    plain: Any = spec.name if type(spec) is Device else spec
     key, known = plain if backend is None else (plain, backend), resolved.devices
     device = known.get(key)
     if device is None:
@@ -107,7 +107,7 @@ def _parse(spec: DeviceSpec) -> tuple[Backend | None, str, int]:
         return _parse_index(int(spec))
     if isinstance(spec, numbers.Number):
         raise TypeError(f"device {spec!r} is not an integer. Use -1 for the CPU or 0 for the first GPU.")
-    device = spec
+    device: Any = spec
     if not isinstance(spec, Device):
         device = next(filter(None, (b.from_native_device(spec) for b in imported_backends())), None)
     if device is None:

@@ -15,6 +15,7 @@ from .._rules.declaring import PRIMITIVES, Kernel, Primitive
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
 from . import matrix_functions
+from .engines import Engine
 from .special import Formulas
 
 __all__ = ["Kernel", "Native", "Ops", "function_at", "kernel_of", "offered"]
@@ -56,6 +57,9 @@ class Ops(Primitives):
 
     dtypes_vary = False
     """Whether a setting of the library can change the answer of `dtypes` for a device."""
+
+    traced_loop: Kernel | None = None
+    """The library's own loop, `(test, step, state)`, for `Array`s that it is tracing."""
 
     is_compiling: Callable[[], bool] | None = None
     """Tells whether the library's compiler is reading the Python that calls it, if it has such a compiler."""
@@ -212,6 +216,10 @@ class Ops(Primitives):
         `get_state()` and `set_state(state)`.
         """
         return None
+
+    def engine(self) -> Engine:
+        """Return what makes `jit`'s records quick on this library. The default replays them as they are."""
+        return Engine(self)
 
     def register_wrapper(self, cls: type, unwrap: Kernel, rewrap: Kernel) -> None:
         """Tell the library's transforms that `cls` holds one array.

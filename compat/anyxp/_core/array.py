@@ -53,6 +53,13 @@ def wrap(native: Handle, ctx: Context, link: Link = PLAIN) -> Array:
     return out
 
 
+def store(x: Array, outcome: Handle, ctx: Context) -> None:
+    """Make an array hold the outcome of a write, which may have happened in a context over its own."""
+    if ctx.is_heard and outcome is not x._native and (recorder := ctx.recorder()):
+        recorder.replaced(x._native)
+    x._native, x._ctx = (outcome, ctx) if ctx is x._ctx else ctx.written(outcome, x._ctx)
+
+
 def settled(x: Array) -> Handle:
     """Return what `x` holds as an array with memory, which a library's scalar becomes from now on."""
     if type(x._native) in x._ctx.scalar_types:
@@ -74,7 +81,12 @@ def lifted(x: Array, ctx: Context) -> Array:
     """Return an array in its own context, or in one that is laid over it."""
     if x._ctx is ctx or ctx.below is None:
         return x
-    return wrap(ctx.lift(current(settled(lifted(x, ctx.below)))), ctx, same_kind(x))
+    if x._ctx is not ctx.below:
+        x = lifted(x, ctx.below)
+    out, native = new(Array), x._native
+    out._native = ctx.lift(native if type(native) is x._ctx.array_type else current(settled(x)))
+    out._ctx, out._link = ctx, SCALAR if x._link is SCALAR else PLAIN
+    return out
 
 
 class Array:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._rules.declaring import Kernel
-from .array import SCALAR, Array, ArrayLike, new, wrap
+from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
 from .context import plain_homes
 from .elementwise import plan_elementwise
 from .operands import as_array, is_operand, unpacked
@@ -66,7 +66,11 @@ def binary(
     An operator leaves an object of any other kind its own turn.
     """
 
-    def general(x1: ArrayLike, x2: ArrayLike) -> Array:
+    def general(x1: Any, x2: Any) -> Array:
+        if type(x1) is type(x2) is Array and (x1._ctx.below is x2._ctx or x2._ctx.below is x1._ctx):
+            ctx = x1._ctx if x1._ctx.below is x2._ctx else x2._ctx
+            a, b = lifted(x1, ctx), lifted(x2, ctx)
+            return function(b, a) if reflected else function(a, b)
         if is_operator and not (is_operand(x1) and is_operand(x2)):
             return NotImplemented  # type: ignore[no-any-return]
         return _general(primitive, planner, (x1, x2), False)

@@ -19,15 +19,18 @@ from anyxp_devices import (
     is_tracing,
     read_thread_variable,
     resolved,
+    untraced,
 )
 
 from .._backends.base import Ops, kernel_of, offered
+from .._backends.engines import Engine
 from .._backends.loading import ops_for
 from .._rules import dtypes as dt
 from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive, row_of
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults
+from .listeners import LISTENER, Listener
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -72,9 +75,14 @@ class Context:
         self.is_lazy = backend.is_lazy
         self.has_views = below is None and backend.has_views
         self.copies_reversed = not (self.has_views and backend.has_negative_strides)
+        self.is_heard, self.turns = False, 0
+        """Whether its kernels look for a `Listener`, and how often that has changed."""
+        self.ties_views, self.may_tie_views = not self.has_views, self.copies_reversed
+        """Whether every view must be looked at for a tie, and whether some must."""
         self.ignores_read_only = not (self.has_views and backend.has_read_only_arrays)
         self.clips_by_any_scalar = backend.clips_by_any_scalar
         self.has_autograd = "tracks_gradient" in backend.overridden
+        self.traced_loop = backend.traced_loop
         self.array_type: Any = backend.array_type
         self.box: Callable[[Any], Handle] = backend.box
         self.scalar_types = frozenset() if below else backend.scalar_types
@@ -90,29 +98,61 @@ class Context:
         )
         self._set_dtypes(possible)
 
-        self._set_plans()
-
-        self.ops = cast(Primitives, _Entered())
+        self._plans: Plans = {}
+        self._set_plans(self._plans)
+        self.ops = self._entered_primitives()
         """Every primitive, through the entrance, raising NumPy's exception types."""
+        self._spare: tuple[Primitives, Plans] | None = None
+
+    def _entered_primitives(self) -> Primitives:
+        ops, translates = _Entered(), _translates(self._backend)
         for name, row in PRIMITIVES.items():
-            kernel = self.entered(row, getattr(backend, name))
-            setattr(
-                self.ops,
-                name,
-                _translating(kernel, self, row) if row.computes and _translates(backend) else kernel,
-            )
+            kernel = self.entered(row, getattr(self._backend, name))
+            setattr(ops, name, _translating(kernel, self, row) if row.computes and translates else kernel)
+        return cast(Primitives, ops)
+
+    def set_heard(self, is_heard: bool) -> None:
+        """Swap all kernels for ones that look for a listener, or back. So plain code pays nothing for it."""
+        self.turns += 1
+        self.is_heard = is_heard
+        ops, plans = self._spare or (self._entered_primitives(), {})
+        self._spare, self.ops, self._plans = (self.ops, self._plans), ops, plans
+        self._set_plans(plans)
+        self.ties_views, self.may_tie_views = is_heard or not self.has_views, is_heard or self.copies_reversed
+        self.turns += 1
+
+    def recorder(self) -> Listener | None:
+        """Return what is recording this thread's operations to replay them, if anything is."""
+        listener = LISTENER.get() if self.is_heard or self.below is not None else None
+        return listener and listener.recorder
 
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
         self.natives, self.defaults = natives, Defaults.among(natives)
 
-    def _set_plans(self) -> None:
-        self.plans: Plans = {}
+    def _set_plans(self, plans: Plans) -> None:
+        self.plans = plans
 
     def enter(self, primitive: Primitive, kernel: Kernel) -> Kernel:
         """Return the function by which this context runs a backend's kernel.
 
         This is the one entrance: nothing is ever applied to an array's data but what this has returned.
         """
+        kernel = self.guarded(primitive, kernel)
+        if not self.is_heard:
+            return kernel
+
+        def call(*args: Any, **options: Any) -> Any:
+            listener = LISTENER.get()
+            return (
+                listener.hear(self, primitive, kernel, args, options)
+                if listener
+                else kernel(*args, **options)
+            )
+
+        return call
+
+    def guarded(self, primitive: Primitive, kernel: Kernel) -> Kernel:
+        """Return a kernel that runs on this device, and that no listener hears."""
         return self._backend.guard(kernel, self.device) if primitive.computes else kernel
 
     def entered(self, primitive: Primitive, kernel: Kernel) -> Kernel:
@@ -131,6 +171,10 @@ class Context:
     def lift(self, x: Handle) -> Handle:
         """Return an array of the context below as one of this context."""
         raise NotImplementedError
+
+    def written(self, outcome: Handle, home: Context) -> tuple[Handle, Context]:
+        """Return what an array of the context `home` holds after a write here, and its context."""
+        return outcome, self
 
     # Kernels for plans. Whoever runs a plan hands any exception to `reraise`.
 
@@ -215,6 +259,10 @@ class Context:
         """Return the answer of the inspection API."""
         return self._backend.capabilities()
 
+    def engine(self) -> Engine:
+        """Return what runs this device's part of a record."""
+        return self._backend.engine()
+
     def generator(self, host: Any) -> Any:
         """Return the device's own random generator, or None if it has none."""
         return self._backend.generator(host, self.place)
@@ -224,8 +272,8 @@ def _hiding_plans(is_compiling: Callable[[], bool]) -> type[Context]:
     """For a library whose compiler reads Python. If that saw the plans, each new one would restart it."""
 
     class Compiled(Context):
-        def _set_plans(self) -> None:
-            self._plans: Plans = {}
+        def _set_plans(self, plans: Plans) -> None:
+            pass
 
         @property
         def plans(self) -> Plans:  # type: ignore[override]
@@ -240,23 +288,23 @@ class _VaryingContext(Context):
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
         pass
 
-    def _set_plans(self) -> None:
-        self._plans: dict[int, Plans] = {}
+    def _set_plans(self, plans: Plans) -> None:
+        pass
 
     @property
     def plans(self) -> Plans:  # type: ignore[override]
-        return {} if is_tracing() else self._plans.setdefault(len(self.natives), {})
+        return {} if is_tracing() else self._plans.setdefault(len(self.natives), {})  # type: ignore[no-any-return]
 
     @property
     def natives(self) -> dict[DType, Any]:  # type: ignore[override]
-        return self._backend.dtypes(self.device) if self.below is None else self.below.natives
+        return self._backend.dtypes(self.device)
 
     @property
     def defaults(self) -> Defaults:  # type: ignore[override]
-        return Defaults.among(self.natives) if self.below is None else self.below.defaults
+        return Defaults.among(self.natives)
 
 
-class Overlay(_VaryingContext):
+class Overlay(Context):
     """A context laid over another, to see or change all that runs there. It reports the same device.
 
     A subclass defines `enter`, `lift` and `on`. Its arrays can hold any object with a dtype, a shape and an
@@ -267,6 +315,7 @@ class Overlay(_VaryingContext):
 
     def __init__(self, below: Context) -> None:
         super().__init__(below.device, below)
+        self._set_dtypes(below.natives)
         self.box = lambda x: x
 
     def on(self, device: Device) -> Context:
@@ -353,11 +402,49 @@ _takers: list[Overlay] = []
 """The values of `_taker` in all threads. It is read only while there are any, so that code compiles."""
 
 
+_heard: list[Context] = []
+_listeners: list[Listener | None] = []
+"""Every device's own context, and the listeners of all threads."""
+_hearing = fork_safe_lock()
+
+
+@untraced
+def _admit(name: str) -> None:
+    ctx = _built.get(name)
+    with _hearing:
+        if ctx not in _heard:
+            _heard.append(ctx)
+            if _listeners:
+                ctx.set_heard(True)
+
+
+def listened(listener: Listener | None, function: Callable[..., R], /, *args: Any, **options: Any) -> R:
+    """Call a function while a listener, or none, hears all that this thread does in the devices' contexts."""
+    token = LISTENER.set(listener)
+    try:
+        _listeners.append(listener)
+        _keep_up()
+        return function(*args, **options)
+    finally:
+        LISTENER.reset(token)
+        _listeners.remove(listener)
+        _keep_up()
+
+
+def _keep_up() -> None:
+    with _hearing:
+        for ctx in _heard:
+            if ctx.is_heard is not bool(_listeners):
+                ctx.set_heard(not ctx.is_heard)
+
+
 def context_of(device: Device) -> Context:
     """Return the own context of a device that exists."""
     ctx = _contexts.get(device.name)
     if ctx is None:
-        ctx = _contexts[device.name] = _built.get(device.name)
+        ctx = _built.get(device.name)
+        _admit(device.name)
+        _contexts[device.name] = ctx
         if ctx.plain_type is not None and ctx.plain_type not in plain_homes:
             plain_homes[ctx.plain_type] = ctx
     return ctx

@@ -21,7 +21,7 @@ from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
 from .view_steps import Part
-from .views import tied
+from .views import must_tie, tied
 
 BASIC = frozenset((int, slice, type(None)))
 """The parts of a key that go to a backend as they are."""
@@ -42,7 +42,7 @@ def getitem(x: Array, key: Any, /) -> Array:
         if type(key) not in _INTEGERS:
             return _indexed(x, key)
         key = index(key)
-    if x._link or (ctx.copies_reversed and (not ctx.has_views or (type(key) is not int and _reverses(key)))):
+    if x._link or (ctx.may_tie_views and (_copies(ctx, key) or (ctx.ties_views and must_tie(x)))):
         return _indexed(x, key)
     read = ctx.ops.getitem
     result = read(native, key)
@@ -55,7 +55,10 @@ def getitem(x: Array, key: Any, /) -> Array:
     return out
 
 
-def _reverses(key: Any) -> bool:
+def _copies(ctx: Context, key: Any) -> bool:
+    """Return whether the library copies where NumPy gives a reversed view."""
+    if type(key) is int or not ctx.copies_reversed:
+        return False
     for part in key if type(key) is tuple else (key,):
         if type(part) is slice and part.step is not None and index(part.step) < 0:
             return True
@@ -70,7 +73,7 @@ def _indexed(x: Array, key: Any) -> Array:
         return out
     if is_scalar(x):  # no write may reach a scalar
         return wrap(ctx.ops.copy(out._native), ctx)
-    if x._link or gives == _LOOSE or not ctx.has_views or (ctx.copies_reversed and _reverses(parts)):
+    if x._link or gives == _LOOSE or _copies(ctx, parts) or (ctx.ties_views and must_tie(x)):
         return tied(x, ctx, out._native, Part(tuple([_fixed(part) for part in parts])))
     return out
 
@@ -107,7 +110,11 @@ def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], 
                     return parsed(x, part._ctx, key)
                 is_integer = is_scalar(part) and part.dtype.kind in "iu"
                 part = (part if part._ctx is ctx else lifted(part, ctx))._native
-                if is_integer and ctx.on_host and ctx.below is None and ctx.ops.has_values(part):
+                is_read = is_integer and ctx.on_host and ctx.below is None
+                recorder = ctx.recorder() if is_read and ctx.is_heard else None
+                if recorder and ctx.has_views and not (x._link or _copies(ctx, key)):
+                    part = recorder.index(ctx, part)
+                elif is_read and not recorder and ctx.ops.has_values(part):
                     part = ctx.ops.item(part)
                 else:
                     part, gives = _indices(ctx, part), max(gives, _LOOSE if is_integer else _COPY)

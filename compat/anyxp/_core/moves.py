@@ -17,7 +17,7 @@ from .context import Context, common_context, context_of
 from .transfer_counts import record
 
 TRANSFER = Primitive("transfer", computes=False)
-"""A whole move, `transfer(x, device, copy)`, as it passes the entrance of the context that it leaves."""
+"""A whole move, `transfer(x, there, copy, here)`, as it passes the entrance of the context that it leaves."""
 
 
 def upload(host: np.ndarray[Any, Any], ctx: Context) -> Array:
@@ -60,7 +60,7 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         target.native_dtype(dtype)
         if source is target:
             return wrap(source.cast(x._native, dtype), source, same_kind(x))
-        if source.device.backend != target.device.backend:
+        if source.device.backend != target.device.backend and source.below is None:
             check_detached(x, target.device)
         if dtype in source.natives and (dtype.itemsize <= own.itemsize or own not in target.natives):
             return convert(wrap(source.cast(x._native, dtype), source, same_kind(x)), None, target, None)
@@ -71,12 +71,15 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         return wrap(source.ops.copy(x._native), source, same_kind(x)) if copy else x
     if own not in target.natives:
         raise TypeError(f"{target.lacks(own)} To cast as you move: xp.asarray(x, dtype=..., device=...).")
-    here = source.device
 
-    def transfer(native: Handle, there: Device, copy: bool | None) -> Handle:
+    def transfer(native: Handle, there: Device, copy: bool | None, here: Device) -> Handle:
         return _cross(wrap(native, context_of(here)), context_of(there), copy)
 
-    return wrap(source.entered(TRANSFER, transfer)(x._native, target.device, copy), target, same_kind(x))
+    return wrap(
+        source.entered(TRANSFER, transfer)(x._native, target.device, copy, source.device),
+        target,
+        same_kind(x),
+    )
 
 
 def _cross(x: Array, target: Context, copy: bool | None) -> Handle:

@@ -44,6 +44,7 @@ class _WatchedDefaults(Defaults):
 
 def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Kernel:
     """Return the plan for a key, and make it if it is new. No two planners may share a key's function."""
+    turns = ctx.turns
     node: Any = ctx.plans
     for item in key:
         node = node.get(item)
@@ -61,6 +62,8 @@ def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Ker
     if defaults.was_asked:
         plan = _by_policy(ctx, planner, items)
     node = ctx.plans
+    if turns % 2 or ctx.turns != turns:  # another thread has swapped the kernels meanwhile
+        return plan
     for item in key[:-1]:
         node = node.setdefault(item, {})
     node[key[-1]] = plan
@@ -79,13 +82,15 @@ def _is_own(kind: Any) -> bool:
 def _by_policy(ctx: Context, planner: Planner, items: Key) -> Kernel:
     """Return a plan that holds one for each policy."""
     plans: dict[DType | None, Kernel] = {}
-    defaults = ctx.defaults
+    defaults, is_heard = ctx.defaults, ctx.is_heard
 
     def run(x1: Any, x2: Any = _ABSENT, /, *more: Any, **options: Any) -> Any:
         policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
         plan = plans.get(policy)
         if plan is None:  # fixed, because another thread may change the policy while this is planned
-            plan = plans[policy] = planner(ctx, defaults.under(policy), *items)
+            turns, plan = ctx.turns, planner(ctx, defaults.under(policy), *items)
+            if ctx.is_heard is is_heard and ctx.turns == turns:
+                plans[policy] = plan
         if x2 is _ABSENT:  # calls without stars are the quickest
             return plan(x1, **options) if options else plan(x1)
         return plan(x1, x2, *more) if more else plan(x1, x2)
@@ -111,8 +116,8 @@ def cast_step(ctx: Context, source: DType, target: DType) -> Step:
     """Return the step that casts an array."""
     if source is target:
         return None
-    cast, native = ctx.kernel(Primitives.cast), ctx.native_dtype(target)
-    return lambda x: cast(x, native)
+    kernel, native = ctx.kernel(Primitives.cast), ctx.native_dtype(target)
+    return lambda x: kernel(x, native)
 
 
 def scalar_step(cls: type, dtype: DType) -> Step:

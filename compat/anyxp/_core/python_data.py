@@ -18,6 +18,7 @@ from .._rules.promotion import promote
 from .adoption import adopt
 from .array import Array, lifted, wrap
 from .context import Context, common_context, context_for, context_of
+from .listeners import cannot_replay
 from .moves import convert, upload
 
 _SCALARS = {bool: False, int: 0, float: 0.0, complex: 0j}  # each with an example
@@ -179,4 +180,5 @@ def _host_array(obj: Any, copy: bool | None) -> Array:
             f"cannot make an array of a {type(obj).__name__} object. Pass numbers, nested lists or an array."
         )
     as_dtype(host.dtype)
+    cannot_replay(f"it reads a {type(obj).__name__}, which may change")
     return upload(host, context_of(NUMPY_CPU))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._rules import dtypes as dt
-from .array import Array
+from .array import Array, wrap
 from .moves import convert, download
 from .transfer_counts import record
 
@@ -46,10 +46,15 @@ def read_values(x: Array) -> np.ndarray[Any, Any]:
     return download(x if x.dtype in dt.NUMPY else convert(x, dt.float32, x._ctx, None))
 
 
+def _shown(x: Array) -> np.ndarray[Any, Any]:
+    """Text cuts no gradient."""
+    return read_values(x if x._ctx.below is None else wrap(x._ctx.ops.stop_gradient(x._native), x._ctx))
+
+
 def describe(x: Array) -> str:
     """Implement `repr`."""
     if x._ctx.ops.has_values(x._native):
-        text = np.array2string(read_values(x), separator=", ", prefix="Array(")
+        text = np.array2string(_shown(x), separator=", ", prefix="Array(")
         shape = f", shape={x.shape}" if "..." in text or (x.size == 0 and x.ndim > 1) else ""
     else:
         text, shape = "...", f", shape={x.shape}"
@@ -58,14 +63,14 @@ def describe(x: Array) -> str:
 
 def as_text(x: Array) -> str:
     """Implement `str`: as NumPy prints the values, if they exist yet."""
-    return str(read_values(x)) if x._ctx.ops.has_values(x._native) else describe(x)
+    return str(_shown(x)) if x._ctx.ops.has_values(x._native) else describe(x)
 
 
 def formatted(x: Array, spec: str) -> str:
     """Implement `format`: a 0-d array formats as its value, and any other element by element."""
     if not x.ndim:
-        return format(read_item(x) if spec else str(read_values(x)), spec)
+        return format(read_item(x) if spec else str(_shown(x)), spec)
     if not spec:
         return as_text(x)
     formatter: Any = {"all": lambda value: format(value.item(), spec)}
-    return np.array2string(read_values(x), separator=", ", formatter=formatter)
+    return np.array2string(_shown(x), separator=", ", formatter=formatter)

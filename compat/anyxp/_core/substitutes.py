@@ -10,27 +10,68 @@ import numpy as np
 
 from anyxp_devices import is_tracing
 
-from .array import SCALAR, Array, wrap
-from .context import Context
+from .._rules.declaring import Kernel, Primitive
+from .array import SCALAR, Array, same_kind, wrap
+from .context import Context, current
 from .plans import run
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def substituted(name: str, *args: Any) -> Any:
-    """Return what the backend's substitute gives for these arguments, or NotImplemented.
+_COMPOSITE = Primitive("composite")
+_DECIDE_SHAPES = ("argwhere", "from_roots", "kept", "least_squares", "long_division", "unique")
+"""The shapes of their results depend on the values."""
 
-    The arrays among them, also within a list, are on one device.
-    """
-    ctx: Any = None
+
+def _home(args: Any) -> Any:
+    """Return the context of the arrays among some arguments, also within a list, if they have just one."""
+    ctx = None
     for arg in args:
         for x in arg if type(arg) is list else (arg,):
             if type(x) is Array and x._ctx is not ctx:
                 if ctx is not None:
-                    return NotImplemented
+                    return None
                 ctx = x._ctx
-    kernel = ctx.substitute(name)
+    return ctx
+
+
+def substituted(name: str, *args: Any) -> Any:
+    """Return what the backend's substitute gives for these arguments, or NotImplemented."""
+    ctx = _home(args)
+    kernel = None if ctx is None or (ctx.is_heard and ctx.recorder()) else ctx.substitute(name)
     return NotImplemented if kernel is None else _wrapped(run(ctx, kernel, *map(_unwrapped, args)), ctx)
+
+
+def _as_one_operation(function: Kernel, ctx: Context, args: Any) -> Any:
+    """A substitute may decline other values, so a record holds the whole choice."""
+    places = [(i, None) for i, arg in enumerate(args) if type(arg) is Array]
+    places += [(i, j) for i, arg in enumerate(args) if type(arg) is list for j in _arrays_in(arg)]
+    arrays = [args[i] if j is None else args[i][j] for i, j in places]
+    links = [same_kind(x) for x in arrays]
+    rest = [_without_arrays(arg) for arg in args]
+
+    def kernel(*natives: Any) -> Any:
+        given = [list(arg) if type(arg) is list else arg for arg in rest]
+        for (i, j), native, link in zip(places, natives, links, strict=True):
+            (given if j is None else given[i])[i if j is None else j] = wrap(native, ctx, link)
+        result = function(*given)
+        return current(result._native if type(result) is Array else tuple([x._native for x in result]))
+
+    return _wrapped(ctx.entered(_COMPOSITE, kernel)(*[x._native for x in arrays]), ctx)
+
+
+def _arrays_in(items: list[Any]) -> list[Any]:
+    return [i for i, x in enumerate(items) if type(x) is Array]
+
+
+def _without_arrays(arg: Any) -> Any:
+    return [*map(_without_arrays, arg)] if type(arg) is list else None if type(arg) is Array else arg
+
+
+def _hides_an_array(arg: Any, depth: int = 0) -> bool:
+    if isinstance(arg, (list, tuple)):
+        return any(_hides_an_array(part, depth + (1 if type(arg) is list else 2)) for part in arg)
+    return type(arg) is Array and depth > 1
 
 
 def _unwrapped(arg: Any) -> Any:
@@ -56,6 +97,10 @@ def replaceable(composite: F) -> F:
 
     @functools.wraps(composite)
     def call(*args: Any) -> Any:
+        ctx = _home(args)
+        is_recorded = ctx is not None and ctx.is_heard and ctx.recorder() and ctx.substitute(name)
+        if is_recorded and name not in _DECIDE_SHAPES and not any(map(_hides_an_array, args)):
+            return _as_one_operation(call, ctx, args)
         result = substituted(name, *args)
         if result is not NotImplemented:
             return result

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 from .._rules.declaring import Handle
-from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, settled, wrap
+from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, settled, store, wrap
 from .context import Context, Following, common_context
+from .listeners import LISTENER
 from .view_steps import Part, Reshaped, Step, Strides
 
 Way: TypeAlias = "tuple[Way | None, Step]"
@@ -45,7 +46,7 @@ class View(Following):
 
     def current(self) -> Handle:
         ctx, held, known = self.ctx, self.base._native, self.known
-        if known is not None and known[0] is held:
+        if known is not None and known[0] is held and not ctx.recorder():
             return known[1]
         if common_context("view", ctx, self.base._ctx) is not ctx:
             raise ValueError("the base of this view was written to by a recording. Take the view again.")
@@ -53,20 +54,32 @@ class View(Following):
         for step in self.steps():
             values = ctx.box(step.get(ctx, values))
         # What has no values may belong to a trace that ends before this view does.
-        self.known = (held, values) if ctx.below is None and ctx.ops.has_values(values) else None
+        self.known = (
+            (held, values) if ctx.below is None and not ctx.has_views and ctx.ops.has_values(values) else None
+        )
         return values
 
 
 def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: bool = False) -> Array:
     """Wrap what is a view of `x` in NumPy. With `is_copy`, it is none in the library, or is not read-only."""
     ctx = x._ctx
-    if x._link or is_copy or not ctx.has_views or (x._link is SCALAR and not x._native.ndim):
+    if x._link or is_copy or (ctx.ties_views and must_tie(x)) or (x._link is SCALAR and not x._native.ndim):
         return tied(x, ctx, ctx.box(native), step(argument))
     out = new(Array)
     out._native = native if type(native) is ctx.array_type else ctx.box(native)
     out._ctx = ctx
     out._link = PLAIN
     return out
+
+
+def _claimant(x: Array) -> Context | None:
+    listener = LISTENER.get() if x._ctx.is_heard or x._ctx.below is not None else None
+    return listener and listener.claim(x._link.base if isinstance(x._link, View) else x)
+
+
+def must_tie(x: Array) -> bool:
+    """Return whether no view of `x` can be left to its library."""
+    return not x._ctx.has_views or _claimant(x) is not None
 
 
 def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
@@ -76,6 +89,8 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
         if not step.read_only:
             return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
         x = wrap(source, x._ctx)
+    elif (home := _claimant(x)) is not None and home is not ctx and common_context("view", home, ctx) is home:
+        ctx, native = home, lifted(wrap(native, ctx), home)._native
     way: Way
     if isinstance(link, View):
         strides = step.strides(source, link.strides, native)
@@ -84,7 +99,7 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
         strides = step.strides(source, strides_of(x), native)
         base, way = x, (None, step)
     if strides is None:
-        return wrap(ctx.ops.copy(native) if ctx.has_views else native, ctx)
+        return wrap(ctx.ops.copy(native) if ctx.has_views or ctx.below else native, ctx)
     view = View(base, way, strides, ctx, native)
     if isinstance(link, View):
         view.base_shape = link.base_shape
@@ -118,12 +133,15 @@ def write_through(x: Array, write: Callable[[Array], object]) -> None:
     ctx, outcome = target._ctx, target._native  # a recorded value has lifted it
     for step in steps[::-1]:
         outcome = ctx.box(step.put(ctx, lifted(sources.pop(), ctx)._native, outcome))
-    base._native, base._ctx = outcome, ctx
+    store(base, outcome, ctx)
     if ctx.has_views:  # the library's own views of the copy must see it too
         ctx.ops.setitem(x._native, (...,), target._native)
     else:
-        view.ctx, view.known = ctx, None
-        x._native, x._ctx = cast(Handle, view), ctx
+        view.ctx, view.known = common_context("view", x._ctx, base._ctx), None
+        if not view.ctx.has_views:
+            x._native, x._ctx = cast(Handle, view), view.ctx
+        else:
+            x._native = view.current()
 
 
 def is_part(value: object, x: Array, key: Any) -> bool:

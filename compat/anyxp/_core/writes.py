@@ -11,7 +11,7 @@ from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
 from .._rules.shapes import known_lengths
-from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, settled
+from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, settled, store
 from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
@@ -61,7 +61,7 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     except Exception as error:
         ctx.reraise(error)
     if outcome is not None:
-        x._native, x._ctx = outcome, ctx
+        store(x, outcome, ctx)
 
 
 def _fills_a_mask(ctx: Context, key: Any, value: ArrayLike) -> bool:
@@ -129,10 +129,11 @@ def in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
             ctx, (a, b), kinds = unpacked(name, (x, other))
             plan = plan_for(ctx, (name, *kinds), _plan_in_place)
         try:
-            x._native = plan(a, b)
+            outcome = plan(a, b)
         except Exception as error:
             ctx.reraise(error)
-        x._ctx = ctx
+        if outcome is not x._native:
+            store(x, outcome, ctx)
         return x
 
     return method
@@ -173,7 +174,7 @@ def in_place_matmul(x: Array, other: ArrayLike, /) -> Array:
         return x
     ctx, operands, kinds = unpacked("matmul", (x, other))
     result = run(ctx, plan_for(ctx, (Primitives.matmul, *kinds), plan_promoted), *_spared(ctx, *operands))
-    x._native, x._ctx = _stored("matmul", ctx, operands[0], ctx.box(result)), ctx
+    store(x, _stored("matmul", ctx, operands[0], ctx.box(result)), ctx)
     return x
 
 

@@ -56,7 +56,7 @@ class NumpyMethods(Array):
         """Make an array whose values are not set, as `numpy.ndarray` does."""
         if not isinstance(shape, (int, tuple, np.integer)) and (shape is None or dtype is None):
             raise TypeError("Array() takes a shape, as xp.empty does. For values use xp.asarray.")
-        made = xp.empty(shape, dtype, order or "C")
+        made = xp.empty(index(shape) if isinstance(shape, np.integer) else shape, dtype, order or "C")
         self._native, self._ctx, self._link = made._native, made._ctx, made._link
 
     @property

@@ -6,7 +6,7 @@ from anyxp_devices import NUMPY_CPU
 
 from .. import _standard as xp
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, settled
+from .._core.array import Array, ArrayLike, settled, store
 from .._core.context import context_of
 from .._core.moves import convert
 from .._core.operands import as_array, gather
@@ -79,7 +79,7 @@ def put_along_axis(arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: 
         values = (
             convert(values, array.dtype, ctx, None)._native if is_array else cast_scalar(values, array.dtype)
         )
-        target._native, target._ctx = ctx.ops.put_along_axis(array._native, chosen, values, axis), ctx
+        store(target, ctx.ops.put_along_axis(array._native, chosen, values, axis), ctx)
     check_written(arr, target, before, "put_along_axis")
 
 

@@ -214,7 +214,7 @@ def fromfunction(
     return function(*indices(shape, dtype, device=device), **kwargs)
 
 
-def _host_dtype(spec: DTypeLike) -> np.dtype[Any]:
+def _host_dtype(spec: Any) -> np.dtype[Any]:
     """NumPy's own spelling may name a byte order, or several elements to an item."""
     return np.dtype(spec.dtype if type(spec) is dt.DType else spec)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _standard as xp
 from .._core.array import Array, is_scalar
-from .._rules.dtypes import DType, DTypeLike, as_dtype, is_host_only
+from .._rules.dtypes import DType, as_dtype, is_host_only
 
 
 class _Family(type):
@@ -96,7 +96,7 @@ _OTHER_BYTE_ORDER = ">" if np.little_endian else "<"
 
 
 class _Spelling(type):
-    def __call__(cls, dtype: DTypeLike) -> Any:
+    def __call__(cls, dtype: Any) -> Any:
         is_swapped = isinstance(dtype, (str, np.dtype)) and str(dtype).startswith(_OTHER_BYTE_ORDER)
         if is_swapped or is_host_only(dtype):
             return np.dtype(dtype)
@@ -119,7 +119,7 @@ def _in_hierarchy(spec: Any) -> Any:
     return spec if isinstance(spec, _Family) else as_dtype(spec)
 
 
-def issubdtype(arg1: DTypeLike, arg2: DTypeLike) -> bool:
+def issubdtype(arg1: Any, arg2: Any) -> bool:
     """Return whether a dtype is another, or belongs to a family such as `xp.floating`."""
     if any(not isinstance(x, _Family) and x not in _FAMILIES and is_host_only(x) for x in (arg1, arg2)):
         return np.issubdtype(
@@ -129,7 +129,7 @@ def issubdtype(arg1: DTypeLike, arg2: DTypeLike) -> bool:
     return issubclass(own, family) if isinstance(family, _Family) else own is family
 
 
-def promote_types(type1: DTypeLike, type2: DTypeLike, /) -> Any:
+def promote_types(type1: Any, type2: Any, /) -> Any:
     """Return the dtype that promotion gives for two dtypes."""
     if is_host_only(type1) or is_host_only(type2):
         return np.promote_types(type1, type2)

@@ -41,7 +41,8 @@ def _right_side(name: str, a: Array, b: Array, check_finite: bool) -> Array:
     return _checked(name, columns, check_finite, False)
 
 
-def _substituted(a: Array, b: Array, lower: bool) -> Array:
+def triangular_solution(a: Array, b: Array, lower: bool) -> Array:
+    """Solve for checked matrices of one dtype."""
     (a, b), ctx = gather("solve_triangular", (a, b))
     return wrap(ctx.ops.solve_triangular(a._native, b._native, lower=lower), ctx)
 
@@ -77,7 +78,7 @@ def solve_triangular(
     if how != "N":
         a, lower = xp.conj(a.mT) if how == "C" and dtype.kind == "c" else a.mT, not lower
     a = xp.where(_identity(a, *a.shape[-2:]) == 1, 1, a) if unit_diagonal else _regular(a)
-    result = _substituted(a, columns, bool(lower))
+    result = triangular_solution(a, columns, bool(lower))
     return as_result(result[..., 0] if b.ndim == 1 else result, dtype)
 
 
@@ -96,8 +97,8 @@ def cho_solve(
     (c, b), dtype = on.floating("cho_solve", *on.together("cho_solve", c, b))
     c = _regular(_checked("cho_solve", c, check_finite, True))
     adjoint = xp.conj(c.mT) if dtype.kind == "c" else c.mT
-    halfway = _substituted(c if lower else adjoint, _right_side("cho_solve", c, b, check_finite), True)
-    result = _substituted(adjoint if lower else c, halfway, False)
+    halfway = triangular_solution(c if lower else adjoint, _right_side("cho_solve", c, b, check_finite), True)
+    result = triangular_solution(adjoint if lower else c, halfway, False)
     return as_result(result[..., 0] if b.ndim == 1 else result, dtype)
 
 

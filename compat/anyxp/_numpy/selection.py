@@ -37,7 +37,7 @@ def choose(
     a: ArrayLike, choices: Sequence[ArrayLike], out: ArrayLike | None = None, mode: str = "raise"
 ) -> Array:
     """Take each element from the one of `choices` that `a` numbers. `mode` can "wrap" or "clip" `a`."""
-    options = list(choices)
+    options: list[Any] = list(choices)
     if not options:
         raise ValueError("choose() needs at least one choice.")
     chosen = on.as_indices("choose", together("choose", a, *options)[0])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array

@@ -11,7 +11,7 @@ import numpy as np
 from anyxp_devices import is_tracing
 
 from .. import _standard as xp
-from .._core.array import Array, ArrayLike, same_kind, wrap
+from .._core.array import Array, ArrayLike, same_kind, store, wrap
 from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, finish, gather, promote_operands
@@ -153,7 +153,7 @@ def from_parts(real: Array, imag: Array) -> Array:
 def can_check(x: Array) -> bool:
     """Return whether Python can look at the values without a wait, a computation or a broken record."""
     ctx = x._ctx
-    return ctx.on_host and ctx.below is None and ctx.ops.has_values(x._native)
+    return ctx.on_host and ctx.below is None and not ctx.recorder() and ctx.ops.has_values(x._native)
 
 
 def require(
@@ -191,7 +191,7 @@ def combine_at(x: Array, indices: Sequence[Array], values: Array, how: str) -> N
         write_through(x, lambda plain: combine_at(plain, indices, values, how))
         return
     (target, values, *key), ctx = gather(f"{how}.at", (x, values, *indices))
-    x._native, x._ctx = ctx.ops.combine_at(target._native, [i._native for i in key], values._native, how), ctx
+    store(x, ctx.ops.combine_at(target._native, [i._native for i in key], values._native, how), ctx)
 
 
 def windows(x: Array, width: int, axis: int) -> Array:

@@ -193,12 +193,12 @@ def as_dtype(spec: DTypeLike) -> DType:
     return BY_NAME[name]
 
 
-def is_host_only(spec: DTypeLike) -> builtins.bool:
+def is_host_only(spec: Any) -> builtins.bool:
     """Return whether this is one of NumPy's dtypes that no device has, such as text, dates or records."""
     if not isinstance(spec, (str, tuple, list, dict, type, np.dtype)):
         return False
     try:
-        return np.dtype(spec).name not in BY_NAME  # type: ignore[arg-type]
+        return np.dtype(spec).name not in BY_NAME
     except (TypeError, ValueError):
         return False
 

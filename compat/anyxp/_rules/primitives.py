@@ -660,6 +660,15 @@ class Primitives:
             raise error(problem)
         return x
 
+    @_own
+    def unless_unused(self, x: Handle, weights: Handle, axes: tuple[int, ...], /) -> Handle:
+        """Return `x` with 0 for NaN and infinity wherever the weights, along these axes, are all 0."""
+        is_unused = self.equal(weights, self.scalar(0.0, weights.dtype, getattr(x, "device", None)))
+        is_unused = self.all(is_unused, axis=axes, keepdims=True) if axes else is_unused
+        return self.where(
+            self.logical_and(is_unused, self.logical_not(self.isfinite(x))), _like(self, 0.0, x), x
+        )
+
     # Facts about an array
 
     @_fact
@@ -731,6 +740,13 @@ class Primitives:
 
 
 COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
+
+VIEWS = frozenset(
+    """asarray broadcast_arrays broadcast_to checked diagonal einsum expand_dims flip getitem imag matrix_transpose
+    materialize moveaxis permute_dims real reshape squeeze stop_gradient unless_unused unstack windows
+    with_known_shape astype from_dlpack transfer composite substitute foreign diff""".split()
+)
+"""The primitives, and other steps through the entrance, whose result may share an operand's memory."""
 
 IN_PLACE = {
     name: Primitive(name, PRIMITIVES[name].kinds, PRIMITIVES[name].lift, arity=2, writes=True)

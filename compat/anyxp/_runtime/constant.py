@@ -7,17 +7,19 @@ from typing import Any
 from anyxp_devices import NUMPY_CPU, DeviceSpec, Shelf, fork_safe_lock, get_device, untraced
 
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, lifted
+from .._core.array import Array, ArrayLike, lifted, wrap
 from .._core.context import Context, context_for, context_of
 from .._core.moves import check_detached, convert, upload
 from .._core.operands import as_array
 from .._core.python_data import from_data
 from .._core.reading import read_values
 from .._rules import dtypes as dt
+from .._rules.declaring import Primitive
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.policy import using_dtype
 from .._rules.promotion import complex_of
 
+_COPY = Primitive("composite")
 _lock = fork_safe_lock()
 
 
@@ -57,6 +59,8 @@ class Constant:
 
     def _copy(self, ctx: Context, dtype: DType) -> Array:
         key, own = ctx.device.name + dtype.name, context_of(ctx.device)  # an upload must outlive any overlay
+        if ctx.is_heard and ctx.recorder():
+            return wrap(ctx.entered(_COPY, lambda: self._copy(own, dtype)._native)(), ctx)
         _keep(self, ctx.device.name, dtype.name, key)
         uploaded = getattr(self._uploads, key, None)
         return lifted(self._upload(own, dtype) if uploaded is None else uploaded, ctx).copy()

@@ -16,6 +16,7 @@ from anyxp_devices import NUMPY_CPU, DeviceSpec
 
 from .._core.array import ArrayLike
 from .._core.context import Context, context_for
+from .._core.listeners import cannot_replay
 from .._core.moves import download, upload
 from .._core.operands import as_array
 from .._rules.dtypes import BY_NAME, as_dtype
@@ -149,6 +150,7 @@ def load(
     text or dates, is given as NumPy's array. `file` is NumPy's name for `path`. A file of pickled objects is
     refused even with `allow_pickle`, and only NumPy's device maps a file: any other reads it whole.
     """
+    cannot_replay("it reads a file")
     if (path is None) == (file is None):
         raise TypeError("load() needs one file, as path or as file.")
     path = cast(File, file if path is None else path)

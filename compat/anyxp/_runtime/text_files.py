@@ -14,12 +14,11 @@ from .._core.context import context_for
 from .._core.operands import as_array
 from .._core.reading import read_values
 from .._rules import dtypes as dt
-from .._rules.dtypes import DTypeLike
 from .._standard.creation import asarray, device_like
 
 
 def _parsed(
-    parser: Callable[..., Any], file: Any, dtype: DTypeLike, device: DeviceSpec, args: Any, options: Any
+    parser: Callable[..., Any], file: Any, dtype: Any, device: DeviceSpec, args: Any, options: Any
 ) -> Any:
     ctx = context_for(device_like(device, options.pop("like", None)))
     dtype = ctx.defaults.floating() if dtype is ... else dtype
@@ -29,7 +28,7 @@ def _parsed(
     return asarray(values, dtype if type(dtype) is dt.DType else None, device=ctx.device)
 
 
-def loadtxt(fname: Any, dtype: DTypeLike = ..., *args: Any, device: DeviceSpec = None, **options: Any) -> Any:
+def loadtxt(fname: Any, dtype: Any = ..., *args: Any, device: DeviceSpec = None, **options: Any) -> Any:
     """Read a table of numbers onto a device, by default in the default dtype, with NumPy's options.
 
     Text and records, which no device holds, are given as NumPy's array.
@@ -37,9 +36,7 @@ def loadtxt(fname: Any, dtype: DTypeLike = ..., *args: Any, device: DeviceSpec =
     return _parsed(np.loadtxt, fname, ... if dtype is None else dtype, device, args, options)
 
 
-def genfromtxt(
-    fname: Any, dtype: DTypeLike = ..., *args: Any, device: DeviceSpec = None, **options: Any
-) -> Any:
+def genfromtxt(fname: Any, dtype: Any = ..., *args: Any, device: DeviceSpec = None, **options: Any) -> Any:
     """Like `loadtxt`, for a table with missing values. `dtype=None` lets the text decide."""
     return _parsed(np.genfromtxt, fname, dtype, device, args, options)
 

@@ -53,7 +53,7 @@ def asarray(
     if array is not None and dtype is None and device is None and not copy:
         return array
     ctx = None if device is None else context_for(device)
-    wanted = dtype
+    wanted: Any = dtype
     if dtype is not None and type(dtype) is not DType:
         wanted = (ctx or (context_for(None) if array is None else array._ctx)).dtype_of(dtype)
     if array is None:

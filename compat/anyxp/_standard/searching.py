@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from operator import index
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
 from .._core.calls import ternary
@@ -62,8 +62,8 @@ def searchsorted(
     if ordered.ndim != 1:
         raise ValueError("searchsorted() searches a 1-d array. Flatten it, or search each row.")
     if sorter is not None:
-        if sorter.shape != a.shape:
-            raise ValueError(f"sorter has shape {sorter.shape}, not the array's {a.shape}.")
+        if sorter.shape != as_array(a).shape:
+            raise ValueError(f"sorter has shape {sorter.shape}, not the array's {as_array(a).shape}.")
         if not ctx.is_lazy:  # the library may follow it without sorting the whole table
             return wrap(
                 ctx.ops.searchsorted(ordered, values, side=side, sorter=positions(sorter)), ctx, SCALAR

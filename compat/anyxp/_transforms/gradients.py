@@ -1,14 +1,274 @@
-"""Gradients."""
+"""`grad` and its relatives. Each runs the function once on a tape, and then goes back along it."""
 
 from __future__ import annotations
 
-from .._core.array import Array, ArrayLike
+import functools
+import math
+from collections.abc import Callable, Sequence
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import backend_of_type
+
+from .. import _standard as xp
+from .._core.adoption import adopt
+from .._core.array import SCALAR, Array, ArrayLike, lifted, same_kind, wrap
+from .._core.context import context_for, listened
+from .._core.listeners import LISTENER
 from .._core.operands import as_array
 from .._core.view_steps import Detached
 from .._core.views import viewed
+from .._numpy.support import known
+from .rules.table import conjugate
+from .tape import Step, Tape, backward
+from .tracing import SHARED, lowered, overlay, traced
+from .trees import leaves_of, matched, rebuilt
+
+Numbers = int | Sequence[int]
 
 
 def stop_gradient(x: ArrayLike, /) -> Array:
-    """Return the same values outside any autograd graph, without a copy."""
+    """Return the same values, through which no gradient passes, without a copy."""
     array = as_array(x)
     return viewed(array, array._ctx.ops.stop_gradient(array._native), Detached, None)
+
+
+def _is_native(leaf: Any) -> bool:
+    return type(leaf) is not Array and backend_of_type(type(leaf)) is not None
+
+
+def _handed_back(x: Array, is_native: bool) -> Any:
+    """What an outer differentiation follows cannot leave its wrapper."""
+    return x.native if is_native and x._ctx.below is None and not x._ctx.recorder() else x
+
+
+class _Run:
+    """One call of a function on a tape."""
+
+    def __init__(
+        self, name: str, function: Any, args: Any, kwargs: Any, argnums: Numbers, has_aux: bool
+    ) -> None:
+        self.name, self.is_single = name, not isinstance(argnums, (tuple, list, range))
+        numbers = [index(n) for n in ((argnums,) if self.is_single else argnums)]  # type: ignore[union-attr, arg-type]
+        if any(not -len(args) <= n < len(args) for n in numbers):
+            raise TypeError(f"{name}() has argnums={argnums}, but got {len(args)} positional arguments.")
+        if len(numbers) > 1 and len({n % len(args) for n in numbers}) < len(numbers):
+            raise ValueError(f"{name}() has argnums={argnums}, which names an argument twice.")
+        tape = self.tape = Tape(LISTENER.get(), overlay)
+        self.trees, given = tuple([args[n] for n in numbers]), list(args)
+        self.sources: list[tuple[Array, bool]] = []
+        self.inputs: list[Step] = []
+        for n in numbers:
+            given[n] = rebuilt(args[n], iter([self._input(leaf, n, args) for leaf in leaves_of(args[n])]))
+        self.is_native = any([is_native for _, is_native in self.sources])
+        try:
+            self.result, self.aux = listened(tape, function, *given, **kwargs), None
+            if has_aux:
+                if not isinstance(self.result, (tuple, list)) or len(self.result) != 2:
+                    raise TypeError(f"{name}() has has_aux=True, so the function must return (result, aux).")
+                self.result, aux = self.result
+                self.aux = rebuilt(aux, iter([self._beside(leaf) for leaf in leaves_of(aux)]))
+            self.outputs = [self._output(leaf) for leaf in leaves_of(self.result)]
+            self.result = rebuilt(self.result, iter([None] * len(self.outputs)))
+        finally:
+            tape.is_live, self.steps, tape.steps = False, tape.steps, []
+
+    def _input(self, leaf: Any, number: int, args: Any) -> Any:
+        if leaf is None:
+            return None
+        x = leaf if type(leaf) is Array else adopt(leaf)
+        if x is None and isinstance(leaf, (float, complex, np.inexact)):
+            arrays = [as_array(one) for one in leaves_of(args) if type(one) is Array or _is_native(one)]
+            x = xp.full((), leaf, getattr(leaf, "dtype", None), device=arrays[0].device if arrays else None)
+            x._link = SCALAR
+        if x is None or x._ctx.dtypes[x._native.dtype].kind not in "fc":
+            found = f"the {type(leaf).__name__} {leaf!r}" if x is None else f"an array of {x.dtype}"
+            raise TypeError(
+                f"{self.name}() needs floating values in argument {number}, but it holds {found}. "
+                "Cast it, as in 3.0 or x.astype(float), or leave it out of argnums."
+            )
+        tape = self.tape
+        x = lowered(known(x) if x._ctx.is_lazy else x, tape.level)[0]
+        ctx = overlay(x._ctx, tape.level)
+        value = lifted(x, ctx)._native.value  # type: ignore[attr-defined]
+        self.sources.append((x, type(leaf) is not Array and _is_native(leaf)))
+        self.inputs.append(Step(tape, value.shape, []))
+        return wrap(traced(value, self.inputs[-1], -1, SHARED), ctx, same_kind(x))
+
+    def _beside(self, leaf: Any) -> Any:
+        return (
+            _handed_back(lowered(leaf, self.tape.level)[0], self.is_native) if type(leaf) is Array else leaf
+        )
+
+    def _output(self, leaf: Any) -> tuple[Array, Any]:
+        if type(leaf) is not Array:
+            if not (_is_native(leaf) or isinstance(leaf, (int, float, complex, np.number))):
+                raise TypeError(
+                    f"{self.name}() needs arrays from the function, but got {leaf!r}. Return its value."
+                )
+            ctx = self.sources[0][0]._ctx if self.sources else context_for(None)
+            leaf = as_array(leaf) if _is_native(leaf) else xp.full((), leaf, device=ctx.device)
+        x, handle = lowered(leaf, self.tape.level)
+        is_ours = handle is not None and handle.step is not None and handle.step.tape is self.tape
+        return x, handle.step if is_ours else None
+
+    def pulled_back(self, seeds: list[tuple[Step | None, Array]], once: bool) -> list[Array]:
+        """Return the gradient of each input leaf, in Torch's convention."""
+        moving = [(step, conjugate(seed)) for step, seed in seeds if step is not None]
+        found = backward(self.steps, moving, self.inputs, once)
+        results = []
+        for g, (x, _) in zip(found, self.sources, strict=True):
+            g = xp.zeros(x.shape, x.dtype, device=x.device) if g is None else conjugate(g)
+            if g._link:
+                g = g.copy()
+            g._link = same_kind(x)
+            results.append(lowered(g, self.tape.level)[0])
+        return results
+
+    def like_the_arguments(self, gradients: list[Array]) -> Any:
+        """Return gradients in the structure and the wrapping of the arguments."""
+        parts = iter(
+            [_handed_back(g, native) for g, (_, native) in zip(gradients, self.sources, strict=True)]
+        )
+        trees = rebuilt(
+            self.trees, iter([leaf if leaf is None else next(parts) for leaf in leaves_of(self.trees)])
+        )
+        return trees[0] if self.is_single else trees
+
+
+def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: Any, kwargs: Any) -> Any:
+    run = _Run(name, f, args, kwargs, argnums, has_aux)
+    if run.result is not None:
+        raise TypeError(
+            f"{name}() needs one real scalar from the function, but got a {type(run.result).__name__}. "
+            "Return (loss, aux) with has_aux=True, or use xp.jacobian."
+        )
+    ((value, step),) = run.outputs
+    if value._native.ndim or value.dtype.kind != "f":
+        remedy = (
+            "Sum it, or use xp.jacobian." if value.ndim else "Return a real floating value, such as abs(y)."
+        )
+        raise TypeError(
+            f"{name}() needs a real scalar from the function, but got {value.dtype} of shape {value.shape}. {remedy}"
+        )
+    ctx = overlay(value._ctx, 0)
+    seed = wrap(ctx.ops.scalar(1.0, ctx.natives[value.dtype], ctx.place), ctx)
+    gradients = run.like_the_arguments(run.pulled_back([(step, seed)], once=True))
+    return _handed_back(value, run.is_native), run.aux, gradients
+
+
+def grad(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Return the function that gives the gradient of `f`, a real scalar, for the arguments at `argnums`.
+
+    With `has_aux`, `f` returns `(scalar, aux)`, and the function returns `(gradient, aux)`.
+
+    >>> xp.grad(lambda x: xp.sum(x**2))(xp.asarray([1.0, 3.0])).tolist()
+    [2.0, 6.0]
+    """
+
+    @functools.wraps(f, updated=())
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        _, aux, gradients = _value_and_grad("grad", f, argnums, has_aux, args, kwargs)
+        return (gradients, aux) if has_aux else gradients
+
+    return gradient
+
+
+def value_and_grad(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Like `grad`, but the function returns what `f` returns, and then the gradient.
+
+    >>> [float(part) for part in xp.value_and_grad(lambda x: x**3)(2.0)]
+    [8.0, 12.0]
+    """
+
+    @functools.wraps(f, updated=())
+    def both(*args: Any, **kwargs: Any) -> Any:
+        value, aux, gradients = _value_and_grad("value_and_grad", f, argnums, has_aux, args, kwargs)
+        return ((value, aux) if has_aux else value), gradients
+
+    return both
+
+
+def as_cotangent(given: Any, model: Array, what: str) -> Array:
+    """Return a cotangent that a user gave, in the dtype of the value that it belongs to."""
+    g = (
+        as_array(given)
+        if type(given) is Array or _is_native(given)
+        else xp.asarray(given, model.dtype, device=model.device)
+    )
+    if g.shape != model.shape or g.device is not model.device:
+        raise ValueError(
+            f"{what} has shape {g.shape} on {g.device}, but its value has {model.shape} on {model.device}."
+        )
+    return xp.astype(
+        g if model.dtype.kind == "c" or g.dtype.kind != "c" else xp.real(g), model.dtype, copy=False
+    )
+
+
+def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """Return `f(*args)`, and a function that takes a cotangent of that to a tuple of those of `args`.
+
+    With `has_aux`, `f` returns `(result, aux)`, and `aux` comes third.
+
+    >>> y, back = xp.vjp(xp.cumsum, xp.ones(3))
+    >>> back([1.0, 1.0, 1.0])[0].tolist()
+    [3.0, 2.0, 1.0]
+    """
+    run = _Run("vjp", f, args, {}, range(len(args)), has_aux)
+    run.tape.spare(None)  # the caller may write to anything before going back
+
+    def back(cotangent: Any, /) -> Any:
+        given = zip(run.outputs, matched(run.result, cotangent, "the cotangent"), strict=True)
+        seeds = [
+            (step, as_cotangent(g, x, "a cotangent")) for (x, step), g in given if step and g is not None
+        ]
+        return run.like_the_arguments(run.pulled_back(list(seeds), once=False))
+
+    result = rebuilt(run.result, iter([_handed_back(x.copy(), run.is_native) for x, _ in run.outputs]))
+    if not has_aux:
+        return result, back
+    copies = [as_array(x).copy() if type(x) is Array or _is_native(x) else x for x in leaves_of(run.aux)]
+    return result, back, rebuilt(run.aux, iter([run._beside(x) for x in copies]))
+
+
+def jacobian(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Return the function that gives the derivative of every real output of `f` for the arguments at `argnums`.
+
+    The output's axes come first, and so does its structure. It goes back once for each element of the output.
+
+    >>> xp.jacobian(lambda x: x * x[0])(xp.asarray([2.0, 3.0])).tolist()
+    [[4.0, 0.0], [3.0, 2.0]]
+    """
+
+    @functools.wraps(f, updated=())
+    def derivatives(*args: Any, **kwargs: Any) -> Any:
+        run = _Run("jacobian", f, args, kwargs, argnums, has_aux)
+        result = rebuilt(run.result, iter([_block(run, y, step) for y, step in run.outputs]))
+        return (result, run.aux) if has_aux else result
+
+    return derivatives
+
+
+def _block(run: _Run, y: Array, step: Step | None) -> Any:
+    if y.dtype.kind != "f":
+        raise TypeError(
+            f"jacobian() needs real floating results, not {y.dtype}. Return xp.real(y) and xp.imag(y)."
+        )
+    places = xp.reshape(xp.arange(math.prod(y.shape), device=y.device), y.shape)
+    rows = [run.pulled_back([(step, (places == i).astype(y.dtype))], once=False) for i in range(y.size)]
+    blocks = []
+    for i, (x, _) in enumerate(run.sources):
+        stacked = xp.stack([row[i] for row in rows]) if rows else xp.zeros(0, x.dtype, device=x.device)
+        blocks.append(xp.reshape(stacked, y.shape + x.shape))
+    return run.like_the_arguments(blocks)
+
+
+def hessian(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Return the function that gives the second derivatives of `f`: the `jacobian` of its `jacobian`.
+
+    >>> xp.hessian(lambda x: x[0] ** 2 * x[1])(xp.asarray([3.0, 5.0])).tolist()
+    [[10.0, 6.0], [6.0, 0.0]]
+    """
+    return jacobian(jacobian(f, argnums, has_aux), argnums, has_aux)

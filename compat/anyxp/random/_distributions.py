@@ -13,6 +13,7 @@ from anyxp_devices import Device, get_default_device
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike
 from .._core.context import Context, context_for
+from .._core.listeners import cannot_replay
 from .._core.moves import check_detached, upload
 from .._core.operands import finish, gather
 from .._core.outputs import deliver
@@ -33,6 +34,7 @@ def floating_dtype(dtype: DTypeLike, ctx: Context) -> DType:
 
 def uploaded(values: Any, dtype: DType, ctx: Context) -> Array:
     """Round on the host, so that every device gets the same bits."""
+    cannot_replay("it draws random numbers")
     host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
     return finish(upload(host, ctx)._native, ctx, dtype)
 

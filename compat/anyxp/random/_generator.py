@@ -13,6 +13,7 @@ from anyxp_devices import DeviceError, DeviceSpec, get_default_device
 
 from .._core.array import Array, ArrayLike, wrap
 from .._core.context import Context, context_for, context_of
+from .._core.listeners import cannot_replay
 from .._core.operands import as_array, finish
 from .._core.outputs import as_target, deliver
 from .._core.reading import read_values
@@ -70,6 +71,7 @@ class Generator(Distributions):
         return rebuild, (state,)
 
     def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
+        cannot_replay("it draws random numbers")
         return wrap(ctx.enter(_DRAW, getattr(self._own, name))(*args), ctx)
 
     def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:

@@ -128,7 +128,8 @@ def twice(x: xp.Array) -> xp.Array:
     return x + x
 def ramp(x: xp.ArrayLike, dtype: xp.DTypeLike, device: xp.DeviceSpec) -> xp.Array:
     return xp.special.erf(x) + xp.ones(2, dtype, device=device)
-twice(np.ones(2)), ramp([1], "f4", -1), ramp(np.ones(2), np.float32, "cpu"), ramp(twice(xp.ones(2)), xp.int8, None)
+twice(np.ones(2)), ramp([1], "f4", -1), ramp(np.ones(2), np.float32, "cpu")
+ramp(twice(xp.ones(2)), xp.int8, None)
 """)
     command = [sys.executable, "-m", "mypy", str(tmp_path / "user.py")]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()

@@ -63,7 +63,8 @@ def test_sums_of_exponentials_are_scipys(call, device):
 def test_without_scipy_the_composed_ones_work_and_the_rest_say_what_to_install():
     run_python("""
         import sys, pytest, numpy as np, scipy.special, scipy.linalg
-        x, m = np.array([np.nan, -np.inf, -800, -1, 0, 1e-9, 0.5, 0.500001, 1, 40, np.inf]), np.arange(9.0).reshape(3, 3)
+        x = np.array([np.nan, -np.inf, -800, -1, 0, 1e-9, 0.5, 0.500001, 1, 40, np.inf])
+        m = np.arange(9.0).reshape(3, 3)
         calls = [(name, [x]) for name in ("expit", "log_expit", "logit", "softplus", "entr")]
         calls += [(name, [x[:, None], x]) for name in ("xlogy", "xlog1py", "rel_entr")]
         expected = [getattr(scipy.special, name)(*args) for name, args in calls]

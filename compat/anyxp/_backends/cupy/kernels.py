@@ -14,7 +14,7 @@ from ..._rules.dtypes import DType
 from ..._rules.primitives import COMPARISONS
 from ..base import Kernel, Native
 
-_SOURCE = resources.files(__package__).joinpath("kernels.cuh").read_text(encoding="utf-8")
+SOURCE = resources.files(__package__).joinpath("kernels.cuh").read_text(encoding="utf-8")
 _COMPLEX = "acosh divide expm1 log log10 log1p log2 maximum minimum pow reciprocal sign tan tanh".split()
 
 fill = cupy.ElementwiseKernel("T value", "T out", "out = value", "anyxp_fill")
@@ -26,7 +26,7 @@ def _kernel(name: str, arity: int, through: str = "", result: str = "T") -> Kern
     names = "abc"[:arity]
     call = f"out = {result}(anyxp::{name}_of({', '.join(f'{through}({one})' for one in names)}))"
     launch = cupy.ElementwiseKernel(
-        ", ".join(f"T {one}" for one in names), f"{result} out", call, f"anyxp_{name}", preamble=_SOURCE
+        ", ".join(f"T {one}" for one in names), f"{result} out", call, f"anyxp_{name}", preamble=SOURCE
     )
 
     def kernel(*operands: Any) -> Native:

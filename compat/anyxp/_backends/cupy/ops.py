@@ -19,8 +19,10 @@ from ..._rules.dtypes import DType
 from ..._rules.shapes import Axes, broadcast_shapes, check_not_broadcast, reduced_size
 from .. import complex_order, long_sums
 from ..base import Kernel, Native
+from ..engines import Engine
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
 from . import indexing, kernels
+from .engine import KernelEngine
 
 _WIDER = {"f": "d", "F": "D"}
 _HOST = (1, 3)  # DLPack's device types for plain and for pinned memory
@@ -153,6 +155,9 @@ class CupyOps(NumpyLikeOps):
         check_not_broadcast(x.shape, x.strides)
         cupy.add.at(x, tuple([indexing.apart(i, x) for i in indices]), indexing.apart(values, x))
         return x
+
+    def engine(self) -> Engine:
+        return KernelEngine(self)
 
     def windows(self, x: Native, width: int, axis: int, /) -> Native:
         shape = (*x.shape[:axis], x.shape[axis] - width + 1, *x.shape[axis + 1 :], width)

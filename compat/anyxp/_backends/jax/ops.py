@@ -19,8 +19,10 @@ from ..._rules.primitives import Primitives
 from ..._rules.shapes import Axes
 from .. import complex_order
 from ..base import Kernel, Native, Ops
+from ..engines import Engine
 from ..numpy_like import HostSeededGenerator
 from . import elementwise, indexing, linalg, special, statistics
+from .engine import TracingEngine
 from .indexing import can_read, is_concrete
 
 _ALL = dt.NUMPY | {dt.bfloat16: np.dtype(jnp.bfloat16)}
@@ -47,6 +49,10 @@ def _raising(function: Kernel, problem: str) -> Kernel:
         return result
 
     return call
+
+
+def _loop(test: Kernel, step: Kernel, state: list[Any]) -> Any:
+    return jax.lax.while_loop(lambda parts: test(*parts)[0].native != 0, lambda parts: step(*parts), state)
 
 
 class _Draws:
@@ -76,6 +82,7 @@ class JaxOps(Ops):
     setitem: Any = staticmethod(indexing.setitem)
     take = staticmethod(indexing.take)
     take_along_axis = staticmethod(indexing.take_along_axis)
+    traced_loop = staticmethod(_loop)
     has_values: Any = staticmethod(is_concrete)
     stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
 
@@ -158,6 +165,9 @@ class JaxOps(Ops):
         for i, length in zip(indices, x.shape, strict=False):
             indexing.check_bounds(i, length)
         return getattr(x.at[tuple(indices)], _SCATTERS[how])(values)
+
+    def engine(self) -> Engine:
+        return TracingEngine(self)
 
     def is_plain(self, x: object) -> bool:
         return isinstance(x, jax.Array)

@@ -7,6 +7,7 @@ they answer as array-api-compat's do.
 
 from __future__ import annotations
 
+import cmath
 import inspect
 import math
 import operator
@@ -22,6 +23,7 @@ from ..._rules import dtypes as dt
 from ..._rules.shapes import Axes
 from .. import special_cases
 from ..base import Kernel, Native
+from ..engines import Engine
 from ..numpy_like import HostSeededGenerator, NumpyLikeOps
 from ..top_places import top_places
 from .scientific import linalg_for, special_kernel
@@ -183,6 +185,15 @@ class NumpyOps(NumpyLikeOps):
             raise ValueError("the array is read-only. Write to a copy: xp.asarray(x, copy=True).")
         getattr(np, how).at(x, tuple(indices), values)
         return x
+
+    def unless_unused(self, x: Native, weights: Native, axes: tuple[int, ...], /) -> Native:
+        is_finite = cmath.isfinite(x.ravel("K").dot(x.ravel("K")) if x.dtype.char in "fd" else _sum(x, None))
+        return x[...] if is_finite else super().unless_unused(x, weights, axes)
+
+    def engine(self) -> Engine:
+        from .engine import BlockEngine
+
+        return BlockEngine(self)
 
     def windows(self, x: Native, width: int, axis: int, /) -> Native:
         return np.lib.stride_tricks.sliding_window_view(x, width, axis)

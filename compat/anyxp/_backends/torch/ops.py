@@ -17,6 +17,7 @@ from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
 from ..base import Kernel, Ops
+from ..engines import Engine
 from ..top_places import top_places
 from . import (
     creation,
@@ -33,8 +34,20 @@ from . import (
     special,
     substitutes,
 )
+from .engine import CompilingEngine
 from .random import TorchGenerator
-from .tensors import INT64, NATIVE, Tensor, can_read, fit, has_gradient, is_compiling, is_concrete, resolved
+from .tensors import (
+    INT64,
+    NATIVE,
+    Tensor,
+    can_read,
+    fit,
+    has_gradient,
+    is_compiling,
+    is_concrete,
+    is_finite,
+    resolved,
+)
 
 # Errors of autograd, of transforms and of the device itself have no counterpart in NumPy.
 _TORCHS_OWN = re.compile(r"grad|vmap|inplace|in-place|inference|CUDA|cuBLAS|cuSOLVER|MPS|ASSERT|[Ff]ake")
@@ -225,6 +238,12 @@ class TorchOps(Ops):
     def combine_at(self, x: Tensor, indices: Sequence[Tensor], values: Tensor, how: str, /) -> Tensor:
         result = scattering.combine_at(x, indices, values, how)
         return super().combine_at(x, indices, values, how) if result is None else result
+
+    def unless_unused(self, x: Tensor, weights: Tensor, axes: tuple[int, ...], /) -> Tensor:
+        return x.view(x.shape) if is_finite(x) else super().unless_unused(x, weights, axes)
+
+    def engine(self) -> Engine:
+        return CompilingEngine(self)
 
     def windows(self, x: Tensor, width: int, axis: int, /) -> Tensor:
         return x.unfold(axis, width, 1)

@@ -1,0 +1,101 @@
+"""`jit` on CuPy: one kernel for each run of pointwise operations on bools, integers, float32 and float64."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ..base import Kernel
+from ..engines import Engine, Operation, Run, Value
+from .kernels import SOURCE
+
+_TYPES = {"?": "bool", "i": "int", "l": "long long", "f": "float", "d": "double"}
+_ANY = {
+    "add": "{} + {}", "multiply": "{} * {}", "subtract": "{} - {}", "negative": "-{}", "square": "{0} * {0}",
+    "equal": "{} == {}", "not_equal": "{} != {}", "less": "{} < {}", "less_equal": "{} <= {}",
+    "greater": "{} > {}", "greater_equal": "{} >= {}", "logical_and": "{} && {}", "logical_or": "{} || {}",
+    "logical_xor": "{} != {}", "logical_not": "!{}", "bitwise_and": "{} & {}", "bitwise_or": "{} | {}",
+    "bitwise_xor": "{} ^ {}", "copy": "{}", "positive": "{}", "where": "{} ? {} : {}",
+    "maximum": "{0} != {0} || {0} > {1} ? {0} : {1}", "minimum": "{0} != {0} || {0} < {1} ? {0} : {1}",
+}  # fmt: skip
+_IN_C = """acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp expm1 floor isfinite isinf isnan log log10
+log1p log2 sin sinh sqrt tan tanh trunc""".split()
+_FLOATING = {
+    **{name: name + "({})" for name in _IN_C},
+    **{name: name + "({}, {})" for name in ("atan2", "copysign", "hypot", "pow")},
+    **{name: f"anyxp::{name}_of" + "({}, {})" for name in ("floor_divide", "remainder")},
+    "abs": "fabs({})", "divide": "{} / {}", "reciprocal": "1 / {}", "round": "rint({})",
+    "sign": "anyxp::sign_of({})", "clip": "anyxp::clip_of({}, {}, {})",
+}  # fmt: skip
+_MOST_OPERATIONS = 200
+"""A kernel's parameters must fit in 4 KB."""
+
+
+def _work(operation: Operation) -> np.dtype[Any]:
+    """Return the dtype in which an operation computes."""
+    return operation.operands[-1].dtype  # type: ignore[no-any-return]
+
+
+def _expression(operation: Operation) -> str | None:
+    name, work = operation.row.name, _work(operation)
+    if name == "cast":
+        return "{}" if work.kind != "f" or operation.results[0].dtype.kind != "i" else None
+    if name == "bitwise_invert":
+        return "!{}" if work.kind == "b" else "~{}"
+    if name == "pow" and work.kind == "f" and type(operation.args[1]) is float and operation.args[1] == 2:
+        return "{0} * {0}"
+    return _ANY.get(name) or (_FLOATING.get(name) if work.kind == "f" else None)
+
+
+@functools.lru_cache(256)
+def _kernel(inputs: str, outputs: str, body: str) -> Kernel:
+    """Products and sums are not contracted, so that each is rounded as it is in a kernel of its own."""
+    launch: Kernel = cupy.ElementwiseKernel(
+        inputs, outputs, body, "anyxp_fused", preamble=SOURCE, options=("--fmad=false",)
+    )
+    return launch
+
+
+class KernelEngine(Engine):
+    name = "compiled to one kernel"
+    least_size, longest_run = 1, _MOST_OPERATIONS
+
+    def takes(self, operation: Operation) -> bool:
+        if not operation.operands or operation.writes or operation.options or None in operation.args:
+            return False
+        values = (*operation.operands, *operation.results)
+        is_uniform = all(
+            x.dtype == _work(operation) for x in operation.operands[operation.row.name == "where" :]
+        )
+        return (
+            is_uniform and all(x.dtype.char in _TYPES for x in values) and _expression(operation) is not None
+        )
+
+    def fused(self, run: Run) -> Kernel:
+        """The source holds only names that are made here. Scalars are parameters."""
+        if len(run.operations) < 2:
+            return run.plainly
+        names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
+        inputs, lines = [f"{x.dtype.name} {names[x]}" for x in run.inputs], []
+        scalars: list[Any] = []
+        for operation in run.operations:
+            args = []
+            for x in operation.args[: 1 if operation.row.name == "cast" else None]:
+                if type(x) is not Value:
+                    scalars.append(_work(operation).type(x))
+                    inputs.append(f"{_work(operation).name} c{len(scalars)}")
+                args.append(names[x] if type(x) is Value else f"c{len(scalars)}")
+            (result,) = operation.results
+            text = str(_expression(operation)).format(*args)
+            lines.append(f"const {_TYPES[result.dtype.char]} {names[result]} = {text};")
+        lines += [f"out{i} = {names[x]};" for i, x in enumerate(run.outputs)]
+        outputs = [f"{x.dtype.name} out{i}" for i, x in enumerate(run.outputs)]
+        texts = [", ".join(parts) for parts in (inputs, outputs)]
+        ctx = run.operations[0].ctx
+        launch = self.ops.guard(_kernel(*texts, "\n".join(lines)), ctx.device)
+        if len(run.outputs) == 1:
+            return lambda *arrays: [launch(*arrays, *scalars)]
+        return lambda *arrays: launch(*arrays, *scalars)

@@ -1,0 +1,172 @@
+"""What a record of operations is made of, and what a backend may do to replay one quickly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from .._rules.declaring import Kernel, Primitive
+
+POINTWISE = ("cast", "clip", "copy", "where")
+"""With the elementwise primitives, those whose every element depends on the operands' at that place."""
+
+
+class Value:
+    """An array in a record, without its elements."""
+
+    __slots__ = ("_root", "constant", "dtype", "is_shared", "is_written", "ref", "shape", "strides")
+
+    def __init__(self, native: Any, base: Value | None = None) -> None:
+        self.shape, self.dtype, self.strides = native.shape, native.dtype, getattr(native, "strides", None)
+        self._root: Value | None = base and (base._root or base)
+        self.is_shared = self.is_written = False
+        """Of a root: whether its memory may be that of any other shared root, and whether it changes."""
+        self.constant: Any = None
+        self.ref: Any = None
+
+    @property
+    def root(self) -> Value:
+        """The value that this one may be a view of, or else itself."""
+        return self._root or self
+
+    @property
+    def memory(self) -> Value | None:
+        """Two values can overlap only if this is the same for both."""
+        root = self._root or self
+        return None if root.is_shared else root
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+
+class Operation:
+    """One call of a kernel. Its arguments hold a `Value` for each array, also within a list or a tuple."""
+
+    __slots__ = ("args", "ctx", "is_several", "kernel", "operands", "options", "results", "row", "writes")
+
+    def __init__(
+        self, ctx: Any, row: Primitive, kernel: Kernel, args: list[Any], options: Any, operands: list[Value]
+    ) -> None:
+        self.ctx, self.row, self.kernel, self.args, self.options = ctx, row, kernel, args, options
+        self.operands = operands
+        self.results: tuple[Value, ...] = ()
+        self.is_several = self.writes = False
+        """Whether the kernel returns a sequence, and whether it changes its first operand's memory."""
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether it computes element by element, into new memory or in place."""
+        return (self.row.arity > 0 and self.row.name not in ("real", "imag")) or self.row.name in POINTWISE
+
+    @property
+    def has_index_arrays(self) -> bool:
+        """For `getitem` and `setitem`."""
+        key = self.args[1]
+        return type(key) is Value or (type(key) is tuple and any([type(part) is Value for part in key]))
+
+    @property
+    def may_raise(self) -> bool:
+        """Whether some values could make it fail, where those of the recording did not."""
+        name = self.row.name
+        if name in ("getitem", "setitem"):
+            return self.has_index_arrays
+        if name == "pow":
+            return type(self.args[1]) is Value and self.ctx.dtypes[self.args[1].dtype].kind == "i"
+        return name in _CHECKING or name.startswith(("eig", "svd"))
+
+
+_CHECKING = frozenset(
+    """checked cholesky combine_at composite expm foreign index inv materialize matrix_norm matrix_power pinv
+    put_along_axis solve solve_triangular take take_along_axis transfer while_loop""".split()
+)
+
+
+def filled(template: Any, value_of: Callable[[Value], Any]) -> Any:
+    """Return an argument with something else in the place of each `Value`."""
+    if type(template) is Value:
+        return value_of(template)
+    if type(template) is tuple or type(template) is list:
+        return type(template)([value_of(x) if type(x) is Value else x for x in template])
+    return template
+
+
+def called(operation: Operation, value_of: Callable[[Value], Any]) -> Any:
+    """Run an operation on the arrays that its values stand for."""
+    options = {name: filled(x, value_of) for name, x in operation.options.items()}
+    return operation.kernel(*[filled(x, value_of) for x in operation.args], **options)
+
+
+def frozen(x: Any) -> Hashable:
+    """Return a key that tells apart all constants that can give different results, as 2 and 2.0 do."""
+    cls = type(x)
+    if cls is int or cls is Value or x is None:
+        return x  # type: ignore[no-any-return]
+    if cls is slice:
+        return cls, x.start, x.stop, x.step
+    if cls is tuple or cls is list:
+        return cls, *map(frozen, x)
+    return cls, repr(x) if isinstance(x, (float, complex)) or hasattr(x, "imag") else x
+
+
+class Run:
+    """Operations that an engine does as one. It takes the `inputs`, and returns the `outputs`."""
+
+    def __init__(self, lead: tuple[int, ...]) -> None:
+        self.operations: list[Operation] = []
+        self.inputs: list[Value] = []
+        self.outputs: list[Value] = []
+        self.lead = lead
+        """The leading lengths that all its values have. Any part of those axes can be computed alone."""
+        self.end: Operation | None = None
+        """The last operation, if it is a write to outside memory or a reduction across the leading axes."""
+
+    def values(self) -> Iterator[Value]:
+        """Yield what the operations make."""
+        return (value for operation in self.operations for value in operation.results)
+
+    def plainly(self, *inputs: Any) -> list[Any]:
+        """Do the operations one by one."""
+        found = dict(zip(self.inputs, inputs, strict=True))
+        for operation in self.operations:
+            result = called(operation, found.__getitem__)
+            found.update(zip(operation.results, result if operation.is_several else [result], strict=False))
+        return [found[value] for value in self.outputs]
+
+
+class Engine:
+    """A plain replay, which every other engine falls back on."""
+
+    name = "replayed call by call"
+
+    least_size: float = math.inf
+    """The number of elements from which a run pays."""
+    longest_run = 10_000
+    works_by_rows = False
+    """Whether a run can hold reductions, and end with a write."""
+    takes_all = False
+    """Whether a run is any stretch of operations that the engine `takes`, and not just pointwise ones."""
+
+    def __init__(self, ops: Any) -> None:
+        self.ops = ops
+
+    def signature(self, x: Any) -> Hashable:
+        """Return all of an array that a record depends on, or None if it must not be recorded."""
+        if self.ops.tracks_gradient(x) or math.isnan(sum(x.shape)):
+            return None
+        layout = self.ops.layout(x)
+        return tuple(x.shape), x.dtype, layout and tuple(layout[0])
+
+    def takes(self, operation: Operation) -> bool:
+        """Return whether an operation can be part of a run."""
+        return False
+
+    def fused(self, run: Run) -> Kernel:
+        """Return the function that does a run."""
+        return run.plainly
+
+    def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, list[Any]]:
+        """Return a kernel and its arguments for an operation, which may reuse the memory of a spare operand."""
+        return operation.kernel, operation.args

@@ -1,0 +1,303 @@
+"""A run of operations, done block by block in buffers that stay in the cache."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from anyxp_devices import get_num_threads
+
+from ..._rules.shapes import reduced_size
+from ..base import Kernel, Native
+from ..engines import Operation, Run, Value
+from .workers import shared_out
+
+BLOCK_BYTES = 2**18
+_PARTS = 16
+"""A reduction keeps this many partial results, so its rounding does not depend on the number of threads."""
+_WORK_FOR_THREADS = 600_000
+"""Elements times operations. Waking a thread costs more than it saves on less."""
+_COMBINING: dict[str, Any] = {
+    "max": np.maximum,
+    "min": np.minimum,
+    "any": np.logical_or,
+    "all": np.logical_and,
+}
+_ALL = slice(None)
+_scratch = threading.local()
+
+
+def as_ufunc(operation: Operation, ops: Any) -> tuple[Any, list[Any], Kernel] | None:
+    """Return the ufunc that gives an operation's bits, its arguments, and a form of it that takes `out` last."""
+    row, args = operation.row, operation.args
+    if not row.arity or row.is_special or not operation.operands:
+        return (operation.kernel, args, operation.kernel) if isinstance(operation.kernel, np.ufunc) else None
+    name, dtype = row.name, operation.operands[0].dtype
+    if name == "pow" and dtype.char in "fd" and type(args[1]) is float and args[1] != 0.5:
+        name, args = ("square", args[:1]) if args[1] == 2 and not operation.writes else (name, args)
+    elif any(
+        ops.by_native_dtype[x.dtype] in ops.corrections.get(name, ()) for x in operation.operands
+    ) or name in ("floor_divide", "pow"):
+        return None
+    ufunc = getattr(np, name, None)
+    if not isinstance(ufunc, np.ufunc):
+        return None
+    if dtype.char in "fd" and name != "pow":  # a ufunc takes a 0-d array in half the time of a Python float
+        args = [np.array(x, dtype) if type(x) is float and abs(x) < 1e38 else x for x in args]
+    if name in ("maximum", "minimum"):
+        return ufunc, args, lambda x1, x2, out: ufunc(x1, x2, out=out)
+    return ufunc, args, ufunc
+
+
+def _order(value: Value) -> list[int]:
+    """Return the axes from the outermost in memory."""
+    return sorted(range(len(value.shape)), key=lambda axis: -abs(value.strides[axis]))
+
+
+def _empty(value: Value) -> Native:
+    order = _order(value)
+    made = np.empty([value.shape[axis] for axis in order], value.dtype)
+    return made if order == sorted(order) else made.transpose(np.argsort(order))
+
+
+def _buffers(count: int, size: int) -> list[Native]:
+    """Each thread keeps its own from one run to the next, because new pages cost more than the arithmetic."""
+    kept: list[Native] = vars(_scratch).setdefault("buffers", [])
+    if kept and len(kept[0]) < size:
+        kept.clear()
+    size = len(kept[0]) if kept else size
+    for _ in range(len(kept), count):
+        memory = np.empty(size + 64, np.uint8)
+        kept.append(memory[-memory.ctypes.data % 64 :][:size])
+    return kept
+
+
+def _assign(source: Native, out: Native) -> None:
+    out[...] = source
+
+
+def _assigning(kernel: Kernel, *args: Any) -> None:
+    args[-1][...] = kernel(*args[:-1])
+
+
+class BlockPlan:
+    """Every operand has a register, which holds its part of the block that is being computed."""
+
+    def __init__(self, run: Run, ops: Any, writes: bool = True) -> None:
+        self.run, self.ops, end = run, ops, run.end
+        self.write = end if end is not None and end.writes else None
+        self.total = end if self.write is None else None
+        self.source = end and end.operands[-1]
+        """The value that is written or reduced."""
+        self.outputs = [x for x in run.outputs if not (self.total and x in self.total.results)]
+        if self.write and not writes:
+            self.write, self.outputs = None, [*dict.fromkeys([*self.outputs, self.source])]  # type: ignore[list-item]
+        self.body = run.operations[: -1 if end else None]
+        self._choose_blocks()
+        self.registers: list[Any] = []
+        self.parts: list[tuple[int, Value | None, int, Any]] = []
+        """Each register that gets a part of a whole array, which is padded to some axes and spans some of them."""
+        self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
+        self.code: list[tuple[Kernel, list[int], int | None]] = []
+        self._assign_registers()
+
+    def _choose_blocks(self) -> None:
+        values = [x for one in self.body for x in (*one.results, *one.operands[: not one.is_pointwise])]
+        full, lead = max(values, key=lambda x: x.size), self.run.lead
+        self.work = full.size * len(self.run.operations)
+        is_turnable = all(one.is_pointwise for one in self.body) and lead == full.shape
+        order = (
+            _order(full)
+            if is_turnable and not (self.total and self.total.options["axis"] is not None)
+            else []
+        )
+        self.order = None if order == sorted(order) else order
+        lead = tuple([lead[axis] for axis in self.order]) if self.order else lead
+        row, depth = max(x.size * x.dtype.itemsize for x in values) // lead[0], 1
+        while row > BLOCK_BYTES and depth < len(lead):
+            row, depth = row // lead[depth], depth + 1
+        self.outer, self.length, self.depth = lead[: depth - 1], lead[depth - 1], depth
+        self.across = -(-self.length // max(BLOCK_BYTES // row, 1))
+        self.step = -(-self.length // self.across)
+        self.across = -(-self.length // self.step)
+        self.count, self.block_bytes = math.prod(self.outer) * self.across, row * self.step
+
+    def _turned(self, shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+        shape = (1,) * (ndim - len(shape)) + shape
+        return tuple([shape[axis] for axis in self.order]) if self.order else shape
+
+    def _register(self, content: Any = None) -> int:
+        self.registers.append(content)
+        return len(self.registers) - 1
+
+    def _part(self, value: Value | None, shape: tuple[int, ...], ndim: int) -> int:
+        spans = [length != 1 for length in self._turned(shape, ndim)[: self.depth]]
+        self.parts.append((self._register(), value, ndim, all(spans) or (spans if any(spans) else None)))
+        return len(self.registers) - 1
+
+    def _assign_registers(self) -> None:
+        last = {x: i for i, one in enumerate(self.run.operations) for x in one.operands}
+        inside: dict[Value, int] = {}
+        outside: dict[tuple[Value, int], int] = {}
+        slots: dict[Value, int] = {}
+        free: dict[Any, list[int]] = {}
+        viewed = {
+            one.operands[0] for one in self.body if one.results and one.results[0].root is not one.results[0]
+        }
+        write, source = self.write, self.source
+        target = self._part(None, source.shape, len(source.shape)) if write and source else -1
+        is_direct = write is not None and write.row.name == "setitem" and source not in self.outputs
+
+        def register(x: Any, ndim: int) -> int:
+            if type(x) is not Value:
+                return self._register(x)
+            if x not in inside and (x, ndim) not in outside:
+                outside[x, ndim] = self._part(x, x.shape, ndim)
+            return inside[x] if x in inside else outside[x, ndim]
+
+        for i, one in enumerate(self.body):
+            result = one.args[0] if one.writes else one.results[0]
+            ndim = len((result if one.is_pointwise else one.operands[0]).shape)
+            kernel, args, has_out = self._kernel(one)
+            places = [register(x, ndim) for x in args]
+            for x in set(one.operands):
+                if last[x] == i and x in slots and x not in viewed and not (one.writes and x is result):
+                    free.setdefault((x.shape, x.dtype), []).append(slots[x])
+            if one.writes:
+                self.code.append((kernel, [*places, inside[result]] if has_out else places, None))
+                continue
+            if result in self.outputs:
+                inside[result] = self._part(result, result.shape, len(result.shape))
+            elif not has_out:
+                inside[result] = self._register()
+            elif (
+                is_direct
+                and result is source
+                and one is self.body[-1]
+                and result.dtype == write.args[0].dtype
+            ):  # type: ignore[union-attr]
+                inside[result], write = target, None
+            else:
+                spare = free.get((result.shape, result.dtype))
+                inside[result] = slots[result] = spare.pop() if spare else self._new_buffer(result)
+            if has_out or result in self.outputs:
+                self.code.append(
+                    (kernel if has_out else partial(_assigning, kernel), [*places, inside[result]], None)
+                )
+            else:
+                self.code.append((kernel, places, inside[result]))
+        if write is not None and source is not None:
+            is_assignment = write.row.name == "setitem"
+            places = [inside[source], target] if is_assignment else [target, inside[source]]
+            self.code.append((_assign if is_assignment else write.kernel, places, None))
+        self.reduced = inside[source] if self.total and source else -1
+
+    def _kernel(self, one: Operation) -> tuple[Kernel, list[Any], bool]:
+        """Return a kernel, its arguments, and whether it then takes the array to compute into."""
+        found = as_ufunc(one, self.ops) if one.row.arity else None
+        if found is not None:
+            return found[2], found[1], True
+        if one.row.name in ("cast", "copy"):
+            return _assign, one.args[:1], True
+        return partial(one.kernel, **one.options) if one.options else one.kernel, one.args, False
+
+    def _new_buffer(self, value: Value) -> int:
+        rest = self._turned(value.shape, len(value.shape))[self.depth :]
+        self.scratch.append((self._register(), len(self.scratch), rest, value.dtype))
+        return len(self.registers) - 1
+
+    @cached_property
+    def _writing_afterwards(self) -> BlockPlan:
+        return BlockPlan(self.run, self.ops, writes=False)
+
+    def __call__(self, *inputs: Native) -> list[Native]:
+        found: dict[Any, Native] = dict(zip(self.run.inputs, inputs, strict=True))
+        if self.write is not None:
+            whole, is_assignment = found[self.write.args[0]], self.write.row.name == "setitem"
+            target = found[None] = whole[self.write.args[1]] if is_assignment else whole
+            read = [found[x] for _, x, _, _ in self.parts if x is not None and x in found]
+            if (
+                any(_disturbs(target, x) for x in read)
+                or not target.flags.writeable
+                or "raise" in np.geterr().values()
+            ):
+                self._writing_afterwards._compute(found)
+                values = found[self.source]
+                _assign(values, target) if is_assignment else self.write.kernel(target, values)
+                return [found[x] for x in self.run.outputs]
+        self._compute(found)
+        return [found[x] for x in self.run.outputs]
+
+    def _compute(self, found: dict[Any, Native]) -> None:
+        found.update({x: _empty(x) for x in self.outputs})
+        registers, parts = self.registers.copy(), []
+        for register, value, ndim, spans in self.parts:
+            x = found[value]
+            if x.ndim:
+                x = x[(None,) * (ndim - x.ndim)] if x.ndim < ndim else x
+                x = x.transpose(self.order) if self.order else x
+            registers[register] = x
+            if spans is not None:
+                parts.append((register, x, spans))
+        count = min(self.count, _PARTS)
+        totals: list[Any] = [None] * count
+        threads = min(get_num_threads(), self.count) if self.work >= _WORK_FOR_THREADS else 1
+        count = count if self.total else min(self.count, max(_PARTS, 4 * threads))
+        shared_out(partial(self._work, registers, parts, totals, count), count, threads)
+        if self.total is not None:
+            found[self.total.results[0]] = self._finished(self.total, totals)
+
+    def _work(
+        self, registers: list[Any], parts: Any, totals: list[Any], count: int, shares: Iterator[int]
+    ) -> None:
+        r, step, code, filled = registers.copy(), self.step, self.code, 0
+        memory = _buffers(len(self.scratch), self.block_bytes)
+        for share in shares:
+            for block in range(self.count * share // count, self.count * (share + 1) // count):
+                place, start = block // self.across, block % self.across * step
+                index: tuple[slice, ...] = (slice(start, start + step),)
+                for length in self.outer[::-1]:
+                    index, place = (slice(place % length, place % length + 1), *index), place // length
+                if filled != (rows := min(step, self.length - start)):
+                    filled, lead = rows, (*[1] * len(self.outer), rows)
+                    for register, number, rest, dtype in self.scratch:
+                        r[register] = np.ndarray(lead + rest, dtype, memory[number])
+                for register, x, spans in parts:
+                    r[register] = x[index if spans is True else _within(index, spans)]
+                for kernel, places, out in code:
+                    if out is not None:
+                        r[out] = kernel(*[r[i] for i in places])
+                    elif len(places) == 3:
+                        kernel(r[places[0]], r[places[1]], r[places[2]])
+                    else:
+                        kernel(*[r[i] for i in places])
+                if self.total is not None:
+                    totals[share] = self._added(self.total, totals[share], r[self.reduced])
+
+    def _added(self, total: Operation, before: Any, block: Native) -> Any:
+        kernel = self.ops.sum if total.row.name == "mean" else total.kernel
+        part = kernel(block, **total.options)
+        return part if before is None else _COMBINING.get(total.row.name, np.add)(before, part)
+
+    def _finished(self, total: Operation, parts: list[Any]) -> Native:
+        result = _COMBINING.get(total.row.name, np.add).reduce(np.array(parts), 0, parts[0].dtype.type)
+        if total.row.name != "mean":
+            return result
+        return result / reduced_size(total.operands[0].shape, total.options["axis"])
+
+
+def _within(index: tuple[slice, ...], spans: list[bool]) -> tuple[slice, ...]:
+    return tuple([part if is_spanned else _ALL for part, is_spanned in zip(index, spans, strict=True)])
+
+
+def _disturbs(target: Native, x: Native) -> bool:
+    """Return whether writing one block could change what another block reads."""
+    if not np.may_share_memory(target, x):
+        return False
+    is_alike = (x.shape, x.strides, x.itemsize) == (target.shape, target.strides, target.itemsize)
+    return not (is_alike and x.ctypes.data == target.ctypes.data)

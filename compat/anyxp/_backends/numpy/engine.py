@@ -1,0 +1,53 @@
+"""`jit` on NumPy: ufuncs with nothing between them, and large runs block by block. Nothing is compiled."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from ..base import Kernel
+from ..engines import Engine, Operation, Run, Value
+from .blocks import BlockPlan, as_ufunc
+
+_METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
+_REDUCING: dict[str, Any] = {"sum": np.add, "max": np.maximum, "min": np.minimum, "prod": np.multiply}
+
+
+class BlockEngine(Engine):
+    name = "fused, block by block"
+    least_size, works_by_rows = 2**16, True
+    signature: Any = staticmethod(operator.attrgetter("shape", "dtype", "strides"))
+
+    def takes(self, operation: Operation) -> bool:
+        return not operation.may_raise
+
+    def fused(self, run: Run) -> Kernel:
+        return BlockPlan(run, self.ops)
+
+    def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, list[Any]]:
+        name, args = operation.row.name, operation.args
+        if operation.row.arity:
+            target = args[0] if operation.writes else operation.results[0]
+            found = as_ufunc(operation, self.ops) if target.shape else None
+            if found is None:
+                return operation.kernel, args
+            ufunc, args, with_out = found
+            out = target if operation.writes else spare
+            return (ufunc, args) if out is None else (with_out, [*args, out])
+        if name == "setitem" and not operation.has_index_arrays:
+            target, _, value = args
+            is_safe = type(value) is not Value or not value.shape or value.memory is not target.memory
+            if is_safe or (
+                len(value.shape) > 1 and value.dtype == target.dtype
+            ):  # where NumPy minds an overlap
+                return operator.setitem, args
+        elif name == "matmul" and args[0].dtype == args[1].dtype and args[0].dtype.char in "fd":
+            if len(args[0].shape) == len(args[1].shape) == 1:
+                return np.ndarray.dot, args
+            return np.matmul, args
+        elif name in _REDUCING and not operation.options.get("dtype") and not operation.options["keepdims"]:
+            axis, operation.options = operation.options["axis"], {}
+            return _REDUCING[name].reduce, [args[0], axis]
+        return _METHODS.get(name, operation.kernel), args

@@ -1,0 +1,103 @@
+"""`jit` on Torch: each run of large pointwise operations goes to `torch.compile`.
+
+Writes, views and all that can raise stay outside, so compiled code never meets overlapping memory or a bad
+index. The runs of a loop have one text, and are compiled once.
+"""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from typing import Any
+
+import torch
+
+from ..base import Kernel
+from ..engines import Engine, Operation, Run, Value, frozen
+
+_DTYPES = (torch.bool, torch.int32, torch.int64, torch.float32, torch.float64)
+_EXACT = frozenset(
+    """abs add bitwise_and bitwise_invert bitwise_or bitwise_xor cast ceil clip copy equal floor greater
+    greater_equal isfinite isinf isnan less less_equal logical_and logical_not logical_or logical_xor maximum
+    minimum multiply negative not_equal square subtract trunc where""".split()
+)
+_FLOATING = frozenset(
+    "acos asin atan atan2 cos divide erf exp expm1 log log1p pow reciprocal sin sqrt tan tanh".split()
+)
+_MOST_COMPILED = 16
+"""Different runs in one record. Each takes seconds to compile."""
+
+
+class _Compiled:
+    """A function that is compiled at its first call, or runs as it is where that fails."""
+
+    def __init__(self, plain: Kernel) -> None:
+        self._plain = plain
+        self._chosen: Kernel | None = None
+
+    def __call__(self, *inputs: Any) -> Any:
+        if self._chosen is not None:
+            return self._chosen(*inputs)
+        compiled = torch.compile(self._plain, fullgraph=True, dynamic=False)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                results = compiled(*inputs)
+        except torch._dynamo.exc.TorchDynamoException:  # as on a machine without a C++ compiler
+            compiled, results = self._plain, self._plain(*inputs)
+        self._chosen = compiled
+        return results
+
+
+@functools.lru_cache(256)
+def _compiled(source: str, kernels: tuple[Kernel, ...], about: Any) -> _Compiled:
+    names: dict[str, Any] = {"__name__": __name__} | {f"k{i}": kernel for i, kernel in enumerate(kernels)}
+    exec(source, names)
+    return _Compiled(names["run"])
+
+
+class CompilingEngine(Engine):
+    name = "compiled by torch.compile"
+    least_size, longest_run = 2**17, 300
+
+    def __init__(self, ops: Any) -> None:
+        super().__init__(ops)
+        self._used: set[_Compiled] = set()
+
+    def signature(self, x: Any) -> Any:
+        is_plain = self.ops.has_values(x) and not self.ops.tracks_gradient(x)
+        return (x.shape, x.dtype, x.stride()) if is_plain else None
+
+    def takes(self, operation: Operation) -> bool:
+        name, values = operation.row.name, (*operation.operands, *operation.results)
+        if operation.writes or operation.options or any(value.dtype not in _DTYPES for value in values):
+            return False
+        return name in _EXACT or (name in _FLOATING and operation.results[0].dtype.is_floating_point)
+
+    def fused(self, run: Run) -> Kernel:
+        """The source holds only names that are made here. All else is passed in."""
+        if len(run.operations) < 2:
+            return run.plainly
+        names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
+        constants: list[Any] = []
+        lines = []
+        for i, operation in enumerate(run.operations):
+            args = []
+            for x in operation.args:
+                if type(x) is not Value:
+                    if operation.row.name == "divide":  # the compiler would multiply by its reciprocal
+                        x = torch.tensor(x, dtype=operation.results[0].dtype, device=operation.ctx.place)
+                    constants.append(x)
+                args.append(names[x] if type(x) is Value else f"c{len(constants) - 1}")
+            lines.append(f"    {names[operation.results[0]]} = k{i}({', '.join(args)})")
+        given = [*[names[x] for x in run.inputs], *[f"c{i}" for i in range(len(constants))]]
+        returned = ", ".join([names[x] for x in run.outputs])
+        source = "\n".join([f"def run({', '.join(given)}):", *lines, f"    return [{returned}]"])
+        about = (
+            [(x.shape, x.dtype) for x in run.inputs],
+            [frozen(x) for x in constants if not torch.is_tensor(x)],
+        )
+        function = _compiled(source, tuple([one.kernel for one in run.operations]), tuple(map(tuple, about)))
+        if function not in self._used and len(self._used) >= _MOST_COMPILED:
+            return run.plainly
+        self._used.add(function)
+        return lambda *inputs: function(*inputs, *constants)

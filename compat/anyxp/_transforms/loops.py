@@ -1,0 +1,140 @@
+"""`while_loop`: a loop that depends on values, and that a record can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .. import _standard as xp
+from .._core.array import SCALAR, Array, same_kind, settled, wrap
+from .._core.context import current, listened
+from .._core.listeners import LISTENER
+from .._core.operands import as_array
+from .._core.reading import read_truth
+from .._rules.declaring import Primitive
+from .recording import Recorder
+from .records import is_array
+from .replay import Program
+from .trees import leaves_of, matched, rebuilt
+
+State = TypeVar("State")
+_LOOP = Primitive("while_loop")
+
+
+def _like(leaf: Any, model: Array | None, dtype: Any = None) -> Array:
+    if is_array(leaf):
+        return as_array(leaf)
+    x = xp.full((), leaf, dtype, device=None if model is None else model.device)
+    return wrap(x._native, x._ctx, SCALAR)
+
+
+class _Loop:
+    """The user's two functions, on flat lists of arrays."""
+
+    def __init__(self, cond: Any, body: Any, tree: Any) -> None:
+        self.cond, self.body, self.tree = cond, body, tree
+
+    def test(self, *state: Array) -> list[Array]:
+        verdict = _like(self.cond(rebuilt(self.tree, iter(state))), state[0])
+        if verdict.ndim:
+            raise TypeError(f"the condition of while_loop() must be a scalar, not of shape {verdict.shape}.")
+        return [verdict]
+
+    def step(self, *state: Array) -> list[Array]:
+        given = matched(
+            self.tree, self.body(rebuilt(self.tree, iter(state))), "the result of the loop's body"
+        )
+        after = [_like(leaf, x, x.dtype) for leaf, x in zip(given, state, strict=True)]
+        for x, y in zip(state, after, strict=True):
+            if (x.shape, x.dtype, x.device) != (y.shape, y.dtype, y.device):
+                raise TypeError(
+                    f"the body of while_loop() turns {x.dtype} of shape {x.shape} into {y.dtype} of shape "
+                    f"{y.shape}. Begin with the shapes, dtypes and devices that it returns."
+                )
+        return after
+
+    def plainly(self, state: list[Array]) -> list[Array]:
+        while True:
+            (verdict,) = self.test(*state)
+            ctx = verdict._ctx
+            if ctx.below is None and ctx.traced_loop and not ctx.ops.has_values(verdict._native):
+                return ctx.traced_loop(self.test, self.step, state)  # type: ignore[no-any-return]
+            if not read_truth(verdict):
+                return state
+            state = self.step(*state)
+
+
+def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[Array], Any, list[Any]]:
+    """Call one of a loop's functions. Return its results, their program, and the other arrays that it reads."""
+    inner = Recorder()
+    inputs = [inner.value_of(settled(x), x._ctx) for x in state]
+
+    def call() -> list[Array]:
+        return [wrap(current(settled(x)), x._ctx, same_kind(x)) for x in function(*state)]
+
+    results = listened(inner, call)
+    values = [inner.value_of(x._native, x._ctx) for x in results]
+    others = [(value, native) for value, native, _ in inner.outside[len(inputs) :]]
+    if any(value.is_written or value in inner.rebound for value, _ in others):
+        outer.refuse("a while_loop writes to an array that is not in its state")
+    if inner.reason is not None:
+        outer.refuse(f"in a while_loop, {inner.reason}")
+    outer.is_partial |= inner.is_partial
+    if outer.reason is not None:
+        return results, None, []
+    program = Program(inner.operations, [*inputs, *[value for value, _ in others]], values)
+    return results, program, [native for _, native in others]
+
+
+def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Array]:
+    """The first round is recorded, and the others replay it."""
+    contexts, links, count = [x._ctx for x in start], [same_kind(x) for x in start], len(start)
+
+    def copies(natives: Any) -> list[Any]:
+        return [ctx.ops.copy(ctx.box(x)) for ctx, x in zip(contexts, natives, strict=True)]
+
+    def wrapped(natives: Any) -> list[Array]:
+        return [*map(wrap, natives, contexts, links)]
+
+    given = [current(settled(x)) for x in start]
+    state = wrapped(listened(None, copies, given))
+    (verdict,), test, tested = _recorded(recorder, loop.test, state)
+    if not listened(None, read_truth, verdict):
+        recorder.is_partial = True
+        return start if recorder.reason else [x.copy() for x in start]
+    state, step, used = _recorded(recorder, loop.step, state)
+    if recorder.reason is not None:
+        return loop.plainly(state)
+    home, split = verdict._ctx, len(tested)
+
+    def rounds(natives: list[Any], others: Any) -> list[Any]:
+        while read_truth(wrap(test(*natives, *others[:split])[0], home)):
+            natives = [ctx.box(x) for ctx, x in zip(contexts, step(*natives, *others[split:]), strict=True)]
+        return copies(natives)
+
+    def kernel(*natives: Any) -> list[Any]:
+        return rounds(copies(natives[:count]), natives[count:])
+
+    natives = listened(None, rounds, [x._native for x in state], [*tested, *used])
+    return wrapped(recorder.add(contexts[0], _LOOP, kernel, (*given, *tested, *used), {}, natives))
+
+
+def while_loop(cond: Callable[[State], Any], body: Callable[[State], State], state: State) -> State:
+    """Set `state = body(state)` for as long as `cond(state)`, and return it. `jit` keeps this in its record.
+
+    The state is an array or a number, or lists, tuples and dicts of them, and keeps its shapes and dtypes. The
+    loop works on copies, and numbers become 0-d arrays.
+
+    >>> int(xp.while_loop(lambda n: n < 100, lambda n: n * 3, 1))
+    243
+    """
+    leaves = leaves_of(state)
+    if not leaves:
+        raise ValueError("while_loop() needs a state, with at least one array or number.")
+    model = next((as_array(leaf) for leaf in leaves if is_array(leaf)), None)
+    loop, start, listener = _Loop(cond, body, state), [_like(leaf, model) for leaf in leaves], LISTENER.get()
+    if isinstance(listener, Recorder) and listener.reason is None:
+        found = _in_a_record(listener, loop, start)
+    else:
+        found = loop.plainly([x.copy("K") for x in start])
+    return rebuilt(state, iter(found))  # type: ignore[no-any-return]

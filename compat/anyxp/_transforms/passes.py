@@ -1,0 +1,117 @@
+"""Passes over a record. Each takes a list of operations and gives a shorter one with the same effects."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from .._backends.engines import Operation, Value, called, filled, frozen
+
+_ALWAYS_VIEWS = frozenset(
+    "broadcast_to expand_dims getitem matrix_transpose moveaxis permute_dims squeeze".split()
+)
+_UNREPEATABLE = ("empty", "empty_like", "from_numpy")
+_SMALL = 4096
+"""Elements of an array that is worth keeping, where it could be computed again."""
+_NEAR = 32
+"""Operations, within which a larger one is kept."""
+
+
+def written_memory(operations: list[Operation]) -> set[Value | None]:
+    """Return the memory that some operation writes to."""
+    return {operation.operands[0].memory for operation in operations if operation.writes}
+
+
+def is_view(operation: Operation) -> bool:
+    """Return whether a result surely follows every later write to its operand."""
+    if operation.row.name not in _ALWAYS_VIEWS or not operation.ctx.has_views or len(operation.operands) > 1:
+        return False
+    if operation.row.name == "getitem" and operation.ctx.copies_reversed:
+        key = operation.args[1]
+        if any(
+            type(part) is slice and (part.step or 1) < 0 for part in (key if type(key) is tuple else [key])
+        ):
+            return False
+    return bool(operation.results[0].shape)
+
+
+def drop_dead_code(operations: list[Operation], results: Collection[Value]) -> list[Operation]:
+    """Drop what neither writes, nor may raise, nor leads to a result."""
+    needed, kept = set(results), []
+    for operation in reversed(operations):
+        if operation.writes or not needed.isdisjoint(operation.results) or operation.may_raise:
+            needed.update(operation.operands)
+            kept.append(operation)
+    return kept[::-1]
+
+
+def drop_self_assignments(operations: list[Operation]) -> list[Operation]:
+    """Drop the last step of `x[key] += y`, which assigns a view to itself."""
+    views: dict[Value, Operation] = {}
+    kept = []
+    for operation in operations:
+        if operation.row.name == "getitem" and is_view(operation):
+            views[operation.results[0]] = operation
+        elif operation.writes and operation.row.name == "setitem" and type(operation.args[2]) is Value:
+            view = views.get(operation.args[2])
+            if view is not None and view.args[0] is operation.args[0] and view.args[1] == operation.args[1]:
+                continue
+        kept.append(operation)
+    return kept
+
+
+def merge_repeats(operations: list[Operation], results: Collection[Value]) -> list[Operation]:
+    """Do once what is done again to the same values. A result that is written to or returned stays its own."""
+    guarded = written_memory(operations) | {value.memory for value in results}
+    returned = set(results)
+    versions: dict[Value | None, int] = {}
+    seen: dict[Any, tuple[Value, int]] = {}
+    same: dict[Value, Value] = {}
+    kept = []
+    for place, operation in enumerate(operations):
+        if same and not same.keys().isdisjoint(operation.operands):
+            _replace(operation, same)
+        if operation.writes:
+            versions[operation.operands[0].memory] = place
+        elif not operation.is_several and operation.row.name not in _UNREPEATABLE:
+            (result,), follows = operation.results, is_view(operation)
+            if result not in returned and (follows or result.memory not in guarded):
+                states = () if follows else [versions.get(x.memory) for x in operation.operands]
+                key = operation.kernel, frozen(operation.args), frozen([*operation.options.items()]), *states
+                first, then = seen.get(key, (None, 0))
+                if first is not None and (follows or place - then < _NEAR or result.size < _SMALL):
+                    same[result] = first
+                    continue
+                seen[key] = result, place
+        kept.append(operation)
+    return kept
+
+
+def _replace(operation: Operation, same: dict[Value, Value]) -> None:
+    """A view of a value that is replaced is now one of its replacement."""
+
+    def value_of(x: Value) -> Value:
+        return same.get(x, x)
+
+    for result in operation.results:
+        if result.root is not result and result.root in same:
+            result._root = same[result.root].root
+    operation.args = [filled(x, value_of) for x in operation.args]
+    operation.operands = [same.get(x, x) for x in operation.operands]
+    if operation.options:
+        operation.options = {name: filled(x, value_of) for name, x in operation.options.items()}
+
+
+def fold_constants(operations: list[Operation], results: Collection[Value]) -> list[Operation]:
+    """Compute now each small array that depends on no input, and that nobody writes to or receives."""
+    guarded = written_memory(operations) | {value.memory for value in results}
+    kept = []
+    for operation in operations:
+        if all([x.constant is not None for x in operation.operands]) and len(operation.results) == 1:
+            (result,) = operation.results
+            is_plain = not (operation.is_several or operation.may_raise)
+            if is_plain and result.memory not in guarded and result.size <= _SMALL:
+                result.constant = operation.ctx.box(called(operation, lambda x: x.constant))
+                continue
+        kept.append(operation)
+    return kept

@@ -1,0 +1,212 @@
+"""Recording a function as it runs: a plain list of the kernels that it calls, on the arrays themselves."""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from .._backends.engines import Operation, Value
+from .._core.context import Context, listened
+from .._core.listeners import Listener
+from .._core.moves import upload
+from .._rules.declaring import Handle, Kernel, Primitive
+from .._rules.primitives import VIEWS
+
+LONGEST = 1_000_000
+"""Operations. A record takes about half a kilobyte for each."""
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_REFUSED = {
+    **dict.fromkeys(("item", "to_numpy", "export"), "it reads the values of an array"),
+    **dict.fromkeys(("expose", "address"), "it asks for the native array, or for its memory"),
+    **dict.fromkeys(
+        "bincount nonzero substitute unique_all unique_counts unique_inverse unique_values".split(),
+        "a shape depends on the values",
+    ),
+    **dict.fromkeys(("from_dlpack", "make_trainable"), "it takes an array from another library"),
+}
+_FACTS = """adopt can_export can_share can_share_with_numpy dlpack_device has_values is_trainable is_writeable layout
+tracks_gradient with_known_shape""".split()
+_NESTING = ("composite", "foreign", "transfer")
+"""Their kernels call others, which are no steps of the record."""
+_UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
+_INDEX = Primitive("index")
+_CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
+
+
+class JitWarning(UserWarning):
+    """A function under `jit` runs plainly, or keeps being recorded. With `strict=True` the first is raised."""
+
+
+class Index(int):
+    """An integer in a key, which was read from an array."""
+
+    value: Value
+
+
+_kinds: dict[type, int] = {tuple: _CONTAINER, list: _CONTAINER, Index: _READ}
+
+
+def _kind(x: Any) -> int:
+    is_array = hasattr(x, "ndim") and hasattr(x, "dtype") and not isinstance(x, (np.generic, np.dtype, type))
+    return _kinds.setdefault(type(x), _ARRAY if is_array else _CONSTANT)
+
+
+def users_line() -> str:
+    """Return the file and line from which anyxp was called."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+class Recorder(Listener):
+    """It knows each array by its identity, and keeps none alive but those that come from outside."""
+
+    def __init__(self, strict: bool = False) -> None:
+        self.strict = strict
+        self.operations: list[Operation] = []
+        self.outside: list[tuple[Value, Handle, Context]] = []
+        """The arrays that no operation has made, in the order of their first use."""
+        self.rebound: list[Value] = []
+        """What arrays held before a write, on devices where it gives them a new one."""
+        self.reason: str | None = None
+        self.is_partial = False
+        """Whether these values led past some code, so that others must be recorded instead."""
+        self._known: dict[int, Value] = {}
+
+    @property
+    def recorder(self) -> Recorder | None:  # type: ignore[override]
+        """Once it has given up, all runs as it does without it."""
+        return self if self.reason is None else None
+
+    def refuse(self, reason: str, line: str | None = None) -> None:
+        if self.reason is None:
+            self.reason = f"{reason} (at {line or users_line()})"
+            self.operations, self.outside, self._known = [], [], {}
+            if self.strict:
+                raise JitWarning(f"the function cannot be recorded, because {self.reason}.")
+
+    def replaced(self, native: Handle) -> None:
+        self.rebound.append(self.known(native))
+
+    def known(self, native: Handle) -> Any:
+        """Return the value of an array, or None if it has none yet."""
+        value = self._known.get(id(native))
+        return value if value is not None and value.ref() is native else None
+
+    def value_of(self, native: Handle, ctx: Context) -> Value:
+        """Return the value of an array, which comes from outside if it is new."""
+        value = self._known.get(id(native))
+        if value is None or value.ref() is not native:
+            value = self._new(native, None)
+            value.is_shared = True
+            self.outside.append((value, native, ctx))
+        return value
+
+    def _new(self, native: Handle, base: Value | None) -> Value:
+        value = self._known[id(native)] = Value(native, base)
+        value.ref = weakref.ref(native)
+        return value
+
+    def index(self, ctx: Any, scalar: Handle) -> int:
+        read = Index(ctx.guarded(_INDEX, index)(scalar))
+        if isinstance(scalar, np.generic):
+            return int(read)
+        operand = self.value_of(scalar, ctx)
+        self.operations.append(operation := Operation(ctx, _INDEX, index, [operand], {}, [operand]))
+        read.value = Value(scalar)
+        operation.results = (read.value,)
+        return read
+
+    def hear(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
+        name = row.name
+        if name in _UNUSUAL:
+            if name in _REFUSED or (name == "repeat" and _kind(args[1]) == _ARRAY):
+                self.refuse(_REFUSED.get(name, _REFUSED["nonzero"]))
+            if name in _FACTS or self.reason is not None:
+                return kernel(*args, **options)
+            if name == "from_numpy":
+                host = args[0].copy()
+                return self.add(ctx, row, lambda: upload(host.copy(), ctx)._native, (), {}, kernel(*args))
+            if name in _NESTING:
+                return self.add(ctx, row, kernel, args, options, listened(None, kernel, *args, **options))
+        if name == "getitem" or name == "setitem":
+            key = args[1]
+            if type(key) is tuple:
+                for part in key:
+                    if type(part) is not int and type(part) is not slice:
+                        key = self._plain_key(ctx, key, name)
+                        break
+            return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
+        return self.add(ctx, row, kernel, args, options, kernel(*args, **options))
+
+    def _plain_key(self, ctx: Context, key: tuple[Any, ...], name: str) -> tuple[Any, ...]:
+        if name == "getitem" and any(hasattr(x, "dtype") and ctx.dtypes[x.dtype].kind == "b" for x in key):
+            self.refuse(_REFUSED["nonzero"])
+        return tuple([int(part) if type(part) is Index else part for part in key])
+
+    def add(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: Any, result: Any) -> Any:
+        """Put a call that has been made into the record. Return its result, in which no array is a scalar."""
+        if self.reason is not None:
+            return result
+        operands: list[Value] = []
+        given = list(args)
+        for i, x in enumerate(args):
+            kind = _kinds.get(type(x))
+            if kind == _ARRAY:
+                given[i] = value = self.value_of(x, ctx)
+                operands.append(value)
+            elif kind != _CONSTANT:
+                given[i] = self._template(x, ctx, operands)
+        if options:
+            options = {name: self._template(x, ctx, operands) for name, x in options.items()}
+        self.operations.append(
+            operation := Operation(ctx, row, kernel, given, options or _NO_OPTIONS, operands)
+        )
+        if row.writes and ctx.has_views:
+            operation.writes = operands[0].root.is_written = True
+        elif isinstance(result, (tuple, list)):
+            parts = [ctx.box(part) for part in result]
+            result = type(result)(*parts) if hasattr(result, "_fields") else type(result)(parts)
+            base, operation.is_several = self._base(operation, None), True
+            operation.results = tuple([self._new(part, base) for part in parts])
+        else:
+            if type(result) is not ctx.array_type and row.name != "transfer":
+                result = ctx.box(result)
+            base = self._base(operation, result) if row.name in VIEWS else None
+            operation.results = (self._new(result, base),)
+        if len(self.operations) > LONGEST:
+            self.refuse(f"its record would have more than {LONGEST:,} operations")
+        return result
+
+    def _template(self, x: Any, ctx: Context, operands: list[Value]) -> Any:
+        kind = _kinds.get(type(x)) or _kind(x)
+        if kind == _CONSTANT:
+            return x
+        if kind == _CONTAINER:
+            for part in x:
+                if _kinds.get(type(part)) != _CONSTANT:
+                    return type(x)([self._template(part, ctx, operands) for part in x])
+            return x if type(x) is tuple else list(x)
+        operands.append(x.value if kind == _READ else self.value_of(x, ctx))
+        return operands[-1]
+
+    def _base(self, operation: Operation, result: Any) -> Value | None:
+        """Return the value whose memory a result may share."""
+        name, operands = operation.row.name, operation.operands
+        if not operands or name not in VIEWS or (name == "einsum" and len(operands) > 1):
+            return None
+        if name == "getitem" and not result.ndim and type(operation.args[1]) is int:
+            return None
+        if name in ("broadcast_arrays", "composite", "foreign", "materialize"):
+            for operand in operands:
+                operand.root.is_shared = True
+        return operands[0]
+
+
+_NO_OPTIONS: dict[str, Any] = {}

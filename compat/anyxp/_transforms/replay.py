@@ -1,0 +1,164 @@
+"""A record made ready to run: calls that take their operands from registers, which are reused."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from .._backends.engines import Engine, Operation, Run, Value, called
+from .._core.context import Context
+from .._rules.declaring import Kernel
+from . import passes
+from .fusion import find_runs
+
+_LARGE = 2048
+"""Elements of an array that is freed at once, and not when its register is next needed."""
+_ANY, _CLEAR = 0, 4
+"""Besides the numbers of operands: a call that takes all the registers, and the emptying of one."""
+
+
+class Program:
+    """It takes the arrays of `inputs`, and returns those of `results`."""
+
+    def __init__(
+        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
+    ) -> None:
+        self.recorded = len(operations)
+        self.contexts: list[Context] = [*dict.fromkeys([operation.ctx for operation in operations])]
+        self._engine = functools.cache(lambda ctx: ctx.engine())
+        operations = passes.drop_self_assignments(operations)
+        operations = passes.drop_dead_code(passes.merge_repeats(operations, results), results)
+        operations = passes.fold_constants(operations, results)
+        steps = find_runs(operations, results, self._engine)
+        self.kept = len(operations)
+        self.runs = Counter([self._described(step) for step in steps if isinstance(step, Run)])
+
+        self._places = {value: place for place, value in enumerate(inputs)}
+        self._registers: list[Any] = [None] * (len(inputs) + 1)
+        self._nowhere = len(inputs)
+        self._constants: dict[int, int] = {}
+        self._code: list[tuple[int, Any, int, int, int, int]] = []
+        self._written = passes.written_memory(operations)
+        self._viewed = {x.root for operation in operations for x in operation.results if x.root is not x}
+        self._lay_out(steps, {*inputs, *results})
+        self._results = [self._place(value) for value in results]
+        self._spare = self._registers[len(inputs) :]
+        del self._places, self._registers, self._constants, self._written, self._viewed
+
+    def __call__(self, *inputs: Any) -> list[Any]:
+        r = [*inputs, *self._spare]
+        try:
+            for count, function, a, b, c, out in self._code:
+                if count == 2:
+                    r[out] = function(r[a], r[b])
+                elif count == 3:
+                    r[out] = function(r[a], r[b], r[c])
+                elif count == 1:
+                    r[out] = function(r[a])
+                elif count == _CLEAR:
+                    r[out] = None
+                else:
+                    r[out] = function(r)
+        except Exception as error:
+            self.contexts[-1].reraise(error)
+        return [r[place] for place in self._results]
+
+    def _described(self, run: Run) -> str:
+        names = ", ".join([operation.row.name for operation in run.operations[:12]])
+        engine = self._engine(run.operations[0].ctx)
+        return f"{len(run.operations)} {engine.name}: {names}{', ...' * (len(run.operations) > 12)}"
+
+    def _place(self, x: Any) -> int:
+        if type(x) is Value:
+            if x.constant is None:
+                return self._places[x]
+            x = x.constant
+        if id(x) not in self._constants:
+            self._constants[id(x)] = len(self._registers)
+            self._registers.append(x)
+        return self._constants[id(x)]
+
+    def _lay_out(self, steps: list[Operation | Run], lasting: set[Value]) -> None:
+        last = {x: step for step in steps for x in (step.inputs if isinstance(step, Run) else step.operands)}
+        free: list[int] = []
+        for step in steps:
+            operands, results = (
+                (step.inputs, step.outputs) if isinstance(step, Run) else (step.operands, step.results)
+            )
+            dying = [
+                x
+                for x in dict.fromkeys(operands)
+                if last[x] is step and x not in lasting and x.constant is None
+            ]
+            count, function, places = self._call(step, dying)
+            freed = [self._places[x] for x in dying]
+            large = [self._places[x] for x in dying if x.root.size >= _LARGE]
+            free += freed
+            for x in results:
+                if not free:
+                    self._registers.append(None)
+                self._places[x] = free.pop() if free else len(self._registers) - 1
+            outs = [self._places[x] for x in results]
+            if isinstance(step, Run) or step.is_several:
+                function, out = functools.partial(_into, function, outs), self._nowhere
+            else:
+                out = outs[0] if outs else self._nowhere
+            self._code.append((count, function, *[*places, 0, 0, 0][:3], out))  # type: ignore[arg-type]
+            for place in [*large, *[self._nowhere] * (not results and bool(large))]:
+                if place not in outs:
+                    self._code.append((_CLEAR, None, 0, 0, 0, place))
+
+    def _call(self, step: Operation | Run, dying: list[Value]) -> tuple[int, Kernel, list[int]]:
+        """Return how to call a step: with so many registers, or with the list of them all."""
+        if isinstance(step, Run):
+            fused, places = (
+                self._engine(step.operations[0].ctx).fused(step),
+                [self._place(x) for x in step.inputs],
+            )
+            boxes = step.operations[0].ctx.box if any(map(self._needs_memory, step.outputs)) else None
+            return _ANY, lambda r: map(boxes or _same, fused(*[r[i] for i in places])), []
+        engine: Engine = self._engine(step.ctx)
+        step.kernel, step.args = engine.quick(step, self._spare_operand(step, dying))
+        if any(map(self._needs_memory, step.results)):
+            step.kernel = functools.partial(_boxed, step.kernel, step.ctx.box, step.is_several)
+        if not step.is_several and 0 < len(step.args) <= 3 and _are_direct(step):
+            kernel = functools.partial(step.kernel, **step.options) if step.options else step.kernel
+            return len(step.args), kernel, [self._place(x) for x in step.args]
+        found = {x: self._place(x) for x in step.operands}
+        return _ANY, lambda r: called(step, lambda x: r[found[x]]), []
+
+    def _needs_memory(self, value: Value) -> bool:
+        """A kernel may give a library's scalar, which cannot be written to."""
+        return not value.shape and value.memory in self._written and value.root.is_written
+
+    def _spare_operand(self, step: Operation, dying: list[Value]) -> Value | None:
+        """Return an operand that is not used again, has no view, and is just like the result."""
+        if step.row.arity and len(step.results) == 1:
+            (y,) = step.results
+            for x in dying:
+                is_alike = x.shape == y.shape and x.dtype == y.dtype and x.strides == y.strides
+                if is_alike and x.memory is x and x not in self._viewed and x.size > 1:
+                    return x
+        return None
+
+
+def _are_direct(step: Operation) -> bool:
+    """Return whether each operand is an argument, and none is within one."""
+    direct = [x for x in step.args if type(x) is Value]
+    return len(direct) >= len(step.operands)
+
+
+def _same(x: Any) -> Any:
+    return x
+
+
+def _boxed(kernel: Kernel, box: Kernel, is_several: bool, *args: Any, **options: Any) -> Any:
+    result = kernel(*args, **options)
+    return [box(part) for part in result] if is_several else box(result)
+
+
+def _into(function: Kernel, places: list[int], r: list[Any]) -> None:
+    for place, result in zip(places, function(r), strict=True):
+        r[place] = result

@@ -1,0 +1,215 @@
+"""The tape of one differentiation, and the way back along it.
+
+Inside, a complex cotangent is the conjugate of Torch's, so that the rule of a holomorphic function is its
+derivative, and that of a linear one its transpose.
+"""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _standard as xp
+from .._core.array import Array, wrap
+from .._core.context import Context, current
+from .._core.listeners import Listener
+from .._core.operands import gather
+from .._numpy import ufuncs
+from .._rules.declaring import Handle, Kernel, Primitive
+from .._rules.primitives import VIEWS
+from .rules.table import MASKED, Cleared, Rule, Scattered
+
+_clock = itertools.count(1)
+
+
+class Step:
+    """One differentiated value, with the way from its cotangent to those of its operands."""
+
+    __slots__ = ("links", "shape", "tape")
+
+    def __init__(self, tape: Tape, shape: Any, links: list[tuple[Rule, Step, list[Any]]]) -> None:
+        self.tape, self.shape, self.links = tape, shape, links
+        """Each link has a rule, the operand's step, and what the rule needs. No shape means several values."""
+        tape.steps.append(self)
+
+
+class Tape(Listener):
+    """It also listens to plain arrays, to know which are made in the function, and which are written to."""
+
+    def __init__(self, outer: Listener | None, overlay: Callable[[Context, int], Context]) -> None:
+        self.outer = outer if isinstance(outer, Tape) else None
+        self.recorder = outer.recorder if outer else None
+        self.level: int = self.outer.level + 1 if self.outer else 1
+        self.made: dict[int, tuple[Any, int]] = self.outer.made if self.outer else {}
+        """For the `id` of each plain array that was made, a weak reference and the time."""
+        self.began, self.is_live, self._overlay = next(_clock), True, overlay
+        self.steps: list[Step] = []
+        self.borrowed: list[Array] = []
+        """Saved values in memory that a plain array can write to."""
+        self._by_buffer: dict[Any, list[Array]] = {}
+
+    def hear(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
+        if row.writes:
+            self.spare(wrap(args[0], ctx))
+        recorder = self.recorder
+        result = recorder.hear(ctx, row, kernel, args, options) if recorder else kernel(*args, **options)
+        born = self.began
+        if row.writes or shares_memory(row, args):
+            born = self.birth(args[row.name == "einsum"])
+        if born:
+            for part in result if isinstance(result, (tuple, list)) else (result,):
+                self.note(part, born)
+        return result
+
+    def note(self, result: Any, born: int) -> None:
+        """Remember when a plain array was made."""
+        if hasattr(result, "ndim") and not isinstance(result, np.generic):
+            self.made[id(result)] = weakref.ref(result), born
+
+    def birth(self, native: Handle) -> int:
+        """Return when the differentiation began in which a plain array was made, or 0."""
+        entry = self.made.get(id(native))
+        return entry[1] if entry is not None and entry[0]() is native else 0
+
+    def claim(self, x: Array) -> Context | None:
+        """An array that may yet get a differentiated value must have views that follow it."""
+        born = self.birth(x._native) if x._ctx.below is None else getattr(x._native, "born", 0)
+        tape: Tape | None = self
+        while tape is not None and born < tape.began:
+            tape = tape.outer
+        return tape and self._overlay(x._ctx, tape.level)
+
+    def spare(self, target: Array | None) -> None:
+        """Copy the saved values that a write to an array could change, or all of them."""
+        if self.borrowed or self._by_buffer:
+            borrowed, self.borrowed = self.borrowed, []
+            for x in borrowed:
+                self._by_buffer.setdefault(_buffer(x), []).append(x)
+            copies: dict[int, tuple[Handle, Handle]] = {}
+            for start in list(self._by_buffer) if target is None else [_buffer(target), None]:
+                for x in self._by_buffer.pop(start, ()):
+                    if id(x._native) not in copies:
+                        copies[id(x._native)] = x._native, x._ctx.ops.copy(x._native)
+                    x._native = copies[id(x._native)][1]
+        if self.outer is not None and target is not None:
+            self.outer.spare(target)
+
+
+def shares_memory(row: Primitive, args: Any) -> bool:
+    """Return whether a primitive's result is a view of its first operand, where the library has views."""
+    if row.name == "getitem":
+        return not any(hasattr(part, "dtype") for part in (args[1] if type(args[1]) is tuple else args[1:]))
+    return row.name in _SURE_VIEWS or (row.name == "einsum" and len(args) == 2)
+
+
+_SURE_VIEWS = VIEWS - {
+    "asarray",
+    "composite",
+    "diff",
+    "einsum",
+    "foreign",
+    "from_dlpack",
+    "substitute",
+    "transfer",
+}
+
+
+def _buffer(x: Array) -> Any:
+    """Return where the memory begins that an array is a view of, or None if that is not known."""
+    ops, native = x._ctx.ops, x._ctx.box(x._native)
+    if x._ctx.recorder() or not ops.has_values(native):
+        return None
+    address, layout = ops.address(native), ops.layout(native)
+    return address and layout and address - round(layout[1] * x.itemsize)
+
+
+def _unless_unused(x: Array, weights: Array, axes: tuple[int, ...] = ()) -> Array:
+    if x._ctx is not weights._ctx:
+        (x, weights), _ = gather("grad", (x, weights))
+    return wrap(x._ctx.ops.unless_unused(x._native, weights._native, axes), x._ctx)
+
+
+def _as_it_is(x: Array, weights: Array, axes: tuple[int, ...] = ()) -> Array:
+    return x
+
+
+def _summed_to(g: Array, shape: tuple[int, ...]) -> Array:
+    """Undo broadcasting."""
+    own, extra = g._native.shape, g._native.ndim - len(shape)
+    if extra < 0:  # a value may have leading axes of length one that its place lacks
+        return _summed_to(g[(None,) * -extra], shape) if own != shape[-extra:] else xp.reshape(g, shape)
+    if own[extra:] == shape:
+        return xp.sum(g, 0 if extra == 1 else tuple(range(extra)))
+    axes = (*range(extra), *[extra + i for i, length in enumerate(shape) if length != own[extra + i]])
+    return xp.reshape(xp.sum(g, axes), shape)
+
+
+def _fresh(g: Array) -> Array:
+    return wrap(g._ctx.ops.copy(current(g._native)), g._ctx)
+
+
+def backward(steps: list[Step], seeds: list[tuple[Step, Array]], wanted: list[Step], once: bool) -> list[Any]:
+    """Return the cotangents of the wanted steps, or None for one that nothing depends on.
+
+    With `once`, each step lets go of what it has saved as soon as it is passed.
+    """
+    # For each step: its cotangent so far, how it was masked, and whether nothing else holds its memory.
+    pending: dict[Step, list[Any]] = {}
+    for step, seed in seeds:
+        pending[step] = [pending[step][0] + seed if step in pending else seed, 0, False]
+    with np.errstate(all="ignore"):  # of the branches that were not taken
+        for step in reversed(steps):
+            links = step.links
+            if once:
+                step.links = []
+            if not links or step not in pending:
+                continue
+            g, masking, is_own = pending.pop(step)
+            for rule, source, saved in links:
+                if rule.mends:
+                    part = rule.function(g, _unless_unused if masking >= rule.mends else _as_it_is, *saved)
+                else:
+                    part = rule.function(g, *saved)
+                    if masking and rule.is_scaling and part is not None:
+                        part = _unless_unused(part, g)
+                if part is not None:
+                    if type(part) is Cleared:
+                        g = g if is_own else _fresh(g)
+                        g[part.key] = 0
+                        part = g
+                    is_new = rule.is_new or (part is g and is_own and len(links) == 1)
+                    _deposit(pending, source, part, masking if masking > rule.masks else rule.masks, is_new)
+    found = [pending.get(step) for step in wanted]
+    return [entry and (entry[0] if entry[2] else _fresh(entry[0])) for entry in found]
+
+
+def _deposit(pending: dict[Step, list[Any]], step: Step, part: Any, masking: int, is_new: bool) -> None:
+    entry = pending.get(step)
+    if step.shape is None:
+        entry = entry or pending.setdefault(step, [{}, 0, False])
+        entry[:2] = entry[0] | part, max(entry[1], masking)
+    elif type(part) is Scattered:
+        values = part.values
+        if entry is None:
+            entry = pending[step] = [xp.zeros(step.shape, values.dtype, device=values.device), MASKED, True]
+        elif not entry[2] or not step.shape:
+            entry[0], entry[2] = _fresh(entry[0]), True
+        if part.may_repeat:
+            ufuncs.add.at(entry[0], part.key, values)
+        else:
+            entry[0][part.key] += values
+    else:
+        if part._native.shape != step.shape:
+            is_new = is_new or part._native.ndim >= len(step.shape)
+            part = _summed_to(part, step.shape)
+        if entry is None:
+            pending[step] = [part, masking, is_new]
+        elif entry[2]:
+            entry[0] += part
+            entry[1] = max(entry[1], masking)
+        else:
+            entry[:] = entry[0] + part, max(entry[1], masking), True

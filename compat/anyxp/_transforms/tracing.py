@@ -1,0 +1,352 @@
+"""The context that is laid over a device's to put what runs there on a tape.
+
+Its arrays never change: a write gives a new one, and views are tied. It is made once per device and depth
+of nesting, and holds no state. A value whose tape has ended is a constant, as good as a plain array.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, cast
+
+from anyxp_devices import Device
+
+from .._core.array import PLAIN, Array, lifted, new, same_kind, wrap
+from .._core.context import Context, Following, Overlay, context_of, current
+from .._core.listeners import LISTENER
+from .._rules.declaring import Handle, Kernel, Primitive
+from .rules import CONSTANT, EXPANSIONS, REFUSED, RULES
+from .rules.table import Need, Rule, component
+from .tape import Step, Tape, shares_memory
+
+_COPIED_UP_TO = 2**11
+"""Elements. A larger plain array is copied only when anyxp writes to it."""
+_CUTS = {"expose": "`.native`", "to_numpy": "reading an array into NumPy", "export": "DLPack"}
+_FACTS = """address can_export can_share can_share_with_numpy dlpack_device export expose has_values
+is_trainable is_writeable item layout to_numpy tracks_gradient""".split()
+
+
+class Traced:
+    """What an array of this context holds: an array of the context below, and its step on a tape."""
+
+    __slots__ = ("born", "buffer", "dtype", "ndim", "origin", "shape", "step", "value")
+
+    value: Any
+    dtype: Any
+    ndim: int
+    shape: tuple[int, ...]
+    step: Step | None
+    born: int
+    """When the differentiation began in which its memory was made. An argument has -1."""
+    origin: int
+    """Whether plain arrays can write to its memory, and whether it is one of them."""
+    buffer: list[Any] | None
+    """If it is, or is part of, a copy that writes may change in place: whether they may, and its `id`."""
+
+    @property
+    def device(self) -> Any:
+        """The library's own, as the definitions of primitives ask for it."""
+        return getattr(self.value, "device", None)
+
+
+OWN, SHARED, LIFTED = range(3)
+
+
+def traced(value: Any, step: Step | None, born: int, origin: int = OWN) -> Any:
+    """Return a handle for an array of the context below."""
+    out = new(Traced)
+    out.value, out.step, out.born, out.origin, out.buffer = value, step, born, origin, None
+    out.dtype, out.shape, out.ndim = value.dtype, value.shape, value.ndim
+    return out
+
+
+def _pinned(x: Any) -> Any:
+    """Let no later write change a handle's memory in place."""
+    if type(x) is Traced and x.buffer is not None:
+        x.buffer[0] = False
+    return x
+
+
+class TapeContext(Overlay):
+    """See the module."""
+
+    def __init__(self, below: Context) -> None:
+        self.level: int = below.level + 1 if isinstance(below, TapeContext) else 1
+        self._floating = frozenset(native for native, dtype in below.dtypes.items() if dtype.kind in "fc")
+        self._copies_to_write = below.has_views or self.level > 1
+        super().__init__(below)
+        self.array_type, self.has_autograd = Traced, False
+
+    def on(self, device: Device) -> Context:
+        return overlay(context_of(device), self.level)
+
+    def lift(self, x: Any) -> Any:
+        if self.level > 1:
+            return traced(_pinned(x), None, x.born, LIFTED)
+        tape = LISTENER.get()
+        return traced(x, None, tape.birth(x) if type(tape) is Tape else 0, LIFTED)
+
+    def written(self, outcome: Any, home: Context) -> tuple[Handle, Context]:
+        if self is home or outcome.origin != LIFTED:
+            return outcome, self
+        return self.below.written(outcome.value, home)
+
+    def in_place_kernel(self, *args: Any) -> None:
+        """The result is computed, and then assigned."""
+
+    def entered(self, primitive: Primitive, kernel: Kernel) -> Kernel:
+        return self.enter(primitive, kernel)
+
+    def enter(self, primitive: Primitive, kernel: Kernel) -> Kernel:
+        below, name, floating = self.below, primitive.name, self._floating
+        is_nested = self.level > 1
+        inner = below.enter(primitive, kernel) if is_nested else below.guarded(primitive, kernel)
+        rules, usual = RULES.get(name), {below.array_type, *below.scalar_types}
+        is_simple = rules is not None and not (primitive.writes or name in EXPANSIONS or name == "transfer")
+        is_simple = is_simple and not below.is_lazy
+        may_share = name == "einsum" or shares_memory(primitive, (None, 0))
+
+        def run(values: Any, options: Any) -> Any:
+            listener = LISTENER.get()
+            if is_nested or listener is None or listener.recorder is None:
+                return inner(*values, **options)
+            return listener.recorder.hear(below, primitive, inner, values, options)
+
+        def call(*args: Any, **options: Any) -> Any:
+            live: list[Any] = []
+            given, values = list(args), list(args)
+            for i, x in enumerate(args):
+                if type(x) is Traced:
+                    values[i] = x.value
+                    if x.step is not None and x.step.tape.is_live:
+                        live.append((i, None, x.step))
+                elif isinstance(x, (Following, tuple, list)):
+                    given[i] = x = current(x)
+                    values[i] = _opened(x, i, live)
+            for key, x in options.items():
+                if type(x) is Traced or isinstance(x, Following):
+                    options[key] = x = current(x)
+                    _opened(x, key, live)
+            plain = (
+                {k: x.value if type(x) is Traced else x for k, x in options.items()} if options else options
+            )
+            if not (live and is_simple):
+                return self._unusual(primitive, run, given, options, values, plain, live)
+            result = run(values, plain)
+            if type(result) not in usual:
+                return self._results(primitive, given, options, result, live)
+            tape = live[0][2].tape
+            out = traced(result, None, tape.began)
+            if may_share and shares_memory(primitive, given):
+                _share(out, given[name == "einsum"], name)
+            if out.dtype in floating:
+                out.step = Step(tape, out.shape, self._links(primitive, given, options, out, live))
+            return out
+
+        return call
+
+    def _unusual(
+        self, row: Primitive, run: Kernel, args: Any, options: Any, values: Any, plain: Any, live: Any
+    ) -> Any:
+        name = row.name
+        if name in _FACTS:
+            if name in _CUTS and live:
+                raise TypeError(
+                    f"{_CUTS[name]} would cut the gradient of a value that is being differentiated. "
+                    "Compute with anyxp's functions, or if that is intended pass xp.stop_gradient(x)."
+                )
+            _pinned(name in _CUTS and args[0])
+            return (name == "tracks_gradient" and bool(live)) or run(values, plain)
+        if name in CONSTANT:
+            live = []
+        elif live and name in EXPANSIONS:
+            result = EXPANSIONS[name](
+                *map(self._as_arrays, args), **{k: self._as_arrays(x) for k, x in options.items()}
+            )
+            if result is not NotImplemented:
+                return self._as_handles(result)
+        if (
+            live
+            and (name not in RULES or (name == "combine_at" and args[3] != "add"))
+            and name != "materialize"
+        ):
+            if row.definition is None:
+                raise NotImplementedError(
+                    f"{REFUSED.get(name, name)} has no gradient. Give it one with xp.custom_vjp, "
+                    "or pass it xp.stop_gradient(x)."
+                )
+            return row.definition(self.ops, *args, **options)
+        if row.writes:
+            return self._write(row, run, args, values, live)
+        return self._results(row, args, options, run(values, plain), live)
+
+    def _as_arrays(self, x: Any) -> Any:
+        return (
+            wrap(x, self) if type(x) is Traced else type(x)(map(self._as_arrays, x)) if type(x) is list else x
+        )
+
+    def _as_handles(self, result: Any) -> Any:
+        if type(result) is Array:
+            return current(lifted(result, self)._native)
+        return tuple(map(self._as_handles, result))
+
+    def _results(self, row: Primitive, args: Any, options: Any, result: Any, live: Any) -> Any:
+        """Return handles for any result, and put it on the tape if it depends on one."""
+        tape = live[0][2].tape if live else LISTENER.get()
+        below = self.on(args[1]).below if row.name == "transfer" else self.below
+        assert below is not None
+        is_several = isinstance(result, (tuple, list))
+        outs = []
+        for place, part in enumerate(result if is_several else (result,)):
+            part = part if type(part) in below.scalar_types else below.box(part)
+            if below.is_lazy and math.isnan(sum(part.shape)):  # which the way back must know
+                part = below.ops.with_known_shape(part)
+            outs.append(out := traced(part, None, tape.began if type(tape) is Tape else 0))
+            if row.name == "materialize":
+                out.step = args[0][place].step
+                _share(out, args[0][place], row.name)
+            elif shares_memory(row, args) or row.name == "transfer":
+                source = args[place if row.name == "broadcast_arrays" else int(row.name == "einsum")]
+                _share(out, source, row.name)
+        if live and row.name != "materialize":
+            moving = [(i, out) for i, out in enumerate(outs) if below.dtypes[out.dtype].kind in "fc"]
+            links = self._links(row, args, options, outs if is_several else outs[0], live) if moving else []
+            whole = Step(tape, None, links) if is_several else None
+            for place, out in moving:
+                out.step = Step(tape, out.shape, [(component, whole, [place])] if whole else links)
+        if not is_several:
+            return outs[0]
+        return type(result)(*outs) if hasattr(result, "_fields") else type(result)(outs)
+
+    def _write(self, row: Primitive, run: Kernel, args: Any, values: Any, live: Any) -> Any:
+        target, source, listener = args[0], args[2], LISTENER.get()
+        if target.born < 0 and (target.step is None or target.step.tape.is_live):
+            raise ValueError(
+                "a function that is differentiated cannot write to its argument. Write to x.copy()."
+            )
+        if live and target.born < live[0][2].tape.began:
+            raise ValueError(
+                "a value that is being differentiated cannot be written to an array from outside the function. "
+                "Make the array inside, return the value as aux, or write xp.stop_gradient(value)."
+            )
+        if not live and target.origin == LIFTED:
+            if type(listener) is Tape and self.level == 1:
+                listener.spare(wrap(target.value, self.below))
+            outcome = run(values, {})
+            if type(listener) is Tape and self.level == 1 and target.born and outcome is not target.value:
+                listener.note(outcome, target.born)
+            return traced(outcome, None, target.born, LIFTED)
+        is_whole = (
+            row.name == "setitem" and type(args[1]) is tuple and len(args[1]) == 1 and args[1][0] is ...
+        )
+        if is_whole and type(source) is Traced and source.shape == target.shape and source.origin == OWN:
+            return traced(_pinned(source).value, source.step, target.born)
+        links = self._links(row, args, {}, None, live[::-1]) if live else []  # the target's rule comes last
+        buffer = target.buffer
+        if self._copies_to_write and not (buffer and buffer[0] and buffer[1] == id(target)):
+            values[0] = self._copied(target.value)
+        out = traced(run(values, {}), None, target.born)
+        out.buffer = [True, id(out)]
+        if links:
+            out.step = Step(live[0][2].tape, out.shape, links)
+        return out
+
+    def _copied(self, value: Any) -> Any:
+        return self.below.ops.copy(self.below.box(value))
+
+    def _links(self, row: Primitive, args: Any, options: Any, out: Any, live: Any) -> list[Any]:
+        links, tape, rules = [], live[0][2].tape, RULES[row.name]
+        kept: dict[Need, Any] = {}
+        for position, place, step in live:
+            if step.tape is not tape:
+                raise ValueError(
+                    f"{row.name}() got values from two separate differentiations. Pass on their results, "
+                    "not what is inside them."
+                )
+            rule: Rule = rules[position]
+            saved = []
+            for need in rule.needs:
+                if need.is_particular:
+                    saved.append(need.get(args, options, position, place))
+                    continue
+                if need not in kept:
+                    kept[need] = self.kept(out if need.get is None else need.get(args, options), tape)
+                saved.append(kept[need])
+            links.append((rule, step, saved))
+        return links
+
+    def kept(self, x: Any, tape: Tape) -> Any:
+        """Return a handle as an `Array` of the context below, which no later write changes."""
+        if type(x) is not Traced:
+            is_nested = type(x) is tuple or type(x) is list
+            return type(x)([self.kept(part, tape) for part in x]) if is_nested else x
+        out = new(Array)
+        out._native, out._ctx, out._link = x.value, self.below, PLAIN
+        if x.buffer is not None and x.buffer[0]:
+            if x.buffer[1] == id(x):
+                x.buffer[0] = False
+            else:
+                out._native = self._copied(x.value)
+        elif x.origin != OWN and self._copies_to_write and type(x.value) not in self.below.scalar_types:
+            if x.born >= 0 and tape.recorder is None and math.prod(x.shape) <= _COPIED_UP_TO:
+                out._native = self._copied(x.value) if self.level > 1 else self._copy_unheard(x.value)
+            else:
+                tape.borrowed.append(out)
+        return out
+
+    def _copy_unheard(self, value: Any) -> Any:
+        return self.below.guarded(_COPY, self._backend.copy)(value)
+
+
+_COPY = Primitive("copy")
+
+
+def _opened(x: Any, position: Any, live: list[Any], place: int | None = None) -> Any:
+    """Return an argument as the context below takes it, and note the values in it that are on a tape."""
+    if type(x) is Traced:
+        if x.step is not None and x.step.tape.is_live:
+            live.append((position, place, x.step))
+        return x.value
+    if (type(x) is tuple or type(x) is list) and place is None:
+        return type(x)([_opened(part, position, live, i) for i, part in enumerate(x)])
+    return x
+
+
+def _share(view: Traced, source: Any, name: str) -> None:
+    """A part follows later writes through its tie. Any other view needs its base's memory as it is."""
+    if type(source) is not Traced:
+        return
+    view.origin = min(source.origin, SHARED)
+    if name == "getitem":
+        view.buffer = source.buffer
+    else:
+        _pinned(source)
+    if name != "transfer" and (view.ndim or not source.ndim or name not in ("einsum", "unstack")):
+        view.born = source.born
+
+
+_overlays: dict[tuple[str, int, int], TapeContext] = {}
+
+
+def overlay(ctx: Context, level: int) -> Context:
+    """Return the context for a depth of nesting, on the device of another."""
+    own = ctx if ctx.below is None else context_of(ctx.device)
+    if not level:
+        return own
+    key = own.device.name, level, len(own.natives)
+    return _overlays.get(key) or _overlays.setdefault(key, TapeContext(overlay(own, level - 1)))
+
+
+def lowered(x: Array, level: int) -> tuple[Array, Any]:
+    """Return an array in a context below this depth, and the handle that it had at that depth, if any."""
+    handle, ctx, native = None, x._ctx, x._native
+    if ctx.below is None:
+        return x, None
+    native = current(native)
+    while isinstance(ctx, TapeContext):
+        own = cast(Traced, native)
+        if ctx.level < level and own.step is not None and own.step.tape.is_live:
+            break
+        handle = own if ctx.level == level else handle
+        native, ctx = _pinned(own).value, ctx.below
+    return wrap(native, ctx, same_kind(x)), handle

@@ -1,0 +1,53 @@
+"""Nested lists, tuples and dicts as flat lists of leaves."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+CONTAINERS = (tuple, list, dict)
+
+
+def leaves_of(tree: Any, found: list[Any] | None = None) -> list[Any]:
+    """Return all that is not a container, in order."""
+    found = [] if found is None else found
+    if not isinstance(tree, CONTAINERS):
+        found.append(tree)
+        return found
+    for part in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(part, CONTAINERS):
+            leaves_of(part, found)
+        else:
+            found.append(part)
+    return found
+
+
+def rebuilt(tree: Any, leaves: Iterator[Any]) -> Any:
+    """Return new containers of the same types as a tree's, which hold these leaves."""
+    if not isinstance(tree, CONTAINERS):
+        return next(leaves)
+    if isinstance(tree, dict):
+        result = {} if type(tree) is dict else copy.copy(tree)
+        for key, part in tree.items():
+            result[key] = rebuilt(part, leaves)
+        return result
+    parts = [rebuilt(part, leaves) if isinstance(part, CONTAINERS) else next(leaves) for part in tree]
+    return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)
+
+
+def matched(model: Any, tree: Any, what: str) -> list[Any]:
+    """Return the parts of `tree` at the places of a model's leaves. None may stand for a whole branch."""
+    if not isinstance(model, CONTAINERS):
+        return [tree]
+    if tree is None:
+        return [None] * len(leaves_of(model))
+    is_dict = isinstance(model, dict)
+    keys = list(model) if is_dict else range(len(model))
+    is_alike = isinstance(tree, dict if is_dict else (list, tuple)) and len(tree) == len(keys)
+    if not is_alike or (is_dict and set(tree) != set(keys)):
+        wanted = f"the keys {keys}" if is_dict else f"{len(keys)} items"
+        raise ValueError(
+            f"{what} has another structure than it must: a {type(model).__name__} with {wanted}."
+        )
+    return [leaf for key in keys for leaf in matched(model[key], tree[key], what)]
