@@ -27,7 +27,7 @@ lint: $(READY)-dev
 reference: $(READY)-dev
 	$(BIN)/python tests/reference.py
 
-bench: $(READY)-dev
+bench: $(READY)-bench
 	$(BIN)/python tests/benchmarks/run.py
 
 bench-cluster: $(READY)-dev

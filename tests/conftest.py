@@ -99,3 +99,13 @@ def _default_settings():
     xp.set_preferred_backend(None)
     xp.set_default_device(None)
     xp.set_default_dtype(None)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Have `jit` fuse tiny arrays on NumPy, in many blocks, and on all the threads that it may use."""
+    from anyxp._backends.numpy import blocks, engine
+
+    monkeypatch.setattr(engine.BlockEngine, "least_size", 4)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(blocks, "_WORK_FOR_THREADS", 0)

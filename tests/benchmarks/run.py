@@ -4,8 +4,10 @@ import argparse
 import platform
 import sys
 
+import compiled
 import cross
 import fixed_costs
+import gradients
 import large_calls
 import own_functions
 import programs
@@ -67,6 +69,7 @@ def main():
                 (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
             ]
+    targets += gradients.run() + compiled.run(() if args.targets_only else compiled.PEERS)
     bare, with_a_call = fixed_costs.imports()
     targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]
     if not args.targets_only:

@@ -1,6 +1,9 @@
 """Seeded programs of views, writes and mixed dtypes leave every array as they do on NumPy."""
 
 import random
+import re
+import types
+import warnings
 
 import numpy as np
 import pytest
@@ -27,6 +30,8 @@ WRITES = (
     *("A[KEY] = 3", "A[KEY] = B.copy()", "A[KEY] += 1", "A += B", "A -= A[KEY]", "A *= -1", "A += A.mT"),
     *("A[A > 2] = 0", "A[np.array([-1])] += 2", "A[A > 0] += A[A > 0]", "for row in A: row += m.max(row)"),
 )
+INDICES = types.SimpleNamespace(array=list)
+"""For a record, which cannot hold an ndarray that NumPy makes during the call."""
 PARTS = (":", ":", "1:", ":-1", "::2", "::-1", "0", "-1", "None", "...")
 
 
@@ -112,3 +117,27 @@ def test_random_programs(device):
 @pytest.mark.parametrize("spec", ["sim:2"])
 def test_random_programs_without_float64(spec):
     check(range(200, 300), spec)
+
+
+def test_random_programs_under_jit(device, small_blocks):
+    for seed in few(device, range(300, 400), 1):
+        starts, lines, expected = program(seed, device.backend == "torch")
+
+        def plain(x0, x1, lines=lines, names=tuple(expected)):
+            scope = {"m": xp, "np": INDICES, "dense": dense, "x0": x0, "x1": x1}
+            exec("\n".join(lines), scope)
+            return [scope[name] for name in names]
+
+        jitted = xp.jit(plain, strict=not any(re.search(r"> [01]\]", line) for line in lines))
+        for turn in range(3):
+            found = []
+            for function in (plain, jitted):
+                args = [xp.asarray(np.roll(x, turn), device=device) for x in starts.values()]
+                with warnings.catch_warnings(action="ignore"):
+                    found.append([*function(*args), *args])
+            for wanted, result in zip(*found, strict=True):
+                try:
+                    assert_same(result, xp.to_numpy(wanted), device)
+                except AssertionError as error:
+                    error.add_note(f"seed {seed}, call {turn}:\n" + "\n".join(lines))
+                    raise

@@ -65,7 +65,7 @@ class Operation:
     def has_index_arrays(self) -> bool:
         """For `getitem` and `setitem`."""
         key = self.args[1]
-        return type(key) is Value or (type(key) is tuple and any([type(part) is Value for part in key]))
+        return type(key) is Value or (type(key) is tuple and any(type(part) is Value for part in key))
 
     @property
     def may_raise(self) -> bool:

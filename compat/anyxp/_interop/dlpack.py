@@ -11,6 +11,7 @@ from anyxp_devices import NUMPY_CPU, DeviceSpec, get_device
 from .._core.adoption import adopt
 from .._core.array import Array, settled, wrap
 from .._core.context import context_for, context_of
+from .._core.listeners import cannot_replay
 from .._core.moves import check_detached, convert, upload
 from .._core.transfer_counts import record
 
@@ -34,6 +35,7 @@ def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: boo
 
 def from_dlpack(x: object, /, *, device: DeviceSpec = None, copy: bool | None = None) -> Array:
     """Take an array from any library that speaks DLPack, sharing its memory where that is safe."""
+    cannot_replay("it takes an array from another library")
     array = x if type(x) is Array else adopt(x)
     if array is None:
         array, home = _import(x, device is not None and get_device(device).kind == "cpu", copy)

@@ -102,7 +102,7 @@ class Jitted(Generic[P, R]):
         return to_native(result) if NATIVE in key else result
 
     def _plainly(self, args: Any, kwargs: Any) -> Any:
-        if not any([type(leaf) is not Array and is_array(leaf) for leaf in leaves_of((args, kwargs))]):
+        if not any(type(leaf) is not Array and is_array(leaf) for leaf in leaves_of((args, kwargs))):
             return self._function(*args, **kwargs)
         args, kwargs = map_leaves(lambda leaf: as_array(leaf) if is_array(leaf) else leaf, (args, kwargs))
         result = self._function(*args, **kwargs)

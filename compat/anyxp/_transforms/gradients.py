@@ -62,7 +62,7 @@ class _Run:
         self.inputs: list[Step] = []
         for n in numbers:
             given[n] = rebuilt(args[n], iter([self._input(leaf, n, args) for leaf in leaves_of(args[n])]))
-        self.is_native = any([is_native for _, is_native in self.sources])
+        self.is_native = any(is_native for _, is_native in self.sources)
         try:
             self.result, self.aux = listened(tape, function, *given, **kwargs), None
             if has_aux:

@@ -107,7 +107,7 @@ def fold_constants(operations: list[Operation], results: Collection[Value]) -> l
     guarded = written_memory(operations) | {value.memory for value in results}
     kept = []
     for operation in operations:
-        if all([x.constant is not None for x in operation.operands]) and len(operation.results) == 1:
+        if all(x.constant is not None for x in operation.operands) and len(operation.results) == 1:
             (result,) = operation.results
             is_plain = not (operation.is_several or operation.may_raise)
             if is_plain and result.memory not in guarded and result.size <= _SMALL:

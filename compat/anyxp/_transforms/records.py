@@ -263,7 +263,7 @@ class Record:
                 return path.name
         for paths, expected in self.paths:
             thing = paths[0].read()
-            if not _is_plain(thing) or any([path.read() is not thing for path in paths[1:]]):
+            if not _is_plain(thing) or any(path.read() is not thing for path in paths[1:]):
                 return paths[0].name
             inputs.append(as_array(thing))
             if signature(inputs[-1]) != expected:

@@ -1,0 +1,139 @@
+"""Formulas, stencils and loops under `jit`, beside plain NumPy and other compilers."""
+
+import importlib
+import statistics
+import sys
+import timeit
+import types
+import warnings
+from functools import partial
+
+import numpy as np
+from timing import interleaved, table
+
+import anyxp as xp
+
+
+def polynomial(a, b):
+    return ((((0.1 * a + 0.2) * a + 0.3) * a + 0.4) * a + 0.5) * b + a
+
+
+def gelu(a, b):
+    return 0.5 * a * (1 + np.tanh(0.7978845608 * (a + 0.044715 * a * a * a)))
+
+
+def great_circle(a, b):
+    return 12742 * np.arcsin(np.sqrt(np.sin((a - b) / 2) ** 2 + np.cos(a) * np.cos(b) * np.sin(a * b / 2) ** 2))
+
+
+def equation_of_state(a, b):
+    return np.where(a > 0.5, 8.314 * a / (b + 0.1) - 3.6 / (b * b + 1), a * np.exp(-b) + b * 0.5)
+
+
+def laplacian(a, b):
+    return b[1:-1, 1:-1] + 0.1 * (a[2:, 1:-1] + a[:-2, 1:-1] + a[1:-1, 2:] + a[1:-1, :-2] - 4 * a[1:-1, 1:-1])
+
+
+def smoothing_in_place(a, b):
+    a[1:-1, 1:-1] = 0.2 * (a[2:, 1:-1] + a[:-2, 1:-1] + a[1:-1, 2:] + a[1:-1, :-2] + b[1:-1, 1:-1])
+    return a
+
+
+def layer_norm(a, b):
+    centred = a - np.mean(a, axis=1, keepdims=True)
+    return centred / np.sqrt(np.mean(centred * centred, axis=1, keepdims=True) + 1e-5) * b[0] + b[1]
+
+
+def softmax(a, b):
+    powers = np.exp(a - np.max(a, axis=1, keepdims=True))
+    return powers / np.sum(powers, axis=1, keepdims=True)
+
+
+def squared_error(a, b):
+    return np.sum((a - b) ** 2 * b)
+
+
+def pendulums(a, b):
+    for _ in range(200):
+        b = b - 0.01 * (np.sin(a) + 0.1 * b)
+        a = a + 0.01 * b - 1e-4 * np.sum(a * b)
+    return a
+
+
+LARGE = (polynomial, gelu, great_circle, equation_of_state, laplacian, smoothing_in_place, layer_norm, softmax)
+LARGE += (squared_error,)
+IN_NUMEXPR = {
+    polynomial: "((((0.1 * a + 0.2) * a + 0.3) * a + 0.4) * a + 0.5) * b + a",
+    gelu: "0.5 * a * (1 + tanh(0.7978845608 * (a + 0.044715 * a * a * a)))",
+    great_circle: "12742 * arcsin(sqrt(sin((a - b) / 2) ** 2 + cos(a) * cos(b) * sin(a * b / 2) ** 2))",
+    equation_of_state: "where(a > 0.5, 8.314 * a / (b + 0.1) - 3.6 / (b * b + 1), a * exp(-b) + b * 0.5)",
+    squared_error: "sum((a - b) ** 2 * b)",
+}
+PEERS = ("numexpr", "Numba", "jax.jit", "torch.compile")
+
+
+def with_import(function, module):
+    """Return a function as it is with another module for `np`."""
+    return types.FunctionType(function.__code__.replace(), {"np": module, "__name__": __name__})
+
+
+def _call(who, function, a, b):
+    if who in ("anyxp", "xp.jit"):
+        ours = with_import(function, xp)
+        return partial(xp.jit(ours) if who == "xp.jit" else ours, xp.asarray(a), xp.asarray(b))
+    module = importlib.import_module(who.partition(".")[0].lower())
+    if who == "numexpr":
+        return partial(module.evaluate, IN_NUMEXPR[function], {"a": a, "b": b})
+    if who == "Numba":
+        return partial(module.njit(function), a, b)
+    if who == "torch.compile":
+        return partial(module.compile(with_import(function, module)), module.from_numpy(a), module.from_numpy(b))
+    compiled, a, b = module.jit(with_import(function, module.numpy)), module.device_put(a), module.device_put(b)
+    return lambda: compiled(a, b).block_until_ready()
+
+
+def _against_numpy(who, function, a, b):
+    """Return the times of a later call and of the first two over NumPy's, or None if the program is refused."""
+    try:
+        call = _call(who, function, a, b)
+        first, second = timeit.repeat(call, number=1, repeat=2)
+    except Exception:
+        if who not in PEERS:
+            raise
+        return None
+    seconds = interleaved({"numpy": timeit.Timer(partial(function, a, b)), who: timeit.Timer(call)}, rounds=9)
+    return [time / seconds["numpy"] for time in (seconds[who], first, second)]
+
+
+def _lookup():
+    a, b = np.ones((2, 8))
+    scope = {"f": xp.jit(lambda a, b: None), "x": xp.asarray(a), "y": xp.asarray(b), "a": a, "b": b}
+    seconds = interleaved({code: timeit.Timer(code, globals=scope) for code in ("f(x, y)", "a + b")})
+    return seconds["f(x, y)"] / seconds["a + b"]
+
+
+def run(peers=PEERS):
+    """Print the tables, and return the targets."""
+    rng, rivals = np.random.default_rng(0), ("anyxp", "xp.jit", *peers)
+    _against_numpy("xp.jit", pendulums, *rng.random((2, 8)))  # which loads the modules
+    with importlib.import_module("jax").enable_x64(True), warnings.catch_warnings(action="ignore"):
+        found = {
+            (who, function): _against_numpy(who, function, *rng.random((2, 2000, 2000) if function in LARGE else (2, 8)))
+            for who in rivals
+            for function in (*LARGE, pendulums)
+        }
+    for title, column in (("Time", 0), ("The first call", 1), ("The second call", 2)):
+        rows = [[f.__name__, *((found[who, f] or [""] * 3)[column] for who in rivals)] for f in (*LARGE, pendulums)]
+        table(f"{title}, against plain NumPy", ["Program", *rivals], rows)
+    ours = {function: found["xp.jit", function] for function in (*LARGE, pendulums)}
+    first = max(times[1] / found["anyxp", function][0] for function, times in ours.items())
+    return [
+        ("large programs under `jit`, over NumPy", statistics.geometric_mean(ours[f][0] for f in LARGE), 0.45),
+        ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
+        ("the first call under `jit`, over a plain one", first, 10.0),
+        ("finding a record, in `a + b`", _lookup(), 10.0),
+    ]
+
+
+if __name__ == "__main__":
+    table("Targets", ["Measure", "Found", "At most"], run(sys.argv[1:]))
