@@ -23,7 +23,9 @@ def gelu(a, b):
 
 
 def great_circle(a, b):
-    return 12742 * np.arcsin(np.sqrt(np.sin((a - b) / 2) ** 2 + np.cos(a) * np.cos(b) * np.sin(a * b / 2) ** 2))
+    return 12742 * np.arcsin(
+        np.sqrt(np.sin((a - b) / 2) ** 2 + np.cos(a) * np.cos(b) * np.sin(a * b / 2) ** 2)
+    )
 
 
 def equation_of_state(a, b):
@@ -60,7 +62,16 @@ def pendulums(a, b):
     return a
 
 
-LARGE = (polynomial, gelu, great_circle, equation_of_state, laplacian, smoothing_in_place, layer_norm, softmax)
+LARGE = (
+    polynomial,
+    gelu,
+    great_circle,
+    equation_of_state,
+    laplacian,
+    smoothing_in_place,
+    layer_norm,
+    softmax,
+)
 LARGE += (squared_error,)
 IN_NUMEXPR = {
     polynomial: "((((0.1 * a + 0.2) * a + 0.3) * a + 0.4) * a + 0.5) * b + a",
@@ -87,8 +98,14 @@ def _call(who, function, a, b):
     if who == "Numba":
         return partial(module.njit(function), a, b)
     if who == "torch.compile":
-        return partial(module.compile(with_import(function, module)), module.from_numpy(a), module.from_numpy(b))
-    compiled, a, b = module.jit(with_import(function, module.numpy)), module.device_put(a), module.device_put(b)
+        return partial(
+            module.compile(with_import(function, module)), module.from_numpy(a), module.from_numpy(b)
+        )
+    compiled, a, b = (
+        module.jit(with_import(function, module.numpy)),
+        module.device_put(a),
+        module.device_put(b),
+    )
     return lambda: compiled(a, b).block_until_ready()
 
 
@@ -118,17 +135,26 @@ def run(peers=PEERS):
     _against_numpy("xp.jit", pendulums, *rng.random((2, 8)))  # which loads the modules
     with importlib.import_module("jax").enable_x64(True), warnings.catch_warnings(action="ignore"):
         found = {
-            (who, function): _against_numpy(who, function, *rng.random((2, 2000, 2000) if function in LARGE else (2, 8)))
+            (who, function): _against_numpy(
+                who, function, *rng.random((2, 2000, 2000) if function in LARGE else (2, 8))
+            )
             for who in rivals
             for function in (*LARGE, pendulums)
         }
     for title, column in (("Time", 0), ("The first call", 1), ("The second call", 2)):
-        rows = [[f.__name__, *((found[who, f] or [""] * 3)[column] for who in rivals)] for f in (*LARGE, pendulums)]
+        rows = [
+            [f.__name__, *((found[who, f] or [""] * 3)[column] for who in rivals)]
+            for f in (*LARGE, pendulums)
+        ]
         table(f"{title}, against plain NumPy", ["Program", *rivals], rows)
     ours = {function: found["xp.jit", function] for function in (*LARGE, pendulums)}
     first = max(times[1] / found["anyxp", function][0] for function, times in ours.items())
     return [
-        ("large programs under `jit`, over NumPy", statistics.geometric_mean(ours[f][0] for f in LARGE), 0.45),
+        (
+            "large programs under `jit`, over NumPy",
+            statistics.geometric_mean(ours[f][0] for f in LARGE),
+            0.45,
+        ),
         ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
         ("the first call under `jit`, over a plain one", first, 10.0),
         ("finding a record, in `a + b`", _lookup(), 10.0),

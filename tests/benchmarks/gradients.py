@@ -37,7 +37,9 @@ def _calls(backend, width):
         torch = importlib.import_module("torch")
         return calls | {"torch.func.grad": partial(torch.func.grad(partial(loss, torch)), *natives)}
     autograd, jax = importlib.import_module("autograd"), importlib.import_module("jax")
-    calls["autograd"] = partial(autograd.grad(partial(loss, importlib.import_module("autograd.numpy"))), *natives)
+    calls["autograd"] = partial(
+        autograd.grad(partial(loss, importlib.import_module("autograd.numpy"))), *natives
+    )
     on_jax, eager = xp.to_native(xp.send(natives, "jax")), jax.grad(partial(loss, jax.numpy))
     return calls | {"jax.grad": lambda: jax.block_until_ready(eager(*on_jax))}
 

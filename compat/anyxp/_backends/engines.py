@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from .._rules.declaring import Kernel, Primitive
@@ -48,9 +48,10 @@ class Operation:
     __slots__ = ("args", "ctx", "is_several", "kernel", "operands", "options", "results", "row", "writes")
 
     def __init__(
-        self, ctx: Any, row: Primitive, kernel: Kernel, args: list[Any], options: Any, operands: list[Value]
+        self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: Any, operands: Sequence[Value]
     ) -> None:
-        self.ctx, self.row, self.kernel, self.args, self.options = ctx, row, kernel, args, options
+        self.ctx, self.row, self.kernel = ctx, row, kernel
+        self.args, self.options = args, options
         self.operands = operands
         self.results: tuple[Value, ...] = ()
         self.is_several = self.writes = False
@@ -167,6 +168,6 @@ class Engine:
         """Return the function that does a run."""
         return run.plainly
 
-    def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, list[Any]]:
+    def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, Sequence[Any]]:
         """Return a kernel and its arguments for an operation, which may reuse the memory of a spare operand."""
         return operation.kernel, operation.args

@@ -68,8 +68,7 @@ def binary(
 
     def general(x1: Any, x2: Any) -> Array:
         if type(x1) is type(x2) is Array and (x1._ctx.below is x2._ctx or x2._ctx.below is x1._ctx):
-            ctx = x1._ctx if x1._ctx.below is x2._ctx else x2._ctx
-            a, b = lifted(x1, ctx), lifted(x2, ctx)
+            a, b = (x1, lifted(x2, x1._ctx)) if x1._ctx.below is x2._ctx else (lifted(x1, x2._ctx), x2)
             return function(b, a) if reflected else function(a, b)
         if is_operator and not (is_operand(x1) and is_operand(x2)):
             return NotImplemented  # type: ignore[no-any-return]
@@ -88,8 +87,10 @@ def binary(
                 if type(x2) is Array and x2._ctx is ctx:
                     b = x2._native
                     plan = ctx.plans[primitive][a.dtype][b.dtype]
+                elif (kind := type(x2)) is Array:
+                    plan = None
                 else:
-                    b, kind = x2, type(x2)
+                    b = x2
                     plan = ctx.plans[primitive][a.dtype][
                         b.dtype if kind is ctx.plain_type and ctx.holds(b) else kind
                     ]

@@ -433,9 +433,10 @@ def listened(listener: Listener | None, function: Callable[..., R], /, *args: An
 
 def _keep_up() -> None:
     with _hearing:
+        is_wanted = bool(_listeners)
         for ctx in _heard:
-            if ctx.is_heard is not bool(_listeners):
-                ctx.set_heard(not ctx.is_heard)
+            if ctx.is_heard is not is_wanted:
+                ctx.set_heard(is_wanted)
 
 
 def context_of(device: Device) -> Context:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from anyxp_devices import backend_of_type
@@ -19,15 +18,18 @@ class Unrecordable(Exception):
     """This call must run plainly, and no warning is due: another transform or autograd is at work."""
 
 
-@functools.cache
-def _signature_on(ctx: Context) -> Any:
-    return ctx.engine().signature if ctx.below is None else lambda native: None
+SIGNATURES: dict[Context, Any] = {}
+
+
+def signature_on(ctx: Context) -> Any:
+    """Return the function that describes a context's arrays, and keep it in `SIGNATURES`."""
+    return SIGNATURES.setdefault(ctx, ctx.engine().signature if ctx.below is None else lambda native: None)
 
 
 def signature(x: Array) -> Any:
     """Return all of an array that a record depends on."""
     native = current(x._native) if x._link else x._native
-    found = _signature_on(x._ctx)(native)
+    found = (SIGNATURES.get(x._ctx) or signature_on(x._ctx))(native)
     if found is None:
         raise Unrecordable
     return x._ctx, found, x._link is SCALAR and not native.ndim
@@ -58,7 +60,11 @@ def describe(x: Any, key: list[Any], arrays: list[Array]) -> None:
     elif isinstance(x, CONTAINERS):
         key += cls, frozen(list(x)) if isinstance(x, dict) else len(x)
         for part in x.values() if isinstance(x, dict) else x:
-            describe(part, key, arrays)
+            if type(part) is Array:
+                key.append(signature(part))
+                arrays.append(part)
+            else:
+                describe(part, key, arrays)
     elif isinstance(x, IMMUTABLE):
         key.append(frozen(x))
     elif backend_of_type(cls) is not None:

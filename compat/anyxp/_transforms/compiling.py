@@ -18,7 +18,7 @@ from .._core.operands import as_array
 from .._core.views import View
 from .._rules.policy import POLICY
 from .._runtime.containers import map_leaves, to_native
-from .calls import NATIVE, Unrecordable, describe, signature
+from .calls import NATIVE, SIGNATURES, Unrecordable, describe, signature_on
 from .recording import JitWarning as JitWarning
 from .records import Record, is_array
 from .surroundings import IMMUTABLE, Path
@@ -37,15 +37,19 @@ def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...]
     key: list[Any] = [POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None, device.name]
     arrays: list[Array] = []
     for x in args:
-        if type(x) is Array:
-            key.append(signature(x))
+        if type(x) is Array and not x._link and x._native.ndim:
+            found = (SIGNATURES.get(x._ctx) or signature_on(x._ctx))(x._native)
+            if found is None:
+                raise Unrecordable
+            key += x._ctx, found
             arrays.append(x)
         else:
             describe(x, key, arrays)
     if kwargs:
         key.append("keywords")
         describe(kwargs, key, arrays)
-    if len(arrays) > 1 and len({*map(id, arrays)}) < len(arrays):
+    count = len(arrays)
+    if arrays[0] is arrays[1] if count == 2 else count > 2 and len({*map(id, arrays)}) < count:
         key.append(tuple([[*map(id, arrays)].index(id(x)) for x in arrays]))
     return tuple(key), arrays
 
@@ -83,7 +87,7 @@ class Jitted(Generic[P, R]):
     @overload
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if is_tracing() or LISTENER.get() is not None:
+        if is_tracing() or LISTENER.get():
             return self._plainly(args, kwargs)
         try:
             key, inputs = _key(args, kwargs)
@@ -98,8 +102,8 @@ class Jitted(Generic[P, R]):
         elif _share_a_base(inputs[:count]):
             return self._plainly(args, kwargs)
         else:
-            result = self._record(key, inputs[:count], args, kwargs, stale)
-        return to_native(result) if NATIVE in key else result
+            record, result = self._record(key, inputs[:count], args, kwargs, stale)
+        return to_native(result) if record.unwraps else result
 
     def _plainly(self, args: Any, kwargs: Any) -> Any:
         if not any(type(leaf) is not Array and is_array(leaf) for leaf in leaves_of((args, kwargs))):
@@ -126,6 +130,7 @@ class Jitted(Generic[P, R]):
     def _record(self, key: Any, arrays: list[Array], args: Any, kwargs: Any, stale: str | None) -> Any:
         parts = {name: _key((x,), {})[0][2:] for name, x in self._by_name(args, kwargs).items()}
         record, result = self._recorded(self._strict, arrays, args, kwargs)
+        record.unwraps = NATIVE in key
         if not record.is_partial or record.reason is not None:
             self._records = dict([*self._records.items()][1 - _MOST_RECORDS :]) | {key: record}
         changed = [f"the argument {name}" for name, part in parts.items() if self._last.get(name) != part]
@@ -136,7 +141,7 @@ class Jitted(Generic[P, R]):
             cause = stale or " and ".join(changed)
             remedy = "Keep shapes the same, and pass a number that varies as a 0-d array."
             self._warn("", f"{self._name} keeps being recorded anew, because {cause} changes. {remedy}")
-        return result
+        return record, result
 
     def _warn(self, topic: str, text: str) -> None:
         if topic not in self._said:

@@ -14,7 +14,7 @@ from anyxp_devices import backend_of_type
 
 from .. import _standard as xp
 from .._core.adoption import adopt
-from .._core.array import SCALAR, Array, ArrayLike, lifted, same_kind, wrap
+from .._core.array import PLAIN, SCALAR, Array, ArrayLike, lifted, wrap
 from .._core.context import context_for, listened
 from .._core.listeners import LISTENER
 from .._core.operands import as_array
@@ -24,7 +24,7 @@ from .._numpy.support import known
 from .rules.table import conjugate
 from .tape import Step, Tape, backward
 from .tracing import SHARED, lowered, overlay, traced
-from .trees import leaves_of, matched, rebuilt
+from .trees import leaves_of, mapped, matched, rebuilt
 
 Numbers = int | Sequence[int]
 
@@ -44,65 +44,75 @@ def _handed_back(x: Array, is_native: bool) -> Any:
     return x.native if is_native and x._ctx.below is None and not x._ctx.recorder() else x
 
 
+def _checked(name: str, argnums: Any, count: int) -> Any:
+    numbers = [*map(index, argnums if isinstance(argnums, (tuple, list, range)) else (argnums,))]
+    if any(not -count <= n < count for n in numbers):
+        raise TypeError(f"{name}() has argnums={argnums}, but got {count} positional arguments.")
+    if len({n % count for n in numbers}) < len(numbers):
+        raise ValueError(f"{name}() has argnums={argnums}, which names an argument twice.")
+    return numbers
+
+
 class _Run:
     """One call of a function on a tape."""
 
     def __init__(
         self, name: str, function: Any, args: Any, kwargs: Any, argnums: Numbers, has_aux: bool
     ) -> None:
-        self.name, self.is_single = name, not isinstance(argnums, (tuple, list, range))
-        numbers = [index(n) for n in ((argnums,) if self.is_single else argnums)]  # type: ignore[union-attr, arg-type]
-        if any(not -len(args) <= n < len(args) for n in numbers):
-            raise TypeError(f"{name}() has argnums={argnums}, but got {len(args)} positional arguments.")
-        if len(numbers) > 1 and len({n % len(args) for n in numbers}) < len(numbers):
-            raise ValueError(f"{name}() has argnums={argnums}, which names an argument twice.")
+        self.name, self.is_single, self.is_native = name, not isinstance(argnums, (tuple, list, range)), False
+        numbers = (0,) if argnums == 0 and args else _checked(name, argnums, len(args))
         tape = self.tape = Tape(LISTENER.get(), overlay)
-        self.trees, given = tuple([args[n] for n in numbers]), list(args)
         self.sources: list[tuple[Array, bool]] = []
         self.inputs: list[Step] = []
-        for n in numbers:
-            given[n] = rebuilt(args[n], iter([self._input(leaf, n, args) for leaf in leaves_of(args[n])]))
-        self.is_native = any(is_native for _, is_native in self.sources)
+        self.outputs: list[tuple[Array, Any]] = []
+        self.trees: list[Any] = []
+        self._args, given = args, list(args)
+        for self._number in numbers:
+            given[self._number] = mapped(self._input, args[self._number])
+            self.trees.append(args[self._number])
         try:
-            self.result, self.aux = listened(tape, function, *given, **kwargs), None
+            result, self.aux = listened(tape, function, *given, **kwargs), None
             if has_aux:
-                if not isinstance(self.result, (tuple, list)) or len(self.result) != 2:
+                if not isinstance(result, (tuple, list)) or len(result) != 2:
                     raise TypeError(f"{name}() has has_aux=True, so the function must return (result, aux).")
-                self.result, aux = self.result
-                self.aux = rebuilt(aux, iter([self._beside(leaf) for leaf in leaves_of(aux)]))
-            self.outputs = [self._output(leaf) for leaf in leaves_of(self.result)]
-            self.result = rebuilt(self.result, iter([None] * len(self.outputs)))
+                result, self.aux = result[0], mapped(self._beside, result[1])
+            self.result = mapped(self._output, result)
+            """The structure of the result, with None for each leaf."""
         finally:
             tape.is_live, self.steps, tape.steps = False, tape.steps, []
 
-    def _input(self, leaf: Any, number: int, args: Any) -> Any:
+    def _input(self, leaf: Any) -> Any:
         if leaf is None:
             return None
         x = leaf if type(leaf) is Array else adopt(leaf)
+        is_native, tape = x is not leaf and x is not None, self.tape
         if x is None and isinstance(leaf, (float, complex, np.inexact)):
-            arrays = [as_array(one) for one in leaves_of(args) if type(one) is Array or _is_native(one)]
+            arrays = [as_array(one) for one in leaves_of(self._args) if type(one) is Array or _is_native(one)]
             x = xp.full((), leaf, getattr(leaf, "dtype", None), device=arrays[0].device if arrays else None)
             x._link = SCALAR
         if x is None or x._ctx.dtypes[x._native.dtype].kind not in "fc":
             found = f"the {type(leaf).__name__} {leaf!r}" if x is None else f"an array of {x.dtype}"
             raise TypeError(
-                f"{self.name}() needs floating values in argument {number}, but it holds {found}. "
+                f"{self.name}() needs floating values in argument {self._number}, but it holds {found}. "
                 "Cast it, as in 3.0 or x.astype(float), or leave it out of argnums."
             )
-        tape = self.tape
-        x = lowered(known(x) if x._ctx.is_lazy else x, tape.level)[0]
         ctx = overlay(x._ctx, tape.level)
-        value = lifted(x, ctx)._native.value  # type: ignore[attr-defined]
-        self.sources.append((x, type(leaf) is not Array and _is_native(leaf)))
-        self.inputs.append(Step(tape, value.shape, []))
-        return wrap(traced(value, self.inputs[-1], -1, SHARED), ctx, same_kind(x))
+        value: Any = x._native
+        if x._ctx is not ctx.below or type(value) is not x._ctx.plain_type:
+            x = lowered(known(x), tape.level)[0]
+            value = lifted(x, ctx)._native
+            value = value.value
+        self.is_native |= is_native
+        self.sources.append((x, is_native))
+        self.inputs.append(step := Step(tape, value.shape, ()))
+        return wrap(traced(value, step, -1, SHARED), ctx, SCALAR if x._link is SCALAR else PLAIN)
 
     def _beside(self, leaf: Any) -> Any:
         return (
             _handed_back(lowered(leaf, self.tape.level)[0], self.is_native) if type(leaf) is Array else leaf
         )
 
-    def _output(self, leaf: Any) -> tuple[Array, Any]:
+    def _output(self, leaf: Any) -> None:
         if type(leaf) is not Array:
             if not (_is_native(leaf) or isinstance(leaf, (int, float, complex, np.number))):
                 raise TypeError(
@@ -112,7 +122,7 @@ class _Run:
             leaf = as_array(leaf) if _is_native(leaf) else xp.full((), leaf, device=ctx.device)
         x, handle = lowered(leaf, self.tape.level)
         is_ours = handle is not None and handle.step is not None and handle.step.tape is self.tape
-        return x, handle.step if is_ours else None
+        self.outputs.append((x, handle.step if is_ours else None))
 
     def pulled_back(self, seeds: list[tuple[Step | None, Array]], once: bool) -> list[Array]:
         """Return the gradient of each input leaf, in Torch's convention."""
@@ -121,21 +131,19 @@ class _Run:
         results = []
         for g, (x, _) in zip(found, self.sources, strict=True):
             g = xp.zeros(x.shape, x.dtype, device=x.device) if g is None else conjugate(g)
-            if g._link:
-                g = g.copy()
-            g._link = same_kind(x)
-            results.append(lowered(g, self.tape.level)[0])
+            if g._link or g._ctx.below is not None:
+                g = lowered(g.copy() if g._link else g, self.tape.level)[0]
+            g._link = SCALAR if x._link is SCALAR else PLAIN
+            results.append(g)
         return results
 
     def like_the_arguments(self, gradients: list[Array]) -> Any:
         """Return gradients in the structure and the wrapping of the arguments."""
-        parts = iter(
-            [_handed_back(g, native) for g, (_, native) in zip(gradients, self.sources, strict=True)]
-        )
-        trees = rebuilt(
-            self.trees, iter([leaf if leaf is None else next(parts) for leaf in leaves_of(self.trees)])
-        )
-        return trees[0] if self.is_single else trees
+        parts = iter(gradients)
+        if self.is_native:
+            parts = map(_handed_back, gradients, [is_native for _, is_native in self.sources])
+        trees = self.trees[0] if self.is_single else tuple(self.trees)
+        return mapped(lambda leaf: leaf if leaf is None else next(parts), trees)
 
 
 def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: Any, kwargs: Any) -> Any:

@@ -34,6 +34,7 @@ tracks_gradient with_known_shape""".split()
 _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
+_PLAIN = frozenset((bool, int, float, complex, slice, tuple))
 _INDEX = Primitive("index")
 _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
 
@@ -136,14 +137,38 @@ class Recorder(Listener):
             if name in _NESTING:
                 return self.add(ctx, row, kernel, args, options, listened(None, kernel, *args, **options))
         if name == "getitem" or name == "setitem":
-            key = args[1]
-            if type(key) is tuple:
-                for part in key:
-                    if type(part) is not int and type(part) is not slice:
-                        key = self._plain_key(ctx, key, name)
-                        break
-            return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
-        return self.add(ctx, row, kernel, args, options, kernel(*args, **options))
+            for part in args[1] if type(args[1]) is tuple else ():
+                if type(part) is not int and type(part) is not slice:
+                    key = self._plain_key(ctx, args[1], name)
+                    return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
+        elif not row.arity or row.writes or name in VIEWS:
+            return self.add(ctx, row, kernel, args, options, kernel(*args, **options))
+        return self._add_usual(ctx, row, kernel, args, kernel(*args))
+
+    def _add_usual(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, result: Any) -> Any:
+        """The quick way for an elementwise call or a basic key, on arrays that are known already."""
+        known, given = self._known, args
+        operands: tuple[Value, ...] = ()
+        for i, x in enumerate(args):
+            if type(x) is ctx.array_type:
+                value = known.get(id(x))
+                if value is None or value.ref() is not x:
+                    return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
+                operands += (value,)
+                given = (*given[:i], value, *given[i + 1 :])
+            elif type(x) not in _PLAIN:
+                return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
+        if len(self.operations) >= LONGEST or not (operands and ctx.has_views):
+            return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
+        operation = Operation(ctx, row, kernel, given, _NO_OPTIONS, operands if given != operands else given)
+        self.operations.append(operation)
+        if row.writes:
+            operation.writes = operands[0].root.is_written = True
+            return result
+        result = result if type(result) is ctx.array_type else ctx.box(result)
+        value = known[id(result)] = Value(result, operands[0] if result.ndim and not row.arity else None)
+        value.ref, operation.results = weakref.ref(result), (value,)
+        return result
 
     def _plain_key(self, ctx: Context, key: tuple[Any, ...], name: str) -> tuple[Any, ...]:
         if name == "getitem" and any(hasattr(x, "dtype") and ctx.dtypes[x.dtype].kind == "b" for x in key):
@@ -201,8 +226,12 @@ class Recorder(Listener):
         name, operands = operation.row.name, operation.operands
         if not operands or name not in VIEWS or (name == "einsum" and len(operands) > 1):
             return None
-        if name == "getitem" and not result.ndim and type(operation.args[1]) is int:
-            return None
+        if name == "getitem":
+            key = operation.args[1]
+            if not (result.ndim or key is ... or (type(key) is tuple and ... in key)):
+                return None
+            if len(operands) > 1 and any(x.shape for x in operands[1:]):
+                return None
         if name in ("broadcast_arrays", "composite", "foreign", "materialize"):
             for operand in operands:
                 operand.root.is_shared = True

@@ -53,7 +53,7 @@ class Record:
     def __init__(self, strict: bool) -> None:
         self.recorder = Recorder(strict)
         self.reason: str | None = None
-        self.is_partial = self.writes = False
+        self.is_partial = self.writes = self.unwraps = False
         self.guards: list[tuple[Path, Any]] = []
         self.paths: list[tuple[list[Path], Any]] = []
         """For each array from outside, all the ways to it, and its signature."""
@@ -276,8 +276,9 @@ class Record:
             current(x._native) if x._link else settled(x) if self.writes else x._native for x in inputs
         ]
         natives = (self.program or self.compiled())(*handles, *self.held)
-        for place, i in enumerate(self.changed):
-            _write_back(inputs[i], natives[place])
+        if self.changed:
+            for place, i in enumerate(self.changed):
+                _write_back(inputs[i], natives[place])
         return self._assembled(inputs, natives)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from .._backends.engines import Engine, Operation, Run, Value, called
+from .._backends.engines import Engine, Operation, Run, Value, called, frozen
 from .._core.context import Context
 from .._rules.declaring import Kernel
 from . import passes
@@ -36,19 +36,25 @@ class Program:
         self.runs = Counter([self._described(step) for step in steps if isinstance(step, Run)])
 
         self._places = {value: place for place, value in enumerate(inputs)}
-        self._registers: list[Any] = [None] * (len(inputs) + 1)
-        self._nowhere = len(inputs)
-        self._constants: dict[int, int] = {}
-        self._code: list[tuple[int, Any, int, int, int, int]] = []
+        self._nowhere, self._variables = len(inputs), [*range(len(inputs) + 1)]
+        self._registers: list[Any] = [None] * len(self._variables)
+        """The constants, with None in the places of the variables."""
+        self._known: dict[Any, int] = {}
+        self._code: list[Any] = []
         self._written = passes.written_memory(operations)
         self._viewed = {x.root for operation in operations for x in operation.results if x.root is not x}
         self._lay_out(steps, {*inputs, *results})
         self._results = [self._place(value) for value in results]
-        self._spare = self._registers[len(inputs) :]
-        del self._places, self._registers, self._constants, self._written, self._viewed
+        self._idle: list[list[Any]] = []
+        """Lists of registers that no call is using, with their constants in place."""
+        del self._places, self._known, self._written, self._viewed
 
     def __call__(self, *inputs: Any) -> list[Any]:
-        r = [*inputs, *self._spare]
+        try:
+            r = self._idle.pop()
+        except IndexError:
+            r = self._registers.copy()
+        r[: self._nowhere] = inputs
         try:
             for count, function, a, b, c, out in self._code:
                 if count == 2:
@@ -63,7 +69,11 @@ class Program:
                     r[out] = function(r)
         except Exception as error:
             self.contexts[-1].reraise(error)
-        return [r[place] for place in self._results]
+        results = [r[place] for place in self._results] if self._results else []
+        for place in self._variables:
+            r[place] = None
+        self._idle.append(r)
+        return results
 
     def _described(self, run: Run) -> str:
         names = ", ".join([operation.row.name for operation in run.operations[:12]])
@@ -75,14 +85,17 @@ class Program:
             if x.constant is None:
                 return self._places[x]
             x = x.constant
-        if id(x) not in self._constants:
-            self._constants[id(x)] = len(self._registers)
+        key = id(x) if hasattr(x, "ndim") or callable(x) else frozen(x)
+        place = self._known.get(key := (type(x), key))
+        if place is None:
+            place = self._known[key] = len(self._registers)
             self._registers.append(x)
-        return self._constants[id(x)]
+        return place
 
     def _lay_out(self, steps: list[Operation | Run], lasting: set[Value]) -> None:
         last = {x: step for step in steps for x in (step.inputs if isinstance(step, Run) else step.operands)}
         free: list[int] = []
+        lines: dict[Any, Any] = {}  # a loop repeats them, and runs faster if they stay in the cache
         for step in steps:
             operands, results = (
                 (step.inputs, step.outputs) if isinstance(step, Run) else (step.operands, step.results)
@@ -98,14 +111,17 @@ class Program:
             free += freed
             for x in results:
                 if not free:
+                    free.append(len(self._registers))
+                    self._variables += free
                     self._registers.append(None)
-                self._places[x] = free.pop() if free else len(self._registers) - 1
+                self._places[x] = free.pop()
             outs = [self._places[x] for x in results]
             if isinstance(step, Run) or step.is_several:
                 function, out = functools.partial(_into, function, outs), self._nowhere
             else:
                 out = outs[0] if outs else self._nowhere
-            self._code.append((count, function, *[*places, 0, 0, 0][:3], out))  # type: ignore[arg-type]
+            line = (count, function, *[*places, 0, 0, 0][:3], out)
+            self._code.append(lines.setdefault(line, line))
             for place in [*large, *[self._nowhere] * (not results and bool(large))]:
                 if place not in outs:
                     self._code.append((_CLEAR, None, 0, 0, 0, place))

@@ -158,7 +158,9 @@ class Surroundings:
     def _visit_attributes(self, path: Path, thing: Any, names: set[str]) -> None:
         """No code is run: a property is searched as a function, and not read."""
         own = getattr(thing, "__dict__", {})
-        for name in sorted({*names, *{"__wrapped__"} & own.keys(), *getattr(type(thing), "__dataclass_fields__", ())}):
+        for name in sorted(
+            {*names, *{"__wrapped__"} & own.keys(), *getattr(type(thing), "__dataclass_fields__", ())}
+        ):
             member = next((vars(cls)[name] for cls in type(thing).__mro__ if name in vars(cls)), MISSING)
             function = getattr(member, "fget", None) or getattr(member, "__func__", member)
             if isinstance(function, FunctionType):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,10 @@ from .._core.array import Array, wrap
 from .._core.context import Context, current
 from .._core.listeners import Listener
 from .._core.operands import gather
+from .._core.reductions import reduce
 from .._numpy import ufuncs
 from .._rules.declaring import Handle, Kernel, Primitive
-from .._rules.primitives import VIEWS
+from .._rules.primitives import VIEWS, Primitives
 from .rules.table import MASKED, Cleared, Rule, Scattered
 
 _clock = itertools.count(1)
@@ -31,7 +32,7 @@ class Step:
 
     __slots__ = ("links", "shape", "tape")
 
-    def __init__(self, tape: Tape, shape: Any, links: list[tuple[Rule, Step, list[Any]]]) -> None:
+    def __init__(self, tape: Tape, shape: Any, links: Sequence[tuple[Rule, Step, Sequence[Any]]]) -> None:
         self.tape, self.shape, self.links = tape, shape, links
         """Each link has a rule, the operand's step, and what the rule needs. No shape means several values."""
         tape.steps.append(self)
@@ -143,7 +144,7 @@ def _summed_to(g: Array, shape: tuple[int, ...]) -> Array:
     if extra < 0:  # a value may have leading axes of length one that its place lacks
         return _summed_to(g[(None,) * -extra], shape) if own != shape[-extra:] else xp.reshape(g, shape)
     if own[extra:] == shape:
-        return xp.sum(g, 0 if extra == 1 else tuple(range(extra)))
+        return reduce(Primitives.sum, g, 0 if extra == 1 else tuple(range(extra)), False)
     axes = (*range(extra), *[extra + i for i, length in enumerate(shape) if length != own[extra + i]])
     return xp.reshape(xp.sum(g, axes), shape)
 
@@ -165,7 +166,7 @@ def backward(steps: list[Step], seeds: list[tuple[Step, Array]], wanted: list[St
         for step in reversed(steps):
             links = step.links
             if once:
-                step.links = []
+                step.links = ()
             if not links or step not in pending:
                 continue
             g, masking, is_own = pending.pop(step)
@@ -176,13 +177,16 @@ def backward(steps: list[Step], seeds: list[tuple[Step, Array]], wanted: list[St
                     part = rule.function(g, *saved)
                     if masking and rule.is_scaling and part is not None:
                         part = _unless_unused(part, g)
-                if part is not None:
-                    if type(part) is Cleared:
-                        g = g if is_own else _fresh(g)
-                        g[part.key] = 0
-                        part = g
-                    is_new = rule.is_new or (part is g and is_own and len(links) == 1)
-                    _deposit(pending, source, part, masking if masking > rule.masks else rule.masks, is_new)
+                if type(part) is Cleared:
+                    g = g if is_own else _fresh(g)
+                    g[part.key] = 0
+                    part = g
+                is_new = rule.is_new or (part is g and is_own and len(links) == 1)
+                masks = masking if masking > rule.masks else rule.masks
+                if type(part) is Array and source not in pending and part._native.shape == source.shape:
+                    pending[source] = [part, masks, is_new]
+                elif part is not None:
+                    _deposit(pending, source, part, masks, is_new)
     found = [pending.get(step) for step in wanted]
     return [entry and (entry[0] if entry[2] else _fresh(entry[0])) for entry in found]
 

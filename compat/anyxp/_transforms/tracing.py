@@ -14,9 +14,10 @@ from anyxp_devices import Device
 from .._core.array import PLAIN, Array, lifted, new, same_kind, wrap
 from .._core.context import Context, Following, Overlay, context_of, current
 from .._core.listeners import LISTENER
-from .._rules.declaring import Handle, Kernel, Primitive
+from .._core.views import View
+from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive
 from .rules import CONSTANT, EXPANSIONS, REFUSED, RULES
-from .rules.table import Need, Rule, component
+from .rules.table import OUT, SHAPE, Need, Rule, component
 from .tape import Step, Tape, shares_memory
 
 _COPIED_UP_TO = 2**11
@@ -75,6 +76,7 @@ class TapeContext(Overlay):
         self._floating = frozenset(native for native, dtype in below.dtypes.items() if dtype.kind in "fc")
         self._copies_to_write = below.has_views or self.level > 1
         super().__init__(below)
+        self._plain_copy = below.guarded(PRIMITIVES["copy"], self._backend.copy)
         self.array_type, self.has_autograd = Traced, False
 
     def on(self, device: Device) -> Context:
@@ -84,7 +86,7 @@ class TapeContext(Overlay):
         if self.level > 1:
             return traced(_pinned(x), None, x.born, LIFTED)
         tape = LISTENER.get()
-        return traced(x, None, tape.birth(x) if type(tape) is Tape else 0, LIFTED)
+        return traced(x, None, tape.birth(x) if type(tape) is Tape and tape.made else 0, LIFTED)
 
     def written(self, outcome: Any, home: Context) -> tuple[Handle, Context]:
         if self is home or outcome.origin != LIFTED:
@@ -141,6 +143,51 @@ class TapeContext(Overlay):
                 _share(out, given[name == "einsum"], name)
             if out.dtype in floating:
                 out.step = Step(tape, out.shape, self._links(primitive, given, options, out, live))
+            return out
+
+        places = [need.place for rule in (rules or {}).values() for need in rule.needs]
+        if not (is_simple and (primitive.arity or name == "matmul")) or may_share or None in places:
+            return call
+        return self._of_few_operands(primitive, inner, call)
+
+    def _of_few_operands(self, primitive: Primitive, inner: Kernel, general: Kernel) -> Kernel:
+        """Return the quick way for the usual call: one or two operands, of which none is a view."""
+        first, second = RULES[primitive.name].get(0), RULES[primitive.name].get(1)
+        below, kept, is_nested = self.below, self.kept, self.level > 1
+        usual = {below.array_type, *below.scalar_types}
+
+        def call(x: Any, y: Any = None) -> Any:
+            a, of_x = (x.value, x.step) if type(x) is Traced else (x, None)
+            b, of_y = (y.value, y.step) if type(y) is Traced else (y, None)
+            step = of_x or of_y
+            if step is None or type(a) is View or type(b) is View:
+                return general(x) if y is None else general(x, y)
+            tape = step.tape
+            if (
+                not tape.is_live
+                or (of_y is not None and of_y.tape is not tape)
+                or (tape.recorder and not is_nested)
+            ):
+                return general(x) if y is None else general(x, y)
+            value = inner(a) if y is None else inner(a, b)
+            out = new(Traced)
+            out.value = value = value if type(value) in usual else below.box(value)
+            out.dtype, out.shape, out.ndim = value.dtype, value.shape, value.ndim
+            out.born, out.origin, out.buffer = tape.began, OWN, None
+            links: tuple[Any, ...] = ()
+            rule: Any
+            for rule, source in ((first, of_x), (second, of_y)):
+                if source is not None:
+                    saved: tuple[Any, ...] = ()
+                    for need in rule.needs:
+                        place = need.place
+                        saved += (
+                            source.shape
+                            if place == SHAPE
+                            else kept(out if place == OUT else y if place else x, tape),
+                        )
+                    links += ((rule, source, saved),)
+            out.step = Step(tape, out.shape, links)
             return out
 
         return call
@@ -289,16 +336,10 @@ class TapeContext(Overlay):
                 out._native = self._copied(x.value)
         elif x.origin != OWN and self._copies_to_write and type(x.value) not in self.below.scalar_types:
             if x.born >= 0 and tape.recorder is None and math.prod(x.shape) <= _COPIED_UP_TO:
-                out._native = self._copied(x.value) if self.level > 1 else self._copy_unheard(x.value)
+                out._native = self._copied(x.value) if self.level > 1 else self._plain_copy(x.value)
             else:
                 tape.borrowed.append(out)
         return out
-
-    def _copy_unheard(self, value: Any) -> Any:
-        return self.below.guarded(_COPY, self._backend.copy)(value)
-
-
-_COPY = Primitive("copy")
 
 
 def _opened(x: Any, position: Any, live: list[Any], place: int | None = None) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 CONTAINERS = (tuple, list, dict)
@@ -34,6 +34,13 @@ def rebuilt(tree: Any, leaves: Iterator[Any]) -> Any:
         return result
     parts = [rebuilt(part, leaves) if isinstance(part, CONTAINERS) else next(leaves) for part in tree]
     return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)
+
+
+def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Return new containers that hold what a function gives for each leaf."""
+    if type(tree) is tuple or type(tree) is list:
+        return type(tree)([mapped(function, x) if isinstance(x, CONTAINERS) else function(x) for x in tree])
+    return rebuilt(tree, map(function, leaves_of(tree))) if isinstance(tree, CONTAINERS) else function(tree)
 
 
 def matched(model: Any, tree: Any, what: str) -> list[Any]:

@@ -38,7 +38,8 @@ def test_the_list_of_calls_is_whole():
         prefix + name
         for prefix, module in (("", xp), ("linalg.", xp.linalg), ("fft.", xp.fft), ("special.", xp.special))
         for name, function in functions(module).items()
-        if re.search(r"^(tuple\[|\w+Result\[)?Array\b", str(function.__annotations__.get("return"))) and id(function) not in called
+        if re.search(r"^(tuple\[|\w+Result\[)?Array\b", str(function.__annotations__.get("return")))
+        and id(function) not in called
     }
     assert found == set()
 

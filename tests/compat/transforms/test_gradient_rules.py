@@ -46,7 +46,9 @@ square tan tanh divide pow angle linalg.inv linalg.vector_norm vdot cov convolve
 CASES = {call: False for path, call in CALLS.items() if path not in REFUSALS | NO_SLOPE}
 for _path in "cholesky eig eigh eigvalsh".split():  # a typical call is not of a smooth function of any matrix
     del CASES[CALLS[f"linalg.{_path}"]]
-CASES = [(call.replace("xp.", "m."), False) for call in CASES if re.search(rf"\b({'|'.join(FLOATING)})\b", call)]
+CASES = [
+    (call.replace("xp.", "m."), False) for call in CASES if re.search(rf"\b({'|'.join(FLOATING)})\b", call)
+]
 CASES += [(call.strip(), kind) for call in re.split("; |\n", MORE.strip()) for kind in (False, True)]
 CASES += [(CALLS[path].replace("xp.", "m."), True) for path in OF_COMPLEX]
 
@@ -56,8 +58,13 @@ def as_loss(call, is_complex, device):
     rng, hosts = np.random.default_rng(1), operands(4)
     hosts["table"] = np.linspace(0.05, 0.95, 4)
     used = [name for name in FLOATING if re.search(rf"\b{name}\b", call)]
-    start = {name: hosts[name] + 0.1j * rng.random(hosts[name].shape) if is_complex else hosts[name] for name in used}
-    way = {name: rng.normal(size=x.shape) * (1 + 0.5j if x.dtype.kind == "c" else 1) for name, x in start.items()}
+    start = {
+        name: hosts[name] + 0.1j * rng.random(hosts[name].shape) if is_complex else hosts[name]
+        for name in used
+    }
+    way = {
+        name: rng.normal(size=x.shape) * (1 + 0.5j if x.dtype.kind == "c" else 1) for name, x in start.items()
+    }
     fixed = xp.send(hosts, device) | {"m": xp}
 
     def loss(given):
@@ -69,7 +76,9 @@ def as_loss(call, is_complex, device):
             if type(y) is xp.Array and y.dtype.kind in "fc":
                 y = xp.materialize(y).ravel()
                 y = xp.where(xp.isnan(y), 0, y)
-                weights = xp.cos(xp.arange(y.size, device=device) + 1.0) * (1 + 2j if y.dtype.kind == "c" else 1)
+                weights = xp.cos(xp.arange(y.size, device=device) + 1.0) * (
+                    1 + 2j if y.dtype.kind == "c" else 1
+                )
                 total = total + xp.sum(xp.real(weights * y) + 0.1 * xp.real(y * y))
         return total
 
@@ -89,10 +98,15 @@ def check(call, is_complex, device):
     for function in (loss, slope)[: 1 if device.backend in SLOW else 2]:
         ends = [function({name: x + h * way[name] for name, x in start.items()}) for h in (1e-7, -1e-7)]
         value, gradient = xp.value_and_grad(function)(start)
-        assert all((g.shape, g.dtype, g.device) == (start[k].shape, start[k].dtype, device) for k, g in gradient.items())
+        assert all(
+            (g.shape, g.dtype, g.device) == (start[k].shape, start[k].dtype, device)
+            for k, g in gradient.items()
+        )
         assert float(value) == pytest.approx(float(function(start)), rel=1e-9, abs=1e-9)
         margin = 1e-6 * (1 + abs(float(value)))
-        assert float(along(gradient, way)) == pytest.approx(float(ends[0] - ends[1]) / 2e-7, rel=1e-4, abs=margin)
+        assert float(along(gradient, way)) == pytest.approx(
+            float(ends[0] - ends[1]) / 2e-7, rel=1e-4, abs=margin
+        )
 
 
 @pytest.mark.parametrize("start", range(0, len(CASES), 16))
@@ -118,4 +132,6 @@ def test_every_primitive_that_takes_a_floating_array_is_accounted_for():
     from_nothing = "arange asarray empty eye from_dlpack from_numpy full linspace adopt".split()
     leaving = "to_numpy export dlpack_device".split()
     known = {*RULES, *EXPANSIONS, *CONSTANT, *REFUSED, *from_nothing, *leaving}
-    assert [n for n, row in PRIMITIVES.items() if "f" in row.kinds and not row.definition and n not in known] == []
+    assert [
+        n for n, row in PRIMITIVES.items() if "f" in row.kinds and not row.definition and n not in known
+    ] == []

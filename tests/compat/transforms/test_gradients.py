@@ -15,7 +15,9 @@ from support import assert_same, inf, nan
 
 
 def gradient(function, values, device, **options):
-    return xp.grad(lambda x: xp.sum(function(x)), **options)(xp.asarray(values, float, device=device)).tolist()
+    return xp.grad(lambda x: xp.sum(function(x)), **options)(
+        xp.asarray(values, float, device=device)
+    ).tolist()
 
 
 @pytest.mark.parametrize(
@@ -37,7 +39,11 @@ def gradient(function, values, device, **options):
         (lambda x: (1 / x)[x != 0], [0, 2], [0, -0.25]),
         (lambda x: xp.nansum(x * xp.asarray([nan, 2], device=x.device)), [1, 1], [0, 2]),
         (lambda x: (xp.asarray([[nan, inf], [1, 2]], device=x.device) @ x)[1], [1, 1], [1, 2]),
-        (lambda x: xp.einsum("ij,j", xp.asarray([[nan, inf], [1, 2]], device=x.device), x)[1], [1, 1], [1, 2]),
+        (
+            lambda x: xp.einsum("ij,j", xp.asarray([[nan, inf], [1, 2]], device=x.device), x)[1],
+            [1, 1],
+            [1, 2],
+        ),
         (lambda x: xp.std(x, 1)[1] + xp.linalg.norm(x, axis=1)[1], [[nan, 1], [0, 2]], [[0, 0], [-0.5, 1.5]]),
         (xp.vectorize(lambda t: t * t if t > 0 else -t), [3, -1], [6, -1]),
         (lambda x: xp.stop_gradient(x) * x, [3], [3]),
@@ -67,7 +73,9 @@ def test_scipy_minimizes_with_plain_arrays():
     def f(x):
         return xp.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
 
-    assert scipy.optimize.minimize(xp.value_and_grad(f), np.zeros(3), jac=True).x == pytest.approx(1, abs=1e-5)
+    assert scipy.optimize.minimize(xp.value_and_grad(f), np.zeros(3), jac=True).x == pytest.approx(
+        1, abs=1e-5
+    )
     start = np.array([0.3, -1.0, 2.0])
     np.testing.assert_allclose(xp.hessian(f)(start), scipy.optimize.rosen_hess(start), 1e-13)
 
@@ -108,7 +116,11 @@ def through_views(x, start):
 @pytest.mark.parametrize("how", ["zeros", "copy", "product"])
 def test_writes_are_differentiated(how, device):
     outside = xp.zeros(3, device=device)
-    start = {"zeros": lambda: xp.zeros(3, device=device), "copy": outside.copy, "product": lambda: outside * 2}[how]
+    start = {
+        "zeros": lambda: xp.zeros(3, device=device),
+        "copy": outside.copy,
+        "product": lambda: outside * 2,
+    }[how]
     assert gradient(lambda x: through_views(x, start), [1, 2, 3], device) == [24, 6 + 128, 4]
     assert outside.tolist() == [0, 0, 0]
 
@@ -157,7 +169,7 @@ def test_mistakes_are_named(action, text, device):
     with pytest.raises((TypeError, ValueError, BufferError), match=text):
         xp.grad(action)(xp.ones(2, device=device), out)
     assert out.tolist() == [0, 0]
-    with pytest.raises(TypeError, match="argument 0.*int64"):
+    with pytest.raises(TypeError, match=r"argument 0.*int64"):
         xp.grad(xp.sum)(xp.arange(2, device=device))
 
 
@@ -230,7 +242,9 @@ def test_a_custom_rule_is_used_at_every_level():
 def test_on_dask_the_gradient_stays_lazy_and_in_chunks():
     with dask.config.set({"array.chunk-size": "8kB", "anyxp.max-chunk-size": "16kB"}):
         x = xp.linspace(0, 1, 10_000, device="dask")
-        with dask.config.set(scheduler=None, callbacks={(lambda graph: pytest.fail("computed"), *[None] * 4)}):
+        with dask.config.set(
+            scheduler=None, callbacks={(lambda graph: pytest.fail("computed"), *[None] * 4)}
+        ):
             found = xp.grad(lambda x: xp.mean(xp.where(x > 0.5, x * x, 0)) + xp.sum(x[1:] * x[:-1]))(x)
         assert max(found.native.chunks[0]) <= 1000
         assert float(found[-1]) == pytest.approx(2e-4 + 9998 / 9999)

@@ -34,7 +34,9 @@ def same_thrice(function, *makers, device="numpy", ulps=0):
         found = []
         for one in (function, jitted):
             rng = np.random.default_rng(seed)
-            args = [xp.asarray(rng.normal(size=m) if type(m) is tuple else m(rng), device=device) for m in makers]
+            args = [
+                xp.asarray(rng.normal(size=m) if type(m) is tuple else m(rng), device=device) for m in makers
+            ]
             found.append((*leaves(one(*args)), *args))
         for plain, result in zip(*found, strict=True):
             if plain is not None:
@@ -51,7 +53,9 @@ def test_every_function_replays_on_other_values(start, device, whole_blocks):
 
         def given(turn):
             names = scope(xp, device, 4)
-            return names | {name: xp.roll(names[name], turn) for name in ("a", "b", "gaps", "mask", "i", "j", "M")}
+            return names | {
+                name: xp.roll(names[name], turn) for name in ("a", "b", "gaps", "mask", "i", "j", "M")
+            }
 
         jitted = xp.jit(call, strict=path not in READS)
         with xp.using_device(device), warnings.catch_warnings(action="ignore", category=xp.JitWarning):
@@ -93,11 +97,17 @@ def in_place(a, b):
         (in_place, [(3, 50), (50,)], 0),
         (lambda a, b: xp.tanh(a.T) * b.T + b.T[0] - xp.clip(a.T, 0, 1), [(9, 13), (9, 1)], 0),
         (lambda a, b: a[::2, None] * b + a[1::2, None] ** 3, [(8, 5, 9), (3, 1, 9)], 0),
-        (lambda a, b: [(a * b).sum(), (a + b).mean(0), (a - b).max((0, 2)), (a > b).any()], [(19, 2, 3)] * 2, 16),
+        (
+            lambda a, b: [(a * b).sum(), (a + b).mean(0), (a - b).max((0, 2)), (a > b).any()],
+            [(19, 2, 3)] * 2,
+            16,
+        ),
     ],
 )
 def test_fused_runs_keep_the_answer(function, shapes, ulps, device):
-    text = same_thrice(function, *shapes, device=device, ulps=ulps if device.backend in ("numpy", "sim") else 256)
+    text = same_thrice(
+        function, *shapes, device=device, ulps=ulps if device.backend in ("numpy", "sim") else 256
+    )
     assert "block by block" in text or device.backend not in ("numpy", "sim")
 
 

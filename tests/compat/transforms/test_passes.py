@@ -22,7 +22,13 @@ def names(steps):
 
 def test_dead_code_goes_but_a_write_and_what_may_raise_stay():
     operations, results, _ = recorded(lambda x: (xp.sin(x), x.__iadd__(1), x[xp.argmax(x)], -x)[-1])
-    assert names(passes.drop_dead_code(operations, results)) == ["add", "argmax", "index", "getitem", "negative"]
+    assert names(passes.drop_dead_code(operations, results)) == [
+        "add",
+        "argmax",
+        "index",
+        "getitem",
+        "negative",
+    ]
 
 
 def test_a_repeat_is_merged_unless_a_write_came_between():
@@ -62,4 +68,4 @@ def test_a_run_passes_over_views_and_ends_at_a_write_or_a_total():
 def test_a_long_chain_needs_few_registers():
     operations, results, source = recorded(lambda x: sum([x] * 100, x))
     program = Program(operations, [source], results)
-    assert len(program._spare) <= 3 and program(xp.ones(4).native)[0].tolist() == [101] * 4
+    assert len(program._variables) <= 4 and program(xp.ones(4).native)[0].tolist() == [101] * 4

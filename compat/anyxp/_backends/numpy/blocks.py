@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -48,10 +48,15 @@ def as_ufunc(operation: Operation, ops: Any) -> tuple[Any, list[Any], Kernel] | 
     if not isinstance(ufunc, np.ufunc):
         return None
     if dtype.char in "fd" and name != "pow":  # a ufunc takes a 0-d array in half the time of a Python float
-        args = [np.array(x, dtype) if type(x) is float and abs(x) < 1e38 else x for x in args]
+        args = [_as_array(x.hex(), dtype) if type(x) is float and abs(x) < 1e38 else x for x in args]
     if name in ("maximum", "minimum"):
         return ufunc, args, lambda x1, x2, out: ufunc(x1, x2, out=out)
     return ufunc, args, ufunc
+
+
+@lru_cache(1024)
+def _as_array(number: str, dtype: Any) -> Native:
+    return np.array(float.fromhex(number), dtype)
 
 
 def _order(value: Value) -> list[int]:

@@ -12,7 +12,14 @@ from ..engines import Engine, Operation, Run, Value
 from .blocks import BlockPlan, as_ufunc
 
 _METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
+_sum: Any = np.add.reduce
+_WHOLE = {"axis": None, "keepdims": False}
 _REDUCING: dict[str, Any] = {"sum": np.add, "max": np.maximum, "min": np.minimum, "prod": np.multiply}
+
+
+def _is_dense(x: Value) -> bool:
+    size = x.dtype.itemsize
+    return x.strides in ((x.shape[1] * size, size), (size, x.shape[0] * size))
 
 
 class BlockEngine(Engine):
@@ -46,7 +53,13 @@ class BlockEngine(Engine):
         elif name == "matmul" and args[0].dtype == args[1].dtype and args[0].dtype.char in "fd":
             if len(args[0].shape) == len(args[1].shape) == 1:
                 return np.ndarray.dot, args
-            return np.matmul, args
+            is_small = all(
+                len(x.shape) == 2 and min(x.shape) > 1 and x.size <= 4096 and _is_dense(x) for x in args
+            )
+            return np.ndarray.dot if is_small else np.matmul, args  # which call the same routine
+        elif name == "mean" and args[0].dtype.char in "fd" and operation.options == _WHOLE and args[0].size:
+            operation.options, count = {}, args[0].size
+            return lambda x: _sum(x, None) / count, args
         elif name in _REDUCING and not operation.options.get("dtype") and not operation.options["keepdims"]:
             axis, operation.options = operation.options["axis"], {}
             return _REDUCING[name].reduce, [args[0], axis]

@@ -12,31 +12,31 @@ from ..._numpy.einstein import einsum
 from ..._numpy.support import counting, lying_along
 from ..._rules.shapes import many_axes
 from ..._standard import linalg
-from .table import RULES, Scattered, conjugate, define, expansion
+from .table import RULES, Scattered, conjugate, define, expansion, transposed
 
 
 def _stacked_as(x: Array, g: Array) -> Array:
-    return x if g.ndim == 2 else xp.broadcast_to(x, g.shape[:-2] + x.shape[-2:])
+    return x if g._native.ndim == 2 else xp.broadcast_to(x, g.shape[:-2] + x.shape[-2:])
 
 
 def _left(g: Array, mend: Any, x2: Array, shape: tuple[int, ...]) -> Any:
-    if x2.ndim == 1:
+    if x2._native.ndim == 1:
         return mend(g[..., None] * x2, g[..., None])
     g = g[..., None, :] if len(shape) == 1 else g
-    result = g @ mend(_stacked_as(x2, g), g, (-2,)).mT
+    result = g @ transposed(mend(_stacked_as(x2, g), g, (-2,)))
     return result[..., 0, :] if len(shape) == 1 else result
 
 
 def _right(g: Array, mend: Any, x1: Array, shape: tuple[int, ...]) -> Any:
-    if x1.ndim == 1:
+    if x1._native.ndim == 1:
         g, x1 = (g, x1) if len(shape) == 1 else (g[..., None, :], x1[:, None])
         return mend(x1 * g, g)
     if len(shape) == 1:
         return (g[..., None, :] @ mend(x1, g[..., None]))[..., 0, :]
-    if len(shape) == 2 and x1.ndim > 2:  # one product, and no stack of them to sum
+    if len(shape) == 2 and x1._native.ndim > 2:  # one product, and no stack of them to sum
         rows = math.prod(g.shape[:-1])
         x1, g = xp.reshape(x1, (rows, shape[0])), xp.reshape(g, (rows, shape[1]))
-    return mend(_stacked_as(x1, g), g, (-1,)).mT @ g
+    return transposed(mend(_stacked_as(x1, g), g, (-1,))) @ g
 
 
 define("matmul", _left, _right, is_new=True)

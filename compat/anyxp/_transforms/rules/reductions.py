@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ... import _standard as xp
-from ..._core.array import Array
+from ..._core.array import Array, settled, wrap
 from ..._numpy.support import along
 from ..._rules.shapes import Axes, many_axes, reduced_size
 from ..._standard import linalg
@@ -20,7 +20,8 @@ def _unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
 
 @rule("sum")
 def _sum(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
-    return xp.broadcast_to(_unreduced(g, axis, keepdims), shape)
+    ctx = g._ctx  # it is only read, so it needs no tie
+    return wrap(ctx.ops.broadcast_to(settled(_unreduced(g, axis, keepdims)), shape), ctx)
 
 
 @rule("mean")

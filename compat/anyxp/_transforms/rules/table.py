@@ -17,7 +17,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from ... import _standard as xp
-from ..._core.array import Array
+from ..._core.array import Array, wrap
 from ..._rules import dtypes as dt
 from ..._rules.declaring import PRIMITIVES, Kernel
 from ..._rules.primitives import Primitives
@@ -29,11 +29,16 @@ KINKED, MASKED = 1, 2
 elementwise ones."""
 
 
+OUT, SHAPE = -1, -2
+
+
 class Need:
     """One thing that is saved for a rule. Without `get`, it is the result."""
 
-    def __init__(self, get: Any, is_particular: bool = False) -> None:
+    def __init__(self, get: Any, is_particular: bool = False, place: int | None = None) -> None:
         self.get, self.is_particular = get, is_particular
+        self.place = place
+        """Its position among the arguments, or `OUT` or `SHAPE`, for those who can do without `get`."""
 
 
 class Rule:
@@ -88,8 +93,8 @@ def _operand(args: Any, options: Any, position: Any, place: Any) -> Any:
 
 
 _COMMON = {
-    "out": Need(None),
-    "shape": Need(lambda *at: tuple(_operand(*at).shape), True),
+    "out": Need(None, place=OUT),
+    "shape": Need(lambda *at: tuple(_operand(*at).shape), True, SHAPE),
     "own_dtype": Need(lambda *at: dt.as_dtype(_operand(*at).dtype), True),
     "own_device": Need(lambda args, _: args[3]),
     "place": Need(lambda args, options, position, place: position if place is None else place, True),
@@ -113,7 +118,7 @@ def _need(name: str, parameter: str) -> Need:
     if parameter in _COMMON:
         return _COMMON[parameter]
     i, default = list(parameters).index(parameter), parameters[parameter]
-    return Need(lambda args, options: args[i] if i < len(args) else options.get(parameter, default))
+    return Need(lambda args, options: args[i] if i < len(args) else options.get(parameter, default), place=i)
 
 
 def define(names: str, *functions: Kernel | None, **traits: Any) -> None:
@@ -144,6 +149,11 @@ def expansion(function: F) -> F:
     """Have the primitive of this name run as this composite wherever it is differentiated."""
     EXPANSIONS[function.__name__.lstrip("_")] = function
     return function
+
+
+def transposed(x: Array) -> Array:
+    """Return `x.mT` to be read once, which needs no tie."""
+    return wrap(x._ctx.ops.matrix_transpose(x._native), x._ctx)
 
 
 def conjugate(x: Array) -> Array:
