@@ -6,7 +6,7 @@ READY := .venv/ready
 .PHONY: demo test test-cupy test-gpu lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
-	$(BIN)/python docs/examples/digits.py
+	$(BIN)/python docs/examples/heat.py
 
 test: $(READY)-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal

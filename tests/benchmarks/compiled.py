@@ -110,7 +110,7 @@ def _call(who, function, a, b):
 
 
 def _against_numpy(who, function, a, b):
-    """Return the times of a later call and of the first two over NumPy's, or None if the program is refused."""
+    """Return the times of a later call and of the first two over NumPy's, or None if a peer refuses."""
     try:
         call = _call(who, function, a, b)
         first, second = timeit.repeat(call, number=1, repeat=2)

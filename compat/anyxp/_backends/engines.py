@@ -18,7 +18,8 @@ class Value:
     __slots__ = ("_root", "constant", "dtype", "is_shared", "is_written", "ref", "shape", "strides")
 
     def __init__(self, native: Any, base: Value | None = None) -> None:
-        self.shape, self.dtype, self.strides = native.shape, native.dtype, getattr(native, "strides", None)
+        self.shape, self.dtype = native.shape, native.dtype
+        self.strides: Any = getattr(native, "strides", None)
         self._root: Value | None = base and (base._root or base)
         self.is_shared = self.is_written = False
         """Of a root: whether its memory may be that of any other shared root, and whether it changes."""
@@ -100,11 +101,11 @@ def called(operation: Operation, value_of: Callable[[Value], Any]) -> Any:
     return operation.kernel(*[filled(x, value_of) for x in operation.args], **options)
 
 
-def frozen(x: Any) -> Hashable:
+def frozen(x: Any) -> Any:
     """Return a key that tells apart all constants that can give different results, as 2 and 2.0 do."""
     cls = type(x)
     if cls is int or cls is Value or x is None:
-        return x  # type: ignore[no-any-return]
+        return x
     if cls is slice:
         return cls, x.start, x.stop, x.step
     if cls is tuple or cls is list:
@@ -169,5 +170,5 @@ class Engine:
         return run.plainly
 
     def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, Sequence[Any]]:
-        """Return a kernel and its arguments for an operation, which may reuse the memory of a spare operand."""
+        """Return a kernel and its arguments for an operation. They may overwrite a spare operand."""
         return operation.kernel, operation.args

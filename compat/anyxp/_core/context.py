@@ -293,7 +293,7 @@ class _VaryingContext(Context):
 
     @property
     def plans(self) -> Plans:  # type: ignore[override]
-        return {} if is_tracing() else self._plans.setdefault(len(self.natives), {})  # type: ignore[no-any-return]
+        return {} if is_tracing() else self._plans.setdefault(len(self.natives), {})
 
     @property
     def natives(self) -> dict[DType, Any]:  # type: ignore[override]

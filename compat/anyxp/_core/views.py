@@ -72,7 +72,7 @@ def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: b
     return out
 
 
-def _claimant(x: Array) -> Context | None:
+def _claimant(x: Array) -> Any:
     listener = LISTENER.get() if x._ctx.is_heard or x._ctx.below is not None else None
     return listener and listener.claim(x._link.base if isinstance(x._link, View) else x)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, cast
 
 import numpy as np
 
@@ -198,7 +198,7 @@ def is_host_only(spec: Any) -> builtins.bool:
     if not isinstance(spec, (str, tuple, list, dict, type, np.dtype)):
         return False
     try:
-        return np.dtype(spec).name not in BY_NAME
+        return np.dtype(cast(Any, spec)).name not in BY_NAME
     except (TypeError, ValueError):
         return False
 

@@ -73,7 +73,7 @@ def describe(x: Any, key: list[Any], arrays: list[Array]) -> None:
     elif isinstance(x, (set, bytearray)):
         key += cls, frozenset(map(frozen, x)) if isinstance(x, set) else bytes(x)
     else:
-        key += cls, x if cls.__hash__ is object.__hash__ or callable(x) else _by_value(x)
+        key += cls, _by_value(x)
 
 
 def _by_value(x: Any) -> Any:

@@ -27,6 +27,7 @@ from .trees import leaves_of
 P = ParamSpec("P")
 R = TypeVar("R")
 
+__all__ = ["JitWarning", "jit"]
 _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
 
@@ -58,6 +59,11 @@ def _share_a_base(arrays: list[Array]) -> bool:
     """Of views that anyxp ties, a record sees only the values. So it would miss a write through another."""
     bases = {id(x): id(x._link.base if isinstance(x._link, View) else x) for x in arrays}
     return len({*bases.values()}) < len(bases)
+
+
+def _are_entangled(inputs: list[Array], count: int) -> bool:
+    """Also for an array from outside that is now one of the first `count`, the arguments."""
+    return _share_a_base(inputs) or not {*map(id, inputs[:count])}.isdisjoint(map(id, inputs[count:]))
 
 
 class Jitted(Generic[P, R]):
@@ -92,17 +98,24 @@ class Jitted(Generic[P, R]):
         try:
             key, inputs = _key(args, kwargs)
             record, count = self._records.get(key), len(inputs)
-            stale = record.stale(inputs) if record is not None and (record.guards or record.paths) else None
+            stale = (
+                record.stale(inputs)
+                if record is not None and (record.guards or record.paths or record.same)
+                else None
+            )
         except Unrecordable:
             return self._plainly(args, kwargs)
         if record is not None and stale is None:
-            if record.reason is not None or (record.changed and _share_a_base(inputs)):
+            if record.reason is not None or (record.changed and _are_entangled(inputs, count)):
                 return self._plainly(args, kwargs)
             self._misses, result = 0, record.replay(inputs)
         elif _share_a_base(inputs[:count]):
             return self._plainly(args, kwargs)
         else:
-            record, result = self._record(key, inputs[:count], args, kwargs, stale)
+            try:
+                record, result = self._record(key, inputs[:count], args, kwargs, stale)
+            except Unrecordable:  # before the function is called
+                return self._plainly(args, kwargs)
         return to_native(result) if record.unwraps else result
 
     def _plainly(self, args: Any, kwargs: Any) -> Any:
@@ -162,7 +175,7 @@ class Jitted(Generic[P, R]):
                 )
                 record = self._recorded(False, _key(args, kwargs)[1], args, kwargs)[0]
         except Unrecordable:
-            return f"{self._name} runs plainly, because an array is being differentiated or traced, or has no shape."
+            return f"{self._name} runs plainly, because an array is being traced, or has no known shape."
         if record.reason is not None:
             return f"{self._name} runs plainly, because {record.reason}."
         program = record.compiled()

@@ -159,7 +159,7 @@ def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: An
             "Sum it, or use xp.jacobian." if value.ndim else "Return a real floating value, such as abs(y)."
         )
         raise TypeError(
-            f"{name}() needs a real scalar from the function, but got {value.dtype} of shape {value.shape}. {remedy}"
+            f"{name}() needs a real scalar, but got {value.dtype} of shape {value.shape}. {remedy}"
         )
     ctx = overlay(value._ctx, 0)
     seed = wrap(ctx.ops.scalar(1.0, ctx.natives[value.dtype], ctx.place), ctx)
@@ -242,7 +242,7 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
 
 
 def jacobian(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
-    """Return the function that gives the derivative of every real output of `f` for the arguments at `argnums`.
+    """Return the function that gives the derivatives of the real outputs of `f` for its `argnums`.
 
     The output's axes come first, and so does its structure. It goes back once for each element of the output.
 

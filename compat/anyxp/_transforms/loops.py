@@ -65,7 +65,7 @@ class _Loop:
 
 
 def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[Array], Any, list[Any]]:
-    """Call one of a loop's functions. Return its results, their program, and the other arrays that it reads."""
+    """Call a loop's function. Return its results, their program, and the other arrays that it reads."""
     inner = Recorder()
     inputs = [inner.value_of(settled(x), x._ctx) for x in state]
 
@@ -122,8 +122,8 @@ def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Ar
 def while_loop(cond: Callable[[State], Any], body: Callable[[State], State], state: State) -> State:
     """Set `state = body(state)` for as long as `cond(state)`, and return it. `jit` keeps this in its record.
 
-    The state is an array or a number, or lists, tuples and dicts of them, and keeps its shapes and dtypes. The
-    loop works on copies, and numbers become 0-d arrays.
+    The state is an array or a number, or lists, tuples and dicts of them, and keeps its shapes and dtypes.
+    The loop works on copies, and numbers become 0-d arrays.
 
     >>> int(xp.while_loop(lambda n: n < 100, lambda n: n * 3, 1))
     243

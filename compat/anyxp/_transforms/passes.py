@@ -61,7 +61,7 @@ def drop_self_assignments(operations: list[Operation]) -> list[Operation]:
 
 
 def merge_repeats(operations: list[Operation], results: Collection[Value]) -> list[Operation]:
-    """Do once what is done again to the same values. A result that is written to or returned stays its own."""
+    """Do once what is done again to the same values. What is written to or returned stays apart."""
     guarded = written_memory(operations) | {value.memory for value in results}
     returned = set(results)
     versions: dict[Value | None, int] = {}

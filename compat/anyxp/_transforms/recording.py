@@ -29,8 +29,8 @@ _REFUSED = {
     ),
     **dict.fromkeys(("from_dlpack", "make_trainable"), "it takes an array from another library"),
 }
-_FACTS = """adopt can_export can_share can_share_with_numpy dlpack_device has_values is_trainable is_writeable layout
-tracks_gradient with_known_shape""".split()
+_FACTS = """adopt can_export can_share can_share_with_numpy dlpack_device has_values is_trainable
+is_writeable layout tracks_gradient with_known_shape""".split()
 _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
@@ -40,7 +40,7 @@ _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
 
 
 class JitWarning(UserWarning):
-    """A function under `jit` runs plainly, or keeps being recorded. With `strict=True` the first is raised."""
+    """A function under `jit` runs plainly, or keeps being recorded. `strict=True` raises the first."""
 
 
 class Index(int):

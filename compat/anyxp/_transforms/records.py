@@ -25,7 +25,7 @@ from .trees import CONTAINERS, leaves_of, rebuilt
 
 _compiling = fork_safe_lock()
 _COMPARED_UP_TO = 2**16
-"""Bytes of an ndarray that the function reads with NumPy itself, so that its values are part of the record."""
+"""Bytes of an ndarray that the function reads with NumPy itself, so that its values are in the record."""
 
 
 def is_array(leaf: Any) -> bool:
@@ -40,6 +40,16 @@ def _stand_in(x: Array) -> Array:
     return wrap(other, ctx, same_kind(x))
 
 
+def _is_among(x: Array, around: Surroundings) -> bool:
+    """Without views, a write reaches another handle only at the end. So one that is found stays itself."""
+    if x._ctx.has_views and not x._link:
+        return False
+    found = {id(thing) for _, thing in around.arrays}
+    if isinstance(x._link, View) and id(x._link.base) in found:
+        raise Unrecordable
+    return id(x) in found
+
+
 def _write_back(x: Array, native: Any) -> None:
     if x._link:
         setitem(x, ..., wrap(native, x._ctx))
@@ -48,7 +58,7 @@ def _write_back(x: Array, native: Any) -> None:
 
 
 class Record:
-    """Its inputs are the arrays among the arguments, then those that paths lead to, then those that it holds."""
+    """Its inputs are the arguments' arrays, then those that paths lead to, then those that it holds."""
 
     def __init__(self, strict: bool) -> None:
         self.recorder = Recorder(strict)
@@ -57,6 +67,8 @@ class Record:
         self.guards: list[tuple[Path, Any]] = []
         self.paths: list[tuple[list[Path], Any]] = []
         """For each array from outside, all the ways to it, and its signature."""
+        self.same: list[tuple[Path, int]] = []
+        """The arrays from outside that must be one of the arguments."""
         self.program: Program | None = None
         self.held: list[Any] = []
         self.changed: list[int] = []
@@ -73,7 +85,7 @@ class Record:
             for path, x in around.arrays
             if _is_plain(x)
         ]
-        doubles = {id(x): _stand_in(x) for x in arrays}
+        doubles = {id(x): x if _is_among(x, around) else _stand_in(x) for x in arrays}
         given = [doubles[id(x)] for x in arrays]
         natives = [x._native for x in given]
         self._inputs = [recorder.value_of(x._native, x._ctx) for x in given]
@@ -140,6 +152,8 @@ class Record:
                 self._unused.append((path, thing, x))
                 if type(thing) is Array and x._native is not native:
                     self._refuse(f"it overwrites {path.name}")
+            elif value in self._inputs and value not in used:
+                self.same.append((path, self._inputs.index(value)))
             elif value in used:
                 self.paths[used[value]][0].append(path)
             elif value is not None:
@@ -168,7 +182,7 @@ class Record:
         del self._unused
 
     def _hold_the_rest(self) -> None:
-        """An array that was not found must outlive the call, or it was made by means that are not recorded."""
+        """An array that was not found must outlive the call, or it was made by unrecorded means."""
         recorder, inputs = self.recorder, set(self._inputs)
         rest = [entry for entry in recorder.outside if entry[0] not in inputs]
         recorder.outside = []
@@ -256,10 +270,13 @@ class Record:
             return self.program
 
     def stale(self, inputs: list[Array]) -> str | None:
-        """Add the arrays from outside to the inputs. Return the name of a thing that has changed, if any has."""
+        """Add the arrays from outside to the inputs. Return the name of what has changed, if anything."""
         for path, thing in self.guards:
             now = path.read()
             if now is not thing and not _is_same(now, thing):
+                return path.name
+        for path, place in self.same:
+            if path.read() is not inputs[place]:
                 return path.name
         for paths, expected in self.paths:
             thing = paths[0].read()
@@ -335,7 +352,7 @@ def _items(container: Any) -> list[Any]:
 
 
 def _copy_back(copies: list[tuple[Any, Any, list[Any]]], originals: dict[int, Any]) -> bool:
-    """Make in the caller's lists and dicts the changes that their copies got. Return whether there were any."""
+    """Make in the caller's lists and dicts the changes to their copies. Return whether there were any."""
     originals = originals | {id(copy): original for original, copy, _ in copies}
     changed = [entry for entry in copies if [*map(id, _items(entry[1]))] != [*map(id, entry[2])]]
     for original, copy, _ in changed:

@@ -85,8 +85,8 @@ class Program:
             if x.constant is None:
                 return self._places[x]
             x = x.constant
-        key = id(x) if hasattr(x, "ndim") or callable(x) else frozen(x)
-        place = self._known.get(key := (type(x), key))
+        key = type(x), id(x) if hasattr(x, "ndim") or callable(x) else frozen(x)
+        place = self._known.get(key)
         if place is None:
             place = self._known[key] = len(self._registers)
             self._registers.append(x)

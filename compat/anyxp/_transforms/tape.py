@@ -34,7 +34,7 @@ class Step:
 
     def __init__(self, tape: Tape, shape: Any, links: Sequence[tuple[Rule, Step, Sequence[Any]]]) -> None:
         self.tape, self.shape, self.links = tape, shape, links
-        """Each link has a rule, the operand's step, and what the rule needs. No shape means several values."""
+        """Each link has a rule, the operand's step, and what the rule needs. No shape means many values."""
         tape.steps.append(self)
 
 
@@ -82,7 +82,7 @@ class Tape(Listener):
         tape: Tape | None = self
         while tape is not None and born < tape.began:
             tape = tape.outer
-        return tape and self._overlay(x._ctx, tape.level)
+        return self._overlay(x._ctx, tape.level) if tape else None
 
     def spare(self, target: Array | None) -> None:
         """Copy the saved values that a write to an array could change, or all of them."""

@@ -229,7 +229,11 @@ class TapeContext(Overlay):
 
     def _as_arrays(self, x: Any) -> Any:
         return (
-            wrap(x, self) if type(x) is Traced else type(x)(map(self._as_arrays, x)) if type(x) is list else x
+            wrap(cast(Handle, x), self)
+            if type(x) is Traced
+            else type(x)(map(self._as_arrays, x))
+            if type(x) is list
+            else x
         )
 
     def _as_handles(self, result: Any) -> Any:
@@ -239,7 +243,7 @@ class TapeContext(Overlay):
 
     def _results(self, row: Primitive, args: Any, options: Any, result: Any, live: Any) -> Any:
         """Return handles for any result, and put it on the tape if it depends on one."""
-        tape = live[0][2].tape if live else LISTENER.get()
+        tape: Any = live[0][2].tape if live else LISTENER.get()
         below = self.on(args[1]).below if row.name == "transfer" else self.below
         assert below is not None
         is_several = isinstance(result, (tuple, list))
@@ -273,7 +277,7 @@ class TapeContext(Overlay):
             )
         if live and target.born < live[0][2].tape.began:
             raise ValueError(
-                "a value that is being differentiated cannot be written to an array from outside the function. "
+                "a differentiated value cannot be written to an array from outside the function. "
                 "Make the array inside, return the value as aux, or write xp.stop_gradient(value)."
             )
         if not live and target.origin == LIFTED:

@@ -20,8 +20,8 @@ from support import SLOW, assert_same, few
 from vocabulary import CALLS, WRITTEN, leaves, scope
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
-READS = """allclose argwhere array_equal array_equiv asarray_chkfinite bincount compress delete extract flatnonzero
-from_dlpack frombuffer fromiter intersect1d linalg.lstsq mask_indices nonzero piecewise poly polydiv polyfit
+READS = """allclose argwhere array_equal array_equiv asarray_chkfinite bincount compress delete extract
+flatnonzero from_dlpack frombuffer fromiter intersect1d linalg.lstsq mask_indices nonzero piecewise poly polydiv polyfit
 real_if_close roots setdiff1d setxor1d trim_zeros union1d unique unique_all unique_counts unique_inverse
 unique_values polymul""".split()
 """These read values, or take them from elsewhere, so they may run plainly."""
@@ -158,7 +158,7 @@ def test_arrays_from_outside_are_read_and_written_at_each_call(device):
         model.total += x
         return x * (model.w[::-1] * 2) * model.rate
 
-    assert f(model.w).tolist() == [2, 2]
+    assert f(model.w + 0).tolist() == [2, 2]
     x = xp.asarray([1.0, 2], device=device)
     model.w[0] = 5
     assert f(x).tolist() == [2, 20]
@@ -166,6 +166,19 @@ def test_arrays_from_outside_are_read_and_written_at_each_call(device):
     assert (f(x).tolist(), model.total.tolist(), len(calls)) == ([4, 24], [3, 5], 1)
     model.rate = 0.5
     assert f(x).tolist() == [2, 12]
+
+
+def test_an_argument_may_be_an_array_from_outside(device):
+    w = xp.zeros(2, device=device)
+
+    @xp.jit
+    def f(x):
+        x += 1
+        return w * 1
+
+    other = xp.zeros(2, device=device)
+    found = [f(x).tolist()[0] for x in (w, w, other, other, w, w[::-1], w[::-1], other)]
+    assert found == [1, 2, 2, 2, 3, 4, 5, 5]
 
 
 def test_ndarrays_from_outside_are_never_stale():

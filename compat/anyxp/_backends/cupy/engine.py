@@ -21,8 +21,8 @@ _ANY = {
     "bitwise_xor": "{} ^ {}", "copy": "{}", "positive": "{}", "where": "{} ? {} : {}",
     "maximum": "{0} != {0} || {0} > {1} ? {0} : {1}", "minimum": "{0} != {0} || {0} < {1} ? {0} : {1}",
 }  # fmt: skip
-_IN_C = """acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp expm1 floor isfinite isinf isnan log log10
-log1p log2 sin sinh sqrt tan tanh trunc""".split()
+_IN_C = """acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp expm1 floor isfinite isinf isnan
+log log10 log1p log2 sin sinh sqrt tan tanh trunc""".split()
 _FLOATING = {
     **{name: name + "({})" for name in _IN_C},
     **{name: name + "({}, {})" for name in ("atan2", "copysign", "hypot", "pow")},

@@ -33,7 +33,7 @@ _scratch = threading.local()
 
 
 def as_ufunc(operation: Operation, ops: Any) -> tuple[Any, list[Any], Kernel] | None:
-    """Return the ufunc that gives an operation's bits, its arguments, and a form of it that takes `out` last."""
+    """Return the ufunc that gives an operation's bits, its arguments, and its form that takes `out`."""
     row, args = operation.row, operation.args
     if not row.arity or row.is_special or not operation.operands:
         return (operation.kernel, args, operation.kernel) if isinstance(operation.kernel, np.ufunc) else None
@@ -97,16 +97,16 @@ class BlockPlan:
         self.run, self.ops, end = run, ops, run.end
         self.write = end if end is not None and end.writes else None
         self.total = end if self.write is None else None
-        self.source = end and end.operands[-1]
+        self.source: Any = end and end.operands[-1]
         """The value that is written or reduced."""
         self.outputs = [x for x in run.outputs if not (self.total and x in self.total.results)]
         if self.write and not writes:
-            self.write, self.outputs = None, [*dict.fromkeys([*self.outputs, self.source])]  # type: ignore[list-item]
+            self.write, self.outputs = None, [*dict.fromkeys([*self.outputs, self.source])]
         self.body = run.operations[: -1 if end else None]
         self._choose_blocks()
         self.registers: list[Any] = []
         self.parts: list[tuple[int, Value | None, int, Any]] = []
-        """Each register that gets a part of a whole array, which is padded to some axes and spans some of them."""
+        """Each register for part of a whole array, with that array's number of axes, and which it spans."""
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
@@ -156,7 +156,7 @@ class BlockPlan:
         }
         write, source = self.write, self.source
         target = self._part(None, source.shape, len(source.shape)) if write and source else -1
-        is_direct = write is not None and write.row.name == "setitem" and source not in self.outputs
+        is_direct = write and write.row.name == "setitem" and source.dtype == write.args[0].dtype
 
         def register(x: Any, ndim: int) -> int:
             if type(x) is not Value:
@@ -180,12 +180,7 @@ class BlockPlan:
                 inside[result] = self._part(result, result.shape, len(result.shape))
             elif not has_out:
                 inside[result] = self._register()
-            elif (
-                is_direct
-                and result is source
-                and one is self.body[-1]
-                and result.dtype == write.args[0].dtype
-            ):  # type: ignore[union-attr]
+            elif is_direct and result is source and one is self.body[-1]:
                 inside[result], write = target, None
             else:
                 spare = free.get((result.shape, result.dtype))

@@ -96,7 +96,7 @@ class CompilingEngine(Engine):
             [(x.shape, x.dtype) for x in run.inputs],
             [frozen(x) for x in constants if not torch.is_tensor(x)],
         )
-        function = _compiled(source, tuple([one.kernel for one in run.operations]), tuple(map(tuple, about)))
+        function = _compiled(source, tuple([one.kernel for one in run.operations]), (*about[0], *about[1]))
         if function not in self._used and len(self._used) >= _MOST_COMPILED:
             return run.plainly
         self._used.add(function)

@@ -57,7 +57,7 @@ def _asinh(g: Array, x: Array) -> Array:
 
 def _over_squares(g: Array, top: Any, x: Any, y: Any) -> Array:
     length = nonzero(xp.hypot(x, y))
-    return g * (top / length / length)
+    return g * (like(top, g) / length / length)
 
 
 def _share(g: Array, own: Any, other: Any, out: Array) -> Array:

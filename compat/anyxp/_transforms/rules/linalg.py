@@ -39,7 +39,7 @@ def _over_gaps(x: Array, values: Array) -> Array:
 
 
 def _with_adjoints(function: Callable[..., Array]) -> Callable[..., Array]:
-    """For a rule that is written in Torch's convention. Several results come with zeros for those not used."""
+    """For a rule in Torch's convention. Several results come with zeros for those not used."""
 
     @functools.wraps(function)
     def call(g: Any, *saved: Any) -> Array:

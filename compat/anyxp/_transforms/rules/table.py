@@ -81,8 +81,8 @@ EXPANSIONS: dict[str, Kernel] = {}
 """Primitives that are differentiated as composites. One with neither falls back on its definition."""
 CONSTANT = frozenset(
     """all any argmax argmin argsort ceil count_nonzero empty_like equal floor floor_divide full_like greater
-    greater_equal isfinite isin isinf isnan less less_equal make_trainable matrix_rank nonzero not_equal ones_like
-    round searchsorted signbit stop_gradient trunc zeros_like""".split()
+    greater_equal isfinite isin isinf isnan less less_equal make_trainable matrix_rank nonzero
+    not_equal ones_like round searchsorted signbit stop_gradient trunc zeros_like""".split()
 )
 REFUSED = {"foreign": "a function of SciPy's that anyxp.special lacks"}
 
