@@ -234,7 +234,7 @@ def irfft2(
     return irfftn(a, s, axes, norm, out)
 
 
-def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: DeviceSpec) -> Array:
+def _frequencies(n: int, negative: bool, d: Any, dtype: DTypeLike, device: DeviceSpec) -> Array:
     if index(n) < 1:
         raise ValueError(f"a window of {n} points has no frequencies. Use a length of 1 or more.")
     ctx = context_for(device)
@@ -249,12 +249,12 @@ def _frequencies(n: int, negative: bool, d: float, dtype: DTypeLike, device: Dev
     return as_result(steps / (n * d) if type(d) is Array else steps * (1.0 / (n * float(d))), wanted)
 
 
-def fftfreq(n: int, d: Any = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
+def fftfreq(n: int, d: float | Array = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
     """Return the frequencies of `fft` for `n` points that are `d` apart."""
     return _frequencies(n, True, d, dtype, device)
 
 
-def rfftfreq(n: int, d: Any = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
+def rfftfreq(n: int, d: float | Array = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
     """Return the frequencies of `rfft` for `n` points that are `d` apart."""
     return _frequencies(n, False, d, dtype, device)
 

@@ -110,6 +110,8 @@ def frozen(x: Any) -> Any:
         return cls, x.start, x.stop, x.step
     if cls is tuple or cls is list:
         return cls, *map(frozen, x)
+    if cls.__hash__ is None:
+        return cls, id(x)
     return cls, repr(x) if isinstance(x, (float, complex)) or hasattr(x, "imag") else x
 
 

@@ -69,8 +69,7 @@ def binary(
     def general(x1: Any, x2: Any) -> Array:
         if type(x1) is type(x2) is Array and (x1._ctx.below is x2._ctx or x2._ctx.below is x1._ctx):
             a, b = (x1, lifted(x2, x1._ctx)) if x1._ctx.below is x2._ctx else (lifted(x1, x2._ctx), x2)
-            again: Callable[..., Array] = function
-            return again(b, a) if reflected else again(a, b)
+            return call(b, a) if reflected else call(a, b)
         if is_operator and not (is_operand(x1) and is_operand(x2)):
             return NotImplemented  # type: ignore[no-any-return]
         return _general(primitive, planner, (x1, x2), False)
@@ -118,7 +117,8 @@ def binary(
         made._link = SCALAR
         return made
 
-    return function
+    call: Callable[..., Array] = function
+    return call
 
 
 def ternary(

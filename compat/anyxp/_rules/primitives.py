@@ -743,8 +743,8 @@ COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_e
 
 VIEWS = frozenset(
     """asarray broadcast_arrays broadcast_to checked diagonal einsum expand_dims flip getitem imag
-    matrix_transpose materialize moveaxis permute_dims real reshape squeeze stop_gradient unless_unused unstack
-    windows with_known_shape astype from_dlpack transfer composite substitute foreign diff""".split()
+    matrix_transpose materialize moveaxis permute_dims real reshape squeeze stop_gradient unless_unused
+    unstack windows with_known_shape astype from_dlpack transfer composite substitute foreign diff""".split()
 )
 """The primitives, and other steps through the entrance, whose result may share an operand's memory."""
 

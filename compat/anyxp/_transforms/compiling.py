@@ -32,7 +32,7 @@ _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
 
 
-def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], list[Array]]:
+def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], list[Array]]:
     is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
     device = (not is_set and resolved.devices.get("cpu")) or get_default_device()
     key: list[Any] = [POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None, device.name]
@@ -52,7 +52,7 @@ def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...]
     count = len(arrays)
     if arrays[0] is arrays[1] if count == 2 else count > 2 and len({*map(id, arrays)}) < count:
         key.append(tuple([[*map(id, arrays)].index(id(x)) for x in arrays]))
-    return tuple(key), arrays
+    return key, arrays
 
 
 def _share_a_base(arrays: list[Array]) -> bool:
@@ -74,6 +74,7 @@ class Jitted(Generic[P, R]):
         self._function, self._strict = function, strict
         self._name = getattr(function, "__name__", "the function")
         self._records: dict[Any, Record] = {}
+        self._latest: tuple[Any, Record | None] = None, None
         self._said: set[str] = set()
         self._last: dict[str, Any] = {}
         self._misses = self._made = 0
@@ -97,7 +98,10 @@ class Jitted(Generic[P, R]):
             return self._plainly(args, kwargs)
         try:
             key, inputs = _key(args, kwargs)
-            record, count = self._records.get(key), len(inputs)
+            (last, record), count = self._latest, len(inputs)
+            if key != last:  # which is quicker than a hash
+                record = self._records.get(tuple(key))
+                self._latest = (None if record is None else key), record
             stale = (
                 record.stale(inputs)
                 if record is not None and (record.guards or record.paths or record.same)
@@ -145,7 +149,8 @@ class Jitted(Generic[P, R]):
         record, result = self._recorded(self._strict, arrays, args, kwargs)
         record.unwraps = NATIVE in key
         if not record.is_partial or record.reason is not None:
-            self._records = dict([*self._records.items()][1 - _MOST_RECORDS :]) | {key: record}
+            self._records = dict([*self._records.items()][1 - _MOST_RECORDS :]) | {tuple(key): record}
+            self._latest = key, record
         changed = [f"the argument {name}" for name, part in parts.items() if self._last.get(name) != part]
         self._last, self._misses, self._made = parts, self._misses + 1, self._made + 1
         if record.reason is not None:
@@ -168,7 +173,7 @@ class Jitted(Generic[P, R]):
         """
         try:
             key, inputs = _key(args, kwargs)
-            record = self._records.get(key)
+            record = self._records.get(tuple(key))
             if record is None or record.stale(inputs):
                 args, kwargs = map_leaves(
                     lambda x: as_array(x).copy("K") if is_array(x) else x, (args, kwargs)

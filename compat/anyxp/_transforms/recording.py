@@ -226,6 +226,8 @@ class Recorder(Listener):
         name, operands = operation.row.name, operation.operands
         if not operands or name not in VIEWS or (name == "einsum" and len(operands) > 1):
             return None
+        if operation.options.get("copy"):
+            return None
         if name == "getitem":
             key = operation.args[1]
             if not (result.ndim or key is ... or (type(key) is tuple and ... in key)):

@@ -59,7 +59,7 @@ class Tape(Listener):
         recorder = self.recorder
         result = recorder.hear(ctx, row, kernel, args, options) if recorder else kernel(*args, **options)
         born = self.began
-        if row.writes or shares_memory(row, args):
+        if row.writes or shares_memory(row, args, options):
             born = self.birth(args[row.name == "einsum"])
         if born:
             for part in result if isinstance(result, (tuple, list)) else (result,):
@@ -100,15 +100,16 @@ class Tape(Listener):
             self.outer.spare(target)
 
 
-def shares_memory(row: Primitive, args: Any) -> bool:
+def shares_memory(row: Primitive, args: Any, options: Any) -> bool:
     """Return whether a primitive's result is a view of its first operand, where the library has views."""
     if row.name == "getitem":
         return not any(hasattr(part, "dtype") for part in (args[1] if type(args[1]) is tuple else args[1:]))
-    return row.name in _SURE_VIEWS or (row.name == "einsum" and len(args) == 2)
+    return (row.name in _SURE_VIEWS and not options.get("copy")) or (row.name == "einsum" and len(args) == 2)
 
 
 _SURE_VIEWS = VIEWS - {
     "asarray",
+    "astype",
     "composite",
     "diff",
     "einsum",
@@ -187,8 +188,7 @@ def backward(steps: list[Step], seeds: list[tuple[Step, Array]], wanted: list[St
                     pending[source] = [part, masks, is_new]
                 elif part is not None:
                     _deposit(pending, source, part, masks, is_new)
-    found = [pending.get(step) for step in wanted]
-    return [entry and (entry[0] if entry[2] else _fresh(entry[0])) for entry in found]
+    return [entry and (entry[0] if entry[2] else _fresh(entry[0])) for entry in map(pending.get, wanted)]
 
 
 def _deposit(pending: dict[Step, list[Any]], step: Step, part: Any, masking: int, is_new: bool) -> None:

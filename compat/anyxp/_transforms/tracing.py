@@ -106,7 +106,7 @@ class TapeContext(Overlay):
         rules, usual = RULES.get(name), {below.array_type, *below.scalar_types}
         is_simple = rules is not None and not (primitive.writes or name in EXPANSIONS or name == "transfer")
         is_simple = is_simple and not below.is_lazy
-        may_share = name == "einsum" or shares_memory(primitive, (None, 0))
+        may_share = name == "einsum" or shares_memory(primitive, (None, 0), {})
 
         def run(values: Any, options: Any) -> Any:
             listener = LISTENER.get()
@@ -139,7 +139,7 @@ class TapeContext(Overlay):
                 return self._results(primitive, given, options, result, live)
             tape = live[0][2].tape
             out = traced(result, None, tape.began)
-            if may_share and shares_memory(primitive, given):
+            if may_share and shares_memory(primitive, given, options):
                 _share(out, given[name == "einsum"], name)
             if out.dtype in floating:
                 out.step = Step(tape, out.shape, self._links(primitive, given, options, out, live))
@@ -256,7 +256,7 @@ class TapeContext(Overlay):
             if row.name == "materialize":
                 out.step = args[0][place].step
                 _share(out, args[0][place], row.name)
-            elif shares_memory(row, args) or row.name == "transfer":
+            elif shares_memory(row, args, options) or row.name == "transfer":
                 source = args[place if row.name == "broadcast_arrays" else int(row.name == "einsum")]
                 _share(out, source, row.name)
         if live and row.name != "materialize":
@@ -371,15 +371,22 @@ def _share(view: Traced, source: Any, name: str) -> None:
 
 
 _overlays: dict[tuple[str, int, int], TapeContext] = {}
+_first: dict[Context, TapeContext] = {}
+"""A quicker way to those that lie directly on a device's own."""
 
 
 def overlay(ctx: Context, level: int) -> Context:
     """Return the context for a depth of nesting, on the device of another."""
+    if level == 1 and ctx in _first:
+        return _first[ctx]
     own = ctx if ctx.below is None else context_of(ctx.device)
     if not level:
         return own
     key = own.device.name, level, len(own.natives)
-    return _overlays.get(key) or _overlays.setdefault(key, TapeContext(overlay(own, level - 1)))
+    found = _overlays.get(key) or _overlays.setdefault(key, TapeContext(overlay(own, level - 1)))
+    if level == 1 and not own.is_lazy:  # whose dtypes may vary
+        _first[own] = found
+    return found
 
 
 def lowered(x: Array, level: int) -> tuple[Array, Any]:

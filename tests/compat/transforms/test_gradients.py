@@ -125,6 +125,25 @@ def test_writes_are_differentiated(how, device):
     assert outside.tolist() == [0, 0, 0]
 
 
+def test_a_copy_of_a_matrix_can_be_written_to(device):
+    outside = xp.ones((2, 2), device=device)
+
+    def f(x):
+        copies = [
+            outside.copy(),
+            outside.T.copy("F"),
+            outside.flatten(),
+            x.flatten(),
+            x.T.reshape(-1),
+            xp.array(x),
+        ]
+        for y in copies:
+            y[1:] *= x[0, 0]
+        return sum(y.sum() for y in copies)
+
+    assert gradient(f, np.ones((2, 2)), device) == [[18, 3], [3, 3]]
+
+
 @pytest.mark.parametrize("size", [2, 5000])
 def test_a_later_write_spoils_no_saved_value(size, device, whole_blocks):
     plain, counter = xp.full(size, 2.0, device=device), xp.zeros(1, device=device)

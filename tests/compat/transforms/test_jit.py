@@ -21,9 +21,9 @@ from vocabulary import CALLS, WRITTEN, leaves, scope
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 READS = """allclose argwhere array_equal array_equiv asarray_chkfinite bincount compress delete extract
-flatnonzero from_dlpack frombuffer fromiter intersect1d linalg.lstsq mask_indices nonzero piecewise poly polydiv polyfit
-real_if_close roots setdiff1d setxor1d trim_zeros union1d unique unique_all unique_counts unique_inverse
-unique_values polymul""".split()
+flatnonzero from_dlpack frombuffer fromiter intersect1d linalg.lstsq mask_indices nonzero piecewise poly
+polydiv polyfit real_if_close roots setdiff1d setxor1d trim_zeros union1d unique unique_all unique_counts
+unique_inverse unique_values polymul""".split()
 """These read values, or take them from elsewhere, so they may run plainly."""
 
 
@@ -104,7 +104,7 @@ def in_place(a, b):
         ),
     ],
 )
-def test_fused_runs_keep_the_answer(function, shapes, ulps, device):
+def test_fused_runs_keep_the_answer(function, shapes, ulps, device, whole_blocks):
     text = same_thrice(
         function, *shapes, device=device, ulps=ulps if device.backend in ("numpy", "sim") else 256
     )

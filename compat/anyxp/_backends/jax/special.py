@@ -20,6 +20,7 @@ _WRONG = tuple(
 )
 _ROUGH = "betaln digamma erfcx gamma gammainc gammaincc gammaln log_ndtr ndtr polygamma".split()
 """In float32 these lose more than a few bits."""
+_MOST_HALVINGS = 128
 
 
 class _Jax(Composed):
@@ -75,9 +76,19 @@ def kernel(name: str, dtype: dt.DType) -> Kernel | None:
 
 
 def _expm(a: Native) -> Native:
-    """JAX's own gives up after 16 squarings, and takes one too few, which costs digits."""
-    half = jax.scipy.linalg.expm(a / 2, max_squarings=64)
-    return jnp.matmul(half, half, precision="highest")
+    """JAX's own halves a matrix once too seldom, which costs half the digits, and gives up after 16 times."""
+    norms = jnp.max(jnp.sum(abs(jax.lax.stop_gradient(a)), -2, keepdims=True), -1, keepdims=True)
+    halvings = jnp.ceil(jnp.log2(jnp.maximum(norms / 3.9, 1)))
+
+    def squared(x: Native, done: Native) -> tuple[Native, None]:
+        def once() -> Native:
+            return jnp.where(halvings > done, jnp.matmul(x, x, precision="highest"), x)
+
+        return jax.lax.cond(jnp.any(halvings > done), once, lambda: x), None
+
+    start = jax.scipy.linalg.expm(a / 2.0**halvings, max_squarings=0)
+    result = jax.lax.scan(squared, start, jnp.arange(_MOST_HALVINGS))[0]
+    return jnp.where(halvings <= _MOST_HALVINGS, result, math.nan)
 
 
 expm: Kernel = jax.jit(_expm)

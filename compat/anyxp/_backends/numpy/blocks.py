@@ -101,7 +101,9 @@ class BlockPlan:
         """The value that is written or reduced."""
         self.outputs = [x for x in run.outputs if not (self.total and x in self.total.results)]
         if self.write and not writes:
-            self.write, self.outputs = None, [*dict.fromkeys([*self.outputs, self.source])]
+            source: Any = self.source
+            self.write = None
+            self.outputs += [source] * (source not in self.outputs)
         self.body = run.operations[: -1 if end else None]
         self._choose_blocks()
         self.registers: list[Any] = []
