@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-cupy test-gpu lint reference bench bench-cluster conformance clean
+.PHONY: demo test test-lazy test-cupy test-gpu lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	$(BIN)/python docs/examples/heat.py
 
 test: $(READY)-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --eager
+
+test-lazy: $(READY)-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --device dask:cpu --device jax:cpu
 
 # The real CuPy, with its kernels compiled for the CPU. Every program in that environment finds two GPUs.
 test-cupy: .venv-cupy/ready

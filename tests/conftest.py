@@ -31,12 +31,14 @@ collect_ignore = [] if "cupy_on_cpu" in sys.modules else [f"compat/backends/{ON_
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the per-device tests on every real GPU instead")
+    parser.addoption("--eager", action="store_true", help="leave those on Dask and JAX to `make test-lazy`")
     parser.addoption("--device", action="append", metavar="SPEC", help="run them on this device instead")
 
 
 def _devices(config):
     if not config.getoption("--gpu"):
-        return config.getoption("--device") or ["numpy:cpu", "torch:cpu", "sim:0", "dask:cpu", "jax:cpu"]
+        lazy = [] if config.getoption("--eager") else ["dask:cpu", "jax:cpu"]
+        return config.getoption("--device") or ["numpy:cpu", "torch:cpu", "sim:0", *lazy]
     gpus = [str(device) for device in xp.available_devices() if device.kind != "cpu"]
     if not gpus:
         reasons = "; ".join(

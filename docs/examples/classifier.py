@@ -4,7 +4,7 @@ from sklearn.datasets import load_digits
 
 import anyxp as xp
 
-HIDDEN, STEPS, RATE = 48, 120, 0.3
+HIDDEN, STEPS, RATE = 48, 60, 0.3
 
 
 def scores(params, x):

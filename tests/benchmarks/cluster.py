@@ -24,6 +24,13 @@ def reduction(m, x):
     return m.sum(m.sqrt(x) * 2 + x, axis=0) + m.std(x, axis=0)
 
 
+def gradient_error():
+    """Return the worst error in the gradient for the whole array."""
+    x = xp.asarray(data(0))
+    found = xp.grad(lambda x: xp.sum(xp.where(x > 0.5, xp.sin(x) ** 2, 0)))(x)
+    return float(xp.max(abs(found - xp.where(x > 0.5, xp.sin(2 * x), 0))))
+
+
 def timed(client, lazy):
     start = time.perf_counter()
     result = client.compute(lazy).result()
@@ -53,6 +60,7 @@ def main():
             ratios.append(found["anyxp"][0] / found["dask"][0])
         seconds, expected = found["anyxp"]
         xp.testing.assert_equal(with_a_death(client, rivals["anyxp"], seconds / 2), expected)
+        assert gradient_error() < 1e-14
     ratio = statistics.median(ratios[1:])
     row = [
         f"{data(0).nbytes / 2**30:.0f} GiB",

@@ -4,6 +4,7 @@ import importlib
 import statistics
 import sys
 import timeit
+import tracemalloc
 import types
 import warnings
 from functools import partial
@@ -122,6 +123,16 @@ def _against_numpy(who, function, a, b):
     return [time / seconds["numpy"] for time in (seconds[who], first, second)]
 
 
+def _memory():
+    """Return the most that a fused run needs besides its result, in MB."""
+    call = _call("xp.jit", great_circle, *np.ones((2, 2000, 2000)))
+    call()
+    tracemalloc.start()
+    size, peak = call().nbytes, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return (peak - size) / 1e6
+
+
 def _lookup():
     a, b = np.ones((2, 8))
     scope = {"f": xp.jit(lambda a, b: None), "x": xp.asarray(a), "y": xp.asarray(b), "a": a, "b": b}
@@ -157,6 +168,7 @@ def run(peers=PEERS):
         ),
         ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
         ("the first call under `jit`, over a plain one", first, 10.0),
+        ("MB that a fused run needs besides its result", _memory(), 4.0),
         ("finding a record, in `a + b`", _lookup(), 10.0),
     ]
 

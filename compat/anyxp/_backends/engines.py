@@ -46,7 +46,18 @@ class Value:
 class Operation:
     """One call of a kernel. Its arguments hold a `Value` for each array, also within a list or a tuple."""
 
-    __slots__ = ("args", "ctx", "is_several", "kernel", "operands", "options", "results", "row", "writes")
+    __slots__ = (
+        "args",
+        "ctx",
+        "errors",
+        "is_several",
+        "kernel",
+        "operands",
+        "options",
+        "results",
+        "row",
+        "writes",
+    )
 
     def __init__(
         self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: Any, operands: Sequence[Value]
@@ -55,6 +66,8 @@ class Operation:
         self.args, self.options = args, options
         self.operands = operands
         self.results: tuple[Value, ...] = ()
+        self.errors: tuple[tuple[str, str], ...] = ()
+        """The settings of `errstate` that the function itself had made."""
         self.is_several = self.writes = False
         """Whether the kernel returns a sequence, and whether it changes its first operand's memory."""
 

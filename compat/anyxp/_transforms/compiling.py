@@ -28,6 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 __all__ = ["JitWarning", "jit"]
+_FAILED = object()
 _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
 
@@ -112,7 +113,14 @@ class Jitted(Generic[P, R]):
         if record is not None and stale is None:
             if record.reason is not None or (record.changed and _are_entangled(inputs, count)):
                 return self._plainly(args, kwargs)
-            self._misses, result = 0, record.replay(inputs)
+            try:
+                self._misses, result = 0, record.replay(inputs)
+            except (ArithmeticError, IndexError, ValueError):
+                if record.writes or record.changed:
+                    raise
+                result = _FAILED
+            if result is _FAILED:  # the function may catch that, and else the traceback shows its line
+                return self._plainly(args, kwargs)
         elif _share_a_base(inputs[:count]):
             return self._plainly(args, kwargs)
         else:

@@ -29,11 +29,14 @@ class _Open:
     def __init__(self, first: Operation, engine: Engine, shape: tuple[int, ...]) -> None:
         self.run, self.ctx, self.engine, self.shape = Run(shape), first.ctx, engine, shape
         self.inside: set[Value] = set()
+        self.errors = first.errors
 
     def joins(self, operation: Operation, guarded: set[Value | None]) -> bool:
         """Add an operation, if its parts along the leading axes depend only on those of the run's values."""
         engine, run = self.engine, self.run
-        if operation.ctx is not self.ctx or len(run.operations) >= engine.longest_run:
+        if operation.errors != self.errors or operation.ctx is not self.ctx:
+            return False
+        if len(run.operations) >= engine.longest_run:
             return False
         if not (engine.takes_all or operation.operands) or not engine.takes(operation):
             return False

@@ -77,6 +77,8 @@ def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[
     others = [(value, native) for value, native, _ in inner.outside[len(inputs) :]]
     if any(value.is_written or value in inner.rebound for value, _ in others):
         outer.refuse("a while_loop writes to an array that is not in its state")
+    if inner.caught:
+        outer.refuse("it catches an exception that the values caused", inner.caught)
     if inner.reason is not None:
         outer.refuse(f"in a while_loop, {inner.reason}")
     outer.is_partial |= inner.is_partial

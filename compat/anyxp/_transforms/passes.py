@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from .._backends.engines import Operation, Value, called, filled, frozen
 
 _ALWAYS_VIEWS = frozenset(
@@ -77,7 +79,13 @@ def merge_repeats(operations: list[Operation], results: Collection[Value]) -> li
             (result,), follows = operation.results, is_view(operation)
             if result not in returned and (follows or result.memory not in guarded):
                 states = () if follows else [versions.get(x.memory) for x in operation.operands]
-                key = operation.kernel, frozen(operation.args), frozen([*operation.options.items()]), *states
+                key = (
+                    operation.kernel,
+                    frozen([*operation.args]),
+                    frozen([*operation.options.items()]),
+                    *states,
+                )
+                key += (() if follows else operation.errors,)
                 first, then = seen.get(key, (None, 0))
                 if first is not None and (follows or place - then < _NEAR or result.size < _SMALL):
                     same[result] = first
@@ -111,7 +119,8 @@ def fold_constants(operations: list[Operation], results: Collection[Value]) -> l
             (result,) = operation.results
             is_plain = not (operation.is_several or operation.may_raise)
             if is_plain and result.memory not in guarded and result.size <= _SMALL:
-                result.constant = operation.ctx.box(called(operation, lambda x: x.constant))
+                with np.errstate(all="ignore"):  # the recording has given any warning
+                    result.constant = operation.ctx.box(called(operation, lambda x: x.constant))
                 continue
         kept.append(operation)
     return kept

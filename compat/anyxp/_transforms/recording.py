@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from contextvars import copy_context
 from operator import index
 from typing import Any
 
@@ -35,6 +36,7 @@ _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
 _PLAIN = frozenset((bool, int, float, complex, slice, tuple))
+_CHECKING = ("checked", "composite", "getitem", "pow", "setitem", "take", "take_along_axis")
 _INDEX = Primitive("index")
 _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
 
@@ -78,7 +80,12 @@ class Recorder(Listener):
         self.reason: str | None = None
         self.is_partial = False
         """Whether these values led past some code, so that others must be recorded instead."""
+        self.caught: str | None = None
+        """The line at which the values caused an exception. A function that goes on has decided by them."""
         self._known: dict[int, Value] = {}
+        self._callers_errors = np.geterr().items()
+        self._variables: Any = None
+        self._errors: tuple[Any, ...] = ()
 
     @property
     def recorder(self) -> Recorder | None:  # type: ignore[override]
@@ -121,10 +128,21 @@ class Recorder(Listener):
         operand = self.value_of(scalar, ctx)
         self.operations.append(operation := Operation(ctx, _INDEX, index, [operand], {}, [operand]))
         read.value = Value(scalar)
-        operation.results = (read.value,)
+        operation.results, operation.errors = (read.value,), self._errors
         return read
 
     def hear(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
+        if (variables := copy_context()) != self._variables:  # among which NumPy keeps its `errstate`
+            self._variables = variables
+            self._errors = tuple(np.geterr().items() - self._callers_errors)
+        try:
+            return self._heard(ctx, row, kernel, args, options)
+        except (ArithmeticError, IndexError, ValueError) as error:
+            if isinstance(error, (FloatingPointError, np.linalg.LinAlgError)) or row.name in _CHECKING:
+                self.caught = users_line()
+            raise
+
+    def _heard(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
         name = row.name
         if name in _UNUSUAL:
             if name in _REFUSED or (name == "repeat" and _kind(args[1]) == _ARRAY):
@@ -161,6 +179,7 @@ class Recorder(Listener):
         if len(self.operations) >= LONGEST or not (operands and ctx.has_views):
             return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
         operation = Operation(ctx, row, kernel, given, _NO_OPTIONS, operands if given != operands else given)
+        operation.errors = self._errors
         self.operations.append(operation)
         if row.writes:
             operation.writes = operands[0].root.is_written = True
@@ -193,6 +212,7 @@ class Recorder(Listener):
         self.operations.append(
             operation := Operation(ctx, row, kernel, given, options or _NO_OPTIONS, operands)
         )
+        operation.errors = self._errors
         if row.writes and ctx.has_views:
             operation.writes = operands[0].root.is_written = True
         elif isinstance(result, (tuple, list)):

@@ -107,6 +107,8 @@ class Record:
                     self.changed.append(i)
                     _write_back(x, double._native)
             has_moved = _copy_back(copies, originals)
+        if recorder.caught:
+            recorder.refuse("it catches an exception that the values caused", recorder.caught)
         if has_moved:
             self._refuse("it changes a list or a dict among its arguments")
         if any(given[i]._ctx.has_views and given[i]._native is not natives[i] for i in self.changed):
@@ -122,7 +124,7 @@ class Record:
             recorder.is_partial,
             recorder.operations,
         )
-        self.writes = any(value.is_written for value in self._inputs)
+        self.writes = any(one.writes and one.operands[0].memory is None for one in recorder.operations)
         del self.recorder
         if made is None:
             found = leaves_of(result)

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._backends.engines import Engine, Operation, Run, Value, called, frozen
 from .._core.context import Context
 from .._rules.declaring import Kernel
@@ -40,7 +42,8 @@ class Program:
         self._registers: list[Any] = [None] * len(self._variables)
         """The constants, with None in the places of the variables."""
         self._known: dict[Any, int] = {}
-        self._code: list[Any] = []
+        self._sections: list[tuple[Any, list[Any]]] = []
+        """The calls, in stretches that have the same settings of `errstate`."""
         self._written = passes.written_memory(operations)
         self._viewed = {x.root for operation in operations for x in operation.results if x.root is not x}
         self._lay_out(steps, {*inputs, *results})
@@ -56,17 +59,12 @@ class Program:
             r = self._registers.copy()
         r[: self._nowhere] = inputs
         try:
-            for count, function, a, b, c, out in self._code:
-                if count == 2:
-                    r[out] = function(r[a], r[b])
-                elif count == 3:
-                    r[out] = function(r[a], r[b], r[c])
-                elif count == 1:
-                    r[out] = function(r[a])
-                elif count == _CLEAR:
-                    r[out] = None
+            for errors, code in self._sections:
+                if errors:
+                    with np.errstate(**errors):
+                        _run(code, r)
                 else:
-                    r[out] = function(r)
+                    _run(code, r)
         except Exception as error:
             self.contexts[-1].reraise(error)
         results = [r[place] for place in self._results] if self._results else []
@@ -95,6 +93,8 @@ class Program:
     def _lay_out(self, steps: list[Operation | Run], lasting: set[Value]) -> None:
         last = {x: step for step in steps for x in (step.inputs if isinstance(step, Run) else step.operands)}
         free: list[int] = []
+        code: list[Any] = []
+        errors = None
         lines: dict[Any, Any] = {}  # a loop repeats them, and runs faster if they stay in the cache
         for step in steps:
             operands, results = (
@@ -106,6 +106,10 @@ class Program:
                 if last[x] is step and x not in lasting and x.constant is None
             ]
             count, function, places = self._call(step, dying)
+            settings = (step.operations[0] if isinstance(step, Run) else step).errors
+            if settings != errors:
+                errors, code = settings, []
+                self._sections.append((dict(settings), code))
             freed = [self._places[x] for x in dying]
             large = [self._places[x] for x in dying if x.root.size >= _LARGE]
             free += freed
@@ -121,10 +125,10 @@ class Program:
             else:
                 out = outs[0] if outs else self._nowhere
             line = (count, function, *[*places, 0, 0, 0][:3], out)
-            self._code.append(lines.setdefault(line, line))
+            code.append(lines.setdefault(line, line))
             for place in [*large, *[self._nowhere] * (not results and bool(large))]:
                 if place not in outs:
-                    self._code.append((_CLEAR, None, 0, 0, 0, place))
+                    code.append((_CLEAR, None, 0, 0, 0, place))
 
     def _call(self, step: Operation | Run, dying: list[Value]) -> tuple[int, Kernel, list[int]]:
         """Return how to call a step: with so many registers, or with the list of them all."""
@@ -158,6 +162,20 @@ class Program:
                 if is_alike and x.memory is x and x not in self._viewed and x.size > 1:
                     return x
         return None
+
+
+def _run(code: list[Any], r: list[Any]) -> None:
+    for count, function, a, b, c, out in code:
+        if count == 2:
+            r[out] = function(r[a], r[b])
+        elif count == 3:
+            r[out] = function(r[a], r[b], r[c])
+        elif count == 1:
+            r[out] = function(r[a])
+        elif count == _CLEAR:
+            r[out] = None
+        else:
+            r[out] = function(r)
 
 
 def _are_direct(step: Operation) -> bool:

@@ -54,7 +54,7 @@ def check(case, device, arrays):
 def pytest_generate_tests(metafunc):
     paths = sorted(Path(__file__).with_name("cases").glob("*.txt"))
     lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
-    groups = [lines[start : start + 8] for start in range(0, len(lines), 8)]
+    groups = [lines[start : start + 16] for start in range(0, len(lines), 16)]
     metafunc.parametrize("lines", groups, ids=lambda group: Case(group[0]).code)
 
 

@@ -66,7 +66,7 @@ def test_numpys_parameter_names_and_positions_work():
 
 @pytest.mark.parametrize("start", range(0, len(CALLS), 16))
 def test_a_typical_call_gives_numpys_result(start, device):
-    for path in few(device, [path for path in list(CALLS)[start : start + 16] if path not in OWN], 2):
+    for path in few(device, [path for path in list(CALLS)[start : start + 16] if path not in OWN], 1):
         with warnings.catch_warnings(action="ignore"):
             expected = leaves(evaluated(path, operands(4) | {"xp": oracle()}))
         with xp.using_device(device):

@@ -399,3 +399,29 @@ def test_a_while_loop_stays_in_the_record(device):
 def test_a_while_loop_can_be_differentiated_and_traced():
     assert float(xp.grad(lambda a: newton(a, 1e-12)["x"])(4.0)) == pytest.approx(0.25)
     assert float(jax.jit(lambda a: newton(xp.asarray(a), 1e-5)["x"])(4.0)) == pytest.approx(2)
+
+
+def test_the_functions_own_errstate_is_replayed():
+    @xp.jit
+    def f(x):
+        with xp.errstate(divide="ignore"):
+            y = 1 / x + 1
+        return y * 2 + 1 / (x - 2)
+
+    with np.errstate(divide="raise"):
+        assert [float(f(xp.zeros(500))[0]) for _ in range(3)] == [np.inf] * 3
+        with pytest.raises(FloatingPointError):
+            f(xp.full(500, 2.0))
+
+
+@pytest.mark.parametrize("values", [(2.0, 0.0, 4.0), (0.0, 2.0, 4.0)])
+def test_an_exception_that_the_function_catches_is_no_stale_decision(values):
+    @xp.jit
+    def f(x):
+        try:
+            return xp.linalg.inv(x)
+        except xp.linalg.LinAlgError:
+            return x - 1
+
+    with warnings.catch_warnings(action="ignore", category=xp.JitWarning):
+        assert [f(xp.full((1, 1), v)).item() for v in values] == [1 / v if v else -1 for v in values]

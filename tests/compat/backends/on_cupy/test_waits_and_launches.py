@@ -66,3 +66,16 @@ def test_an_elementwise_function_launches_one_kernel_and_never_waits(name):
         for operands in [[x] * arity] + [[x, *[True] * (arity - 1)]] * (arity > 1):
             counts = counted(lambda operands=operands: getattr(xp, name)(*operands))
             assert counts.pop("launches") <= 1 and not any(counts.values()), (dtype, counts)
+
+
+def test_under_jit_an_elementwise_run_is_one_kernel(device):
+    @xp.jit
+    def f(x, y):
+        return xp.where(x > 0.5, xp.exp(-x * x) / y, xp.maximum(y, 2) ** 2).astype(xp.float32), x % y
+
+    x, y = xp.linspace(0, 1, 12, device=device).reshape(3, 4), xp.arange(1.0, 5, device=device)
+    expected = f(x, y)
+    found, counts = f(x, y), counted(lambda: f(x, y))
+    assert counts.pop("launches") == 1 and not any(counts.values())
+    xp.testing.assert_close(found[0], expected[0])
+    xp.testing.assert_close(found[1], expected[1])
