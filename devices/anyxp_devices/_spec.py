@@ -40,7 +40,7 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
 
     `backend` restricts the answer to one library.
 
-    >>> str(get_device(-1)), str(get_device(" Torch "))
+    >>> str(xp.get_device(-1)), str(xp.get_device(" Torch "))
     ('numpy:cpu', 'torch:cpu')
     """
     cls = type(spec)

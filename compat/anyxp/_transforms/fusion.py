@@ -111,26 +111,49 @@ def find_runs(
 ) -> list[Operation | Run]:
     """Gather operations into runs. One that neither joins a run nor depends on it goes before it."""
     guarded = written_memory(operations) | {value.memory for value in results}
+    steps = _gathered(operations, guarded, engine_of)
+    _connect(steps, results)
+    return steps
+
+
+def _gathered(
+    operations: list[Operation], guarded: set[Value | None], engine_of: Callable[[Any], Engine]
+) -> list[Operation | Run]:
     steps: list[Operation | Run] = []
     current: _Open | None = None
+    smaller: list[Operation] = []  # what goes before the open run, from the first that starts a run itself
+
+    def close(run: Run) -> None:
+        if smaller:
+            steps.extend(_gathered(smaller, guarded, engine_of))
+            smaller.clear()
+        steps.append(run)
+
     for operation in operations:
         if current is None or not current.joins(operation, guarded):
             new = _started(operation, engine_of(operation.ctx), guarded)
-            if current is not None and (
-                new or operation.writes or not current.inside.isdisjoint(operation.operands)
-            ):
-                steps.append(current.run)
-                current = None
+            if current is not None:
+                is_apart = not operation.writes and current.inside.isdisjoint(operation.operands)
+                if is_apart and (_broadcasts(new.shape, current.shape) if new else smaller):
+                    smaller.append(operation)
+                    continue
+                if new or not is_apart:
+                    close(current.run)
+                    current = None
             current = new or current
             if new is None:
                 steps.append(operation)
         if current is not None and current.run.end is not None:
-            steps.append(current.run)
+            close(current.run)
             current = None
     if current is not None:
-        steps.append(current.run)
-    _connect(steps, results)
+        close(current.run)
     return steps
+
+
+def _broadcasts(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
+    pairs = zip(reversed(small), reversed(large), strict=False)
+    return math.prod(small) < math.prod(large) and all(a in (1, b) for a, b in pairs)
 
 
 def _started(operation: Operation, engine: Engine, guarded: set[Value | None]) -> _Open | None:

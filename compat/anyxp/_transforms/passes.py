@@ -79,13 +79,8 @@ def merge_repeats(operations: list[Operation], results: Collection[Value]) -> li
             (result,), follows = operation.results, is_view(operation)
             if result not in returned and (follows or result.memory not in guarded):
                 states = () if follows else [versions.get(x.memory) for x in operation.operands]
-                key = (
-                    operation.kernel,
-                    frozen([*operation.args]),
-                    frozen([*operation.options.items()]),
-                    *states,
-                )
-                key += (() if follows else operation.errors,)
+                arguments = frozen([*operation.args]), frozen([*operation.options.items()])
+                key = operation.kernel, *arguments, *states, () if follows else operation.errors
                 first, then = seen.get(key, (None, 0))
                 if first is not None and (follows or place - then < _NEAR or result.size < _SMALL):
                     same[result] = first

@@ -65,6 +65,12 @@ def test_a_run_passes_over_views_and_ends_at_a_write_or_a_total():
     assert names(find_runs(operations, results, lambda ctx: ctx.engine())) == runs
 
 
+def test_work_on_a_smaller_operand_goes_before_the_run_and_does_not_split_it():
+    operations, results, _ = recorded(lambda x: xp.sin(x) * xp.exp(x[0] + 1) - x, (4, 10**5))
+    runs = ["getitem", ["add", "exp"], ["sin", "multiply", "subtract"]]
+    assert names(find_runs(operations, results, lambda ctx: ctx.engine())) == runs
+
+
 def test_a_long_chain_needs_few_registers():
     operations, results, source = recorded(lambda x: sum([x] * 100, x))
     program = Program(operations, [source], results)

@@ -68,14 +68,18 @@ def test_an_elementwise_function_launches_one_kernel_and_never_waits(name):
             assert counts.pop("launches") <= 1 and not any(counts.values()), (dtype, counts)
 
 
-def test_under_jit_an_elementwise_run_is_one_kernel(device):
+@pytest.mark.parametrize(("shape", "runs"), [((3, 4), 1), ((4,), 2)])
+def test_under_jit_an_elementwise_run_is_one_kernel(device, shape, runs):
     @xp.jit
     def f(x, y):
         return xp.where(x > 0.5, xp.exp(-x * x) / y, xp.maximum(y, 2) ** 2).astype(xp.float32), x % y
 
-    x, y = xp.linspace(0, 1, 12, device=device).reshape(3, 4), xp.arange(1.0, 5, device=device)
+    x, y = (
+        xp.linspace(0, 1, 12, device=device).reshape(3, 4),
+        xp.arange(1.0, 1 + np.prod(shape), device=device).reshape(shape),
+    )
     expected = f(x, y)
     found, counts = f(x, y), counted(lambda: f(x, y))
-    assert counts.pop("launches") == 1 and not any(counts.values())
+    assert counts.pop("launches") == runs and not any(counts.values())
     xp.testing.assert_close(found[0], expected[0])
     xp.testing.assert_close(found[1], expected[1])
