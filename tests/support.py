@@ -153,6 +153,8 @@ def outcome(function, *args):
 
 def computed(result):
     """On a lazy device, a mistake in the values shows only when they are read."""
+    if type(result) is tuple:
+        return tuple(map(computed, result))
     return result.tolist() if type(result) is xp.Array else result
 
 
