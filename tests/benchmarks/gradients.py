@@ -76,7 +76,8 @@ def run():
             groups = [{name: call for name, call in calls.items() if "jax" not in name}]
             groups += [{name: calls[name] for name in ("by hand", "jax.grad")}] if "jax.grad" in calls else []
             for group in groups:  # JAX's threads spin for a while after each call
-                seconds = interleaved({name: timeit.Timer(call) for name, call in group.items()}, rounds=21)
+                timers = {name: timeit.Timer(call) for name, call in group.items()}
+                seconds = interleaved(timers, rounds=21, round_seconds=0.005)  # many calls, as in training
                 found |= {(backend, width, name): time / seconds["by hand"] for name, time in seconds.items()}
             if (backend, width) == ("numpy", 512):
                 memory = _peak(calls["anyxp"]) / _peak(calls["by hand"])

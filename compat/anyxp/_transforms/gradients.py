@@ -14,7 +14,7 @@ from anyxp_devices import backend_of_type
 
 from .. import _standard as xp
 from .._core.adoption import adopt
-from .._core.array import PLAIN, SCALAR, Array, ArrayLike, lifted, wrap
+from .._core.array import PLAIN, SCALAR, Array, ArrayLike, lifted, new, wrap
 from .._core.context import context_for, listened
 from .._core.listeners import LISTENER
 from .._core.operands import as_array
@@ -56,6 +56,8 @@ def _checked(name: str, argnums: Any, count: int) -> Any:
 class _Run:
     """One call of a function on a tape."""
 
+    has_none = False
+
     def __init__(
         self, name: str, function: Any, args: Any, kwargs: Any, argnums: Numbers, has_aux: bool
     ) -> None:
@@ -76,13 +78,14 @@ class _Run:
                 if not isinstance(result, (tuple, list)) or len(result) != 2:
                     raise TypeError(f"{name}() has has_aux=True, so the function must return (result, aux).")
                 result, self.aux = result[0], mapped(self._beside, result[1])
-            self.result = mapped(self._output, result)
+            self.result = self._output(result) if type(result) is Array else mapped(self._output, result)
             """The structure of the result, with None for each leaf."""
         finally:
             tape.is_live, self.steps, tape.steps = False, tape.steps, []
 
     def _input(self, leaf: Any) -> Any:
         if leaf is None:
+            self.has_none = True
             return None
         x = leaf if type(leaf) is Array else adopt(leaf)
         is_native, tape = x is not leaf and x is not None, self.tape
@@ -105,14 +108,17 @@ class _Run:
         self.is_native |= is_native
         self.sources.append((x, is_native))
         self.inputs.append(step := Step(tape, value.shape, ()))
-        return wrap(traced(value, step, -1, SHARED), ctx, SCALAR if x._link is SCALAR else PLAIN)
+        out = new(Array)
+        out._native, out._ctx = traced(value, step, -1, SHARED), ctx
+        out._link = SCALAR if x._link is SCALAR else PLAIN
+        return out
 
     def _beside(self, leaf: Any) -> Any:
         return (
             _handed_back(lowered(leaf, self.tape.level)[0], self.is_native) if type(leaf) is Array else leaf
         )
 
-    def _output(self, leaf: Any) -> None:
+    def _output(self, leaf: Any) -> Any:
         if type(leaf) is not Array:
             if not (_is_native(leaf) or isinstance(leaf, (int, float, complex, np.number))):
                 raise TypeError(
@@ -124,13 +130,15 @@ class _Run:
         is_ours = handle is not None and handle.step is not None and handle.step.tape is self.tape
         self.outputs.append((x, handle.step if is_ours else None))
 
-    def pulled_back(self, seeds: list[tuple[Step | None, Array]], once: bool) -> list[Array]:
-        """Return the gradient of each input leaf, in Torch's convention."""
-        moving = [(step, conjugate(seed)) for step, seed in seeds if step is not None]
-        found = backward(self.steps, moving, self.inputs, once)
+    def pulled_back(self, seeds: Sequence[tuple[Step | None, Array]], once: bool) -> list[Array]:
+        """Return the gradient of each input leaf in Torch's convention, for seeds in the tape's."""
+        found = backward(self.steps, seeds, self.inputs, once)
         results = []
         for g, (x, _) in zip(found, self.sources, strict=True):
-            g = xp.zeros(x.shape, x.dtype, device=x.device) if g is None else conjugate(g)
+            if g is None:
+                g = xp.zeros(x.shape, x.dtype, device=x.device)
+            elif g._ctx.dtypes[g._native.dtype].kind == "c":
+                g = xp.conj(g)
             if g._link or g._ctx.below is not None:
                 g = lowered(g.copy() if g._link else g, self.tape.level)[0]
             g._link = SCALAR if x._link is SCALAR else PLAIN
@@ -143,7 +151,9 @@ class _Run:
         if self.is_native:
             parts = map(_handed_back, gradients, [is_native for _, is_native in self.sources])
         trees = self.trees[0] if self.is_single else tuple(self.trees)
-        return mapped(lambda leaf: leaf if leaf is None else next(parts), trees)
+        if self.has_none:
+            return mapped(lambda leaf: leaf if leaf is None else next(parts), trees)
+        return rebuilt(trees, parts)
 
 
 def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: Any, kwargs: Any) -> Any:
@@ -154,7 +164,8 @@ def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: An
             "Return (loss, aux) with has_aux=True, or use xp.jacobian."
         )
     ((value, step),) = run.outputs
-    if value._native.ndim or value.dtype.kind != "f":
+    dtype = value.dtype
+    if value._native.ndim or dtype.kind != "f":
         remedy = (
             "Sum it, or use xp.jacobian." if value.ndim else "Return a real floating value, such as abs(y)."
         )
@@ -162,7 +173,7 @@ def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: An
             f"{name}() needs a real scalar, but got {value.dtype} of shape {value.shape}. {remedy}"
         )
     ctx = overlay(value._ctx, 0)
-    seed = wrap(ctx.ops.scalar(1.0, ctx.natives[value.dtype], ctx.place), ctx)
+    seed = wrap(ctx.ops.scalar(1.0, ctx.natives[dtype], ctx.place), ctx)
     gradients = run.like_the_arguments(run.pulled_back([(step, seed)], once=True))
     return _handed_back(value, run.is_native), run.aux, gradients
 
@@ -230,9 +241,11 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     def back(cotangent: Any, /) -> Any:
         given = zip(run.outputs, matched(run.result, cotangent, "the cotangent"), strict=True)
         seeds = [
-            (step, as_cotangent(g, x, "a cotangent")) for (x, step), g in given if step and g is not None
+            (step, conjugate(as_cotangent(g, x, "a cotangent")))
+            for (x, step), g in given
+            if step and g is not None
         ]
-        return run.like_the_arguments(run.pulled_back(list(seeds), once=False))
+        return run.like_the_arguments(run.pulled_back(seeds, once=False))
 
     result = rebuilt(run.result, iter([_handed_back(x.copy(), run.is_native) for x, _ in run.outputs]))
     if not has_aux:

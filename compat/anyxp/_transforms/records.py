@@ -173,7 +173,9 @@ class Record:
 
     def _guard(self, around: Surroundings) -> None:
         """What the function itself changes is a side effect, which happens on the first call only."""
-        self.guards = [(path, thing) for path, thing in around.others if _is_same(path.read(), thing)]
+        self.guards = [
+            (path, thing) for path, thing in around.others if path.steps and _is_same(path.read(), thing)
+        ]
         for path, thing, x in self._unused:
             if type(thing) is np.ndarray and thing.nbytes <= _COMPARED_UP_TO:
                 self.guards.append((path.through(_contents), _contents(thing)))

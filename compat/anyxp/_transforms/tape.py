@@ -22,7 +22,7 @@ from .._core.reductions import reduce
 from .._numpy import ufuncs
 from .._rules.declaring import Handle, Kernel, Primitive
 from .._rules.primitives import VIEWS, Primitives
-from .rules.table import MASKED, Cleared, Rule, Scattered
+from .rules.table import MASKED, Cleared, Rule, Scattered, unchanged
 
 _clock = itertools.count(1)
 
@@ -42,10 +42,10 @@ class Tape(Listener):
     """It also listens to plain arrays, to know which are made in the function, and which are written to."""
 
     def __init__(self, outer: Listener | None, overlay: Callable[[Context, int], Context]) -> None:
-        self.outer = outer if isinstance(outer, Tape) else None
         self.recorder = outer.recorder if outer else None
-        self.level: int = self.outer.level + 1 if self.outer else 1
-        self.made: dict[int, tuple[Any, int]] = self.outer.made if self.outer else {}
+        tape = self.outer = outer if outer and isinstance(outer, Tape) else None
+        self.level: int = tape.level + 1 if tape else 1
+        self.made: dict[int, tuple[Any, int]] = tape.made if tape else {}
         """For the `id` of each plain array that was made, a weak reference and the time."""
         self.began, self.is_live, self._overlay = next(_clock), True, overlay
         self.steps: list[Step] = []
@@ -141,11 +141,14 @@ def _as_it_is(x: Array, weights: Array, axes: tuple[int, ...] = ()) -> Array:
 
 def _summed_to(g: Array, shape: tuple[int, ...]) -> Array:
     """Undo broadcasting."""
-    own, extra = g._native.shape, g._native.ndim - len(shape)
+    own = g._native.shape
+    if own[1:] == shape:
+        return reduce(Primitives.sum, g, 0, False)
+    extra = len(own) - len(shape)
     if extra < 0:  # a value may have leading axes of length one that its place lacks
         return _summed_to(g[(None,) * -extra], shape) if own != shape[-extra:] else xp.reshape(g, shape)
     if own[extra:] == shape:
-        return reduce(Primitives.sum, g, 0 if extra == 1 else tuple(range(extra)), False)
+        return xp.sum(g, tuple(range(extra)))
     axes = (*range(extra), *[extra + i for i, length in enumerate(shape) if length != own[extra + i]])
     return xp.reshape(xp.sum(g, axes), shape)
 
@@ -154,44 +157,52 @@ def _fresh(g: Array) -> Array:
     return wrap(g._ctx.ops.copy(current(g._native)), g._ctx)
 
 
-def backward(steps: list[Step], seeds: list[tuple[Step, Array]], wanted: list[Step], once: bool) -> list[Any]:
+@np.errstate(all="ignore")  # of the branches that were not taken
+def backward(
+    steps: list[Step], seeds: Sequence[tuple[Step | None, Array]], wanted: list[Step], once: bool
+) -> list[Any]:
     """Return the cotangents of the wanted steps, or None for one that nothing depends on.
 
     With `once`, each step lets go of what it has saved as soon as it is passed.
     """
     # For each step: its cotangent so far, how it was masked, and whether nothing else holds its memory.
-    pending: dict[Step, list[Any]] = {}
+    pending: dict[Step | None, list[Any]] = {}
     for step, seed in seeds:
         pending[step] = [pending[step][0] + seed if step in pending else seed, 0, False]
-    with np.errstate(all="ignore"):  # of the branches that were not taken
-        for step in reversed(steps):
-            links = step.links
-            if once:
-                step.links = ()
-            if not links or step not in pending:
-                continue
-            g, masking, is_own = pending.pop(step)
-            for rule, source, saved in links:
-                if rule.mends:
-                    part = rule.function(g, _unless_unused if masking >= rule.mends else _as_it_is, *saved)
-                else:
-                    part = rule.function(g, *saved)
-                    if masking and rule.is_scaling and part is not None:
-                        part = _unless_unused(part, g)
-                if type(part) is Cleared:
+    for step in reversed(steps):
+        links = step.links
+        if once:
+            step.links = ()
+        if not links or (entry := pending.pop(step, None)) is None:
+            continue
+        g, masking, is_own = entry
+        for rule, source, saved in links:
+            function = rule.function
+            if function is unchanged:
+                part = g
+            elif rule.mends:
+                part = function(g, _unless_unused if masking >= rule.mends else _as_it_is, *saved)
+            else:
+                part = function(g, *saved)
+                if masking and rule.is_scaling and part is not None:
+                    part = _unless_unused(part, g)
+                elif type(part) is Cleared:
                     g = g if is_own else _fresh(g)
                     g[part.key] = 0
                     part = g
-                is_new = rule.is_new or (part is g and is_own and len(links) == 1)
-                masks = masking if masking > rule.masks else rule.masks
-                if type(part) is Array and source not in pending and part._native.shape == source.shape:
-                    pending[source] = [part, masks, is_new]
-                elif part is not None:
-                    _deposit(pending, source, part, masks, is_new)
+            is_new = rule.is_new or (part is g and is_own and len(links) == 1)
+            masks = masking if masking > rule.masks else rule.masks
+            if type(part) is Array and source not in pending and source.shape is not None:
+                if part._native.shape != source.shape:
+                    is_new = is_new or part._native.ndim >= len(source.shape)
+                    part = _summed_to(part, source.shape)
+                pending[source] = [part, masks, is_new]
+            elif part is not None:
+                _deposit(pending, source, part, masks)
     return [entry and (entry[0] if entry[2] else _fresh(entry[0])) for entry in map(pending.get, wanted)]
 
 
-def _deposit(pending: dict[Step, list[Any]], step: Step, part: Any, masking: int, is_new: bool) -> None:
+def _deposit(pending: dict[Step | None, list[Any]], step: Step, part: Any, masking: int) -> None:
     entry = pending.get(step)
     if step.shape is None:
         entry = entry or pending.setdefault(step, [{}, 0, False])
@@ -207,12 +218,10 @@ def _deposit(pending: dict[Step, list[Any]], step: Step, part: Any, masking: int
         else:
             entry[0][part.key] += values
     else:
+        assert entry is not None
         if part._native.shape != step.shape:
-            is_new = is_new or part._native.ndim >= len(step.shape)
             part = _summed_to(part, step.shape)
-        if entry is None:
-            pending[step] = [part, masking, is_new]
-        elif entry[2]:
+        if entry[2]:
             entry[0] += part
             entry[1] = max(entry[1], masking)
         else:

@@ -146,14 +146,33 @@ class TapeContext(Overlay):
             return out
 
         places = [need.place for rule in (rules or {}).values() for need in rule.needs]
-        if not (is_simple and (primitive.arity or name == "matmul")) or may_share or None in places:
+        if not is_simple or may_share or None in places:
             return call
-        return self._of_few_operands(primitive, inner, call)
+        if name in ("sum", "mean"):
+            return self._of_totals(primitive, inner, call)
+        return self._of_few_operands(primitive, inner, call) if primitive.arity or name == "matmul" else call
+
+    def _of_totals(self, primitive: Primitive, inner: Kernel, general: Kernel) -> Kernel:
+        """Return the quick way for a reduction whose rule needs only the shape and the options."""
+        rule, is_nested = RULES[primitive.name][0], self.level > 1
+        usual = {self.below.array_type, *self.below.scalar_types}
+
+        def call(x: Any, *, axis: Any = None, keepdims: bool = False, **options: Any) -> Any:
+            step = x.step if type(x) is Traced and type(x.value) in usual and not options else None
+            if step is None or not (tape := step.tape).is_live or (tape.recorder and not is_nested):
+                return general(x, axis=axis, keepdims=keepdims, **options)
+            value = inner(x.value, axis=axis, keepdims=keepdims)
+            value = value if type(value) in usual else self.below.box(value)
+            links = ((rule, step, (tuple(x.shape), axis, keepdims)),)
+            return traced(value, Step(tape, value.shape, links), tape.began)
+
+        return call
 
     def _of_few_operands(self, primitive: Primitive, inner: Kernel, general: Kernel) -> Kernel:
         """Return the quick way for the usual call: one or two operands, of which none is a view."""
         first, second = RULES[primitive.name].get(0), RULES[primitive.name].get(1)
-        below, kept, is_nested = self.below, self.kept, self.level > 1
+        for_first, for_second = self._saver(first), self._saver(second)
+        below, is_nested = self.below, self.level > 1
         usual = {below.array_type, *below.scalar_types}
 
         def call(x: Any, y: Any = None) -> Any:
@@ -172,25 +191,34 @@ class TapeContext(Overlay):
             value = inner(a) if y is None else inner(a, b)
             out = new(Traced)
             out.value = value = value if type(value) in usual else below.box(value)
-            out.dtype, out.shape, out.ndim = value.dtype, value.shape, value.ndim
-            out.born, out.origin, out.buffer = tape.began, OWN, None
+            out.dtype, out.ndim, out.born = value.dtype, value.ndim, tape.began
+            out.origin, out.buffer = OWN, None
+            out.step = step = new(Step)
+            out.shape = step.shape = value.shape
             links: tuple[Any, ...] = ()
-            rule: Any
-            for rule, source in ((first, of_x), (second, of_y)):
-                if source is not None:
-                    saved: tuple[Any, ...] = ()
-                    for need in rule.needs:
-                        place = need.place
-                        saved += (
-                            source.shape
-                            if place == SHAPE
-                            else kept(out if place == OUT else y if place else x, tape),
-                        )
-                    links += ((rule, source, saved),)
-            out.step = Step(tape, out.shape, links)
+            if of_x is not None:
+                links = ((first, of_x, for_first(x, y, out, of_x) if for_first else ()),)
+            if of_y is not None:
+                links += ((second, of_y, for_second(x, y, out, of_y) if for_second else ()),)
+            step.tape, step.links = tape, links
+            tape.steps.append(step)
             return out
 
         return call
+
+    def _saver(self, rule: Rule | None) -> Kernel | None:
+        """Return the function from two operands, the result and an operand's step to what its rule needs."""
+        places, kept = [need.place for need in rule.needs] if rule else [], self.kept
+
+        def saved(x: Any, y: Any, out: Any, source: Step) -> tuple[Any, ...]:
+            found: tuple[Any, ...] = ()
+            for i in places:
+                found += (
+                    source.shape if i == SHAPE else kept(out if i == OUT else y if i else x, source.tape),
+                )
+            return found
+
+        return saved if places else None
 
     def _unusual(
         self, row: Primitive, run: Kernel, args: Any, options: Any, values: Any, plain: Any, live: Any
@@ -330,7 +358,7 @@ class TapeContext(Overlay):
         """Return a handle as an `Array` of the context below, which no later write changes."""
         if type(x) is not Traced:
             is_nested = type(x) is tuple or type(x) is list
-            return type(x)([self.kept(part, tape) for part in x]) if is_nested else x
+            return type(x)(map(self.kept, x, [tape] * len(x))) if is_nested else x
         out = new(Array)
         out._native, out._ctx, out._link = x.value, self.below, PLAIN
         if x.buffer is not None and x.buffer[0]:
@@ -394,9 +422,9 @@ def lowered(x: Array, level: int) -> tuple[Array, Any]:
     handle, ctx, native = None, x._ctx, x._native
     if ctx.below is None:
         return x, None
-    native = current(native)
+    native = native if type(native) is Traced else current(native)
     while isinstance(ctx, TapeContext):
-        own = cast(Traced, native)
+        own: Any = native
         if ctx.level < level and own.step is not None and own.step.tape.is_live:
             break
         handle = own if ctx.level == level else handle

@@ -31,6 +31,7 @@ from .substitutes import SUBSTITUTES
 
 _PLAIN = (np.ndarray, np.memmap)
 _BOOL, _FLOAT64 = np.dtype(bool), np.dtype(float)
+_FLOATING_SCALARS = (np.float64, np.float32)
 _NUMBERS = frozenset(dt.NUMPY.values())
 _sum: Any = np.add.reduce
 _prod: Any = np.multiply.reduce
@@ -66,7 +67,12 @@ _OPERATORS: dict[str, Kernel] = {
 
 
 def _matmul(x1: Native, x2: Native) -> Native:
-    """For two vectors, `dot` reaches the same routine in half the time."""
+    """For two vectors or two small matrices, `dot` reaches the same routine in half the time.
+
+    It would take a single element for a factor, and then skip a NaN that meets a zero.
+    """
+    if x1.ndim == 2 == x2.ndim:
+        return x1.dot(x2) if len(x2) > 1 and x1.size + x2.size < 4096 else np.matmul(x1, x2)
     return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.matmul(x1, x2)
 
 
@@ -351,6 +357,8 @@ class NumpyOps(NumpyLikeOps):
 
     def broadcast_to(self, x: Native, /, shape: Any) -> Native:
         """Return a read-only view repeated to a shape."""
+        if type(x) in _FLOATING_SCALARS and type(shape) is tuple:  # whose buffer is read-only
+            return np.ndarray(shape, x.dtype, x, 0, (0,) * len(shape))
         extra = len(shape) - x.ndim if type(shape) is tuple else -1
         if (
             extra < 0

@@ -8,7 +8,7 @@ from typing import Any
 from ... import _standard as xp
 from ..._core.array import Array
 from ..._rules.dtypes import DType
-from .table import KINKED, MASKED, conjugate, define, like, nonzero, rule
+from .table import KINKED, MASKED, conjugate, define, like, nonzero, rule, unchanged
 
 
 def scales(names: str, *functions: Any) -> None:
@@ -16,12 +16,12 @@ def scales(names: str, *functions: Any) -> None:
     define(names, *functions, is_scaling=True)
 
 
-define("positive copy move checked with_known_shape", lambda g: g)
-define("add", lambda g: g, lambda g: g)
-define("subtract", lambda g: g, lambda g: -g)
+define("positive copy move checked with_known_shape", unchanged)
+define("add", unchanged, unchanged)
+define("subtract", unchanged, lambda g: -g)
 define("negative", lambda g: -g, is_new=True)
 define("conj", lambda g: conjugate(g))
-define("nextafter", lambda g: g, lambda g: None)
+define("nextafter", unchanged, lambda g: None)
 define("real", lambda g, own_dtype: g.astype(own_dtype, copy=False))
 define("imag", lambda g, own_dtype: g.astype(own_dtype) * -1j if own_dtype.kind == "c" else None)
 define("from_parts", lambda g: xp.real(g), lambda g: -xp.imag(g))
@@ -43,7 +43,7 @@ def _cast(g: Array, own_dtype: DType) -> Array:
 
 def _pow_base(g: Array, x: Array, y: Any) -> Array | None:
     if type(y) is not Array:
-        return None if y == 0 else g * (y * (x if y == 2 else x ** (y - 1)))
+        return g * (x + x) if y == 2 else g * (y * x ** (y - 1)) if y else None
     return g * (y * x ** xp.where((y == 0) & (x == 0), 1, y - 1))
 
 
@@ -92,7 +92,7 @@ scales("cos", lambda g, x: -g * xp.sin(x))
 scales("tan", lambda g, out: g * (1 + out * out))
 scales("sinh", lambda g, x: g * xp.cosh(x))
 scales("cosh", lambda g, x: g * xp.sinh(x))
-scales("tanh", lambda g, out: g * (1 - out * out))
+scales("tanh", lambda g, out: g * (1.0 - out * out))
 scales("asin", lambda g, x: g / xp.sqrt((1 - x) * (1 + x)))
 scales("acos", lambda g, x: -g / xp.sqrt((1 - x) * (1 + x)))
 scales("atan", lambda g, x: g / (1 + x * x))
@@ -103,7 +103,7 @@ scales("atan2", lambda g, x, y: _over_squares(g, y, x, y), lambda g, x, y: _over
 scales("hypot", lambda g, x, out: g * (x / nonzero(out)), lambda g, y, out: g * (y / nonzero(out)))
 scales("logaddexp", lambda g, x, y, out: _share(g, x, y, out), lambda g, x, y, out: _share(g, y, x, out))
 scales("copysign", lambda g, x, out: g * (xp.sign(x) * xp.sign(out)), lambda g: None)
-define("remainder", lambda g: g, lambda g, x, y: -g * (x // y))
+define("remainder", unchanged, lambda g, x, y: -g * (x // y))
 
 
 def _winner(g: Array, wins: Array, ties: Array) -> Array:

@@ -20,6 +20,8 @@ def _stacked_as(x: Array, g: Array) -> Array:
 
 
 def _left(g: Array, mend: Any, x2: Array, shape: tuple[int, ...]) -> Any:
+    if len(shape) == 2 == x2._native.ndim:
+        return g @ transposed(mend(x2, g, (-2,)))
     if x2._native.ndim == 1:
         return mend(g[..., None] * x2, g[..., None])
     g = g[..., None, :] if len(shape) == 1 else g
@@ -28,6 +30,8 @@ def _left(g: Array, mend: Any, x2: Array, shape: tuple[int, ...]) -> Any:
 
 
 def _right(g: Array, mend: Any, x1: Array, shape: tuple[int, ...]) -> Any:
+    if len(shape) == 2 == x1._native.ndim:
+        return transposed(mend(x1, g, (-1,))) @ g
     if x1._native.ndim == 1:
         g, x1 = (g, x1) if len(shape) == 1 else (g[..., None, :], x1[:, None])
         return mend(x1 * g, g)

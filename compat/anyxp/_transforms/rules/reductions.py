@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ... import _standard as xp
-from ..._core.array import Array, settled, wrap
+from ..._core.array import Array, wrap
 from ..._numpy.support import along
 from ..._rules.shapes import Axes, many_axes, reduced_size
 from ..._standard import linalg
@@ -21,12 +21,13 @@ def _unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
 @rule("sum")
 def _sum(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
     ctx = g._ctx  # it is only read, so it needs no tie
-    return wrap(ctx.ops.broadcast_to(settled(_unreduced(g, axis, keepdims)), shape), ctx)
+    g = g if axis is None else _unreduced(g, axis, keepdims)
+    return wrap(ctx.ops.broadcast_to(g._native, shape), ctx)
 
 
 @rule("mean")
 def _mean(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
-    return _sum(g / reduced_size(shape, axis), shape, axis, keepdims)
+    return _sum(g / float(reduced_size(shape, axis)), shape, axis, keepdims)
 
 
 def _shared(g: Array, is_extreme: Array, axis: Axes) -> Array:

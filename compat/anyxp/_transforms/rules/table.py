@@ -17,7 +17,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from ... import _standard as xp
-from ..._core.array import Array, wrap
+from ..._core.array import PLAIN, Array, new
 from ..._rules import dtypes as dt
 from ..._rules.declaring import PRIMITIVES, Kernel
 from ..._rules.primitives import Primitives
@@ -70,6 +70,11 @@ class Cleared(NamedTuple):
     """The result's cotangent, with zeros at a key."""
 
     key: Any
+
+
+def unchanged(g: Array) -> Array:
+    """The rule that passes the cotangent on."""
+    return g
 
 
 component = Rule(lambda g, place: {place: g})
@@ -153,7 +158,9 @@ def expansion(function: F) -> F:
 
 def transposed(x: Array) -> Array:
     """Return `x.mT` to be read once, which needs no tie."""
-    return wrap(x._ctx.ops.matrix_transpose(x._native), x._ctx)
+    out = new(Array)
+    out._native, out._ctx, out._link = x._ctx.ops.matrix_transpose(x._native), x._ctx, PLAIN
+    return out
 
 
 def conjugate(x: Array) -> Array:
