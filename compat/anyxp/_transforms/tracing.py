@@ -419,7 +419,8 @@ def overlay(ctx: Context, level: int) -> Context:
 
 def lowered(x: Array, level: int) -> tuple[Array, Any]:
     """Return an array in a context below this depth, and the handle that it had at that depth, if any."""
-    handle, ctx, native = None, x._ctx, x._native
+    native: Any = x._native
+    handle, ctx = None, x._ctx
     if ctx.below is None:
         return x, None
     native = native if type(native) is Traced else current(native)
