@@ -75,6 +75,8 @@ class _Open:
             return lead if is_ours and _region(first, operation.args[1]) == inside[0].shape else (), True
         if name in _WITHIN_ROWS and (inside or first.shape == self.shape):
             return self._reducing(operation, bool(inside))
+        if name == "matmul" and inside == [first] and _is_by_rows(first, operation.operands[1]):
+            return lead[:1], False
         if inside and first.memory not in guarded and _adds_axes_behind(operation):
             return _common(lead[:1], operation.results[0].shape), False
         return (), False
@@ -90,6 +92,11 @@ class _Open:
         if not is_inside or name not in _ACROSS_ROWS or (name == "mean" and x.dtype.kind != "f"):
             return (), False
         return self.run.lead[: 1 if axes else None], True
+
+
+def _is_by_rows(matrix: Value, vector: Value) -> bool:
+    """Return whether a product is a weighted sum of each row."""
+    return (len(matrix.shape), len(vector.shape)) == (2, 1) and matrix.strides[0] > matrix.strides[1] > 0
 
 
 def _region(x: Value, key: Any) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from operator import mod
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,54 @@ def merge_repeats(operations: list[Operation], results: Collection[Value]) -> li
                 seen[key] = result, place
         kept.append(operation)
     return kept
+
+
+def forward_elements(operations: list[Operation], results: Collection[Value]) -> list[Operation]:
+    """Do not read back the element that was just written, nor write one that is overwritten unread."""
+    guarded = written_memory(operations) | {value.memory for value in results}
+    stores: dict[Value | None, tuple[Operation, Any]] = {}  # the last write to each memory, if of one element
+    unread: set[Value | None] = set()
+    dropped: set[Operation] = set()
+    same: dict[Value, Value] = {}
+    for operation in operations:
+        if same and not same.keys().isdisjoint(operation.operands):
+            _replace(operation, same)
+        if (place := _element(operation)) is not None:
+            x = operation.args[0]
+            last, there = stores.get(x.memory, (operation, None))
+            is_ours = there is not None and last.args[0] is x
+            if operation.writes and _is_fixed_scalar(operation.args[2], x, guarded):
+                if is_ours and there == place and x.memory in unread:
+                    dropped.add(last)
+                stores[x.memory] = operation, place
+                unread.add(x.memory)
+                continue
+            if is_ours and not operation.writes and _is_fixed_scalar(operation.results[0], x, guarded):
+                if there == place:
+                    same[operation.results[0]] = last.args[2]
+                    dropped.add(operation)
+                continue
+        if stores:
+            unread -= unread if operation.may_raise else {x.memory for x in operation.operands}
+            if operation.writes or operation.row.name == "while_loop":
+                stores.clear()
+    return [operation for operation in operations if operation not in dropped] if dropped else operations
+
+
+def _element(operation: Operation) -> list[int] | None:
+    """Return the place of the one element that an operation reads or writes, if that is fixed."""
+    if operation.row.name not in ("getitem", "setitem") or not operation.ctx.has_views:
+        return None
+    x, key = operation.args[:2]
+    parts = key if type(key) is tuple else (key,)
+    if len(parts) != len(x.shape) or not parts or {*map(type, parts)} != {int}:
+        return None
+    return [*map(mod, parts, x.shape)]
+
+
+def _is_fixed_scalar(value: Any, x: Value, guarded: set[Value | None]) -> bool:
+    is_own = type(value) is Value and value.memory is value and value not in guarded
+    return is_own and not value.shape and value.dtype == x.dtype
 
 
 def _replace(operation: Operation, same: dict[Value, Value]) -> None:

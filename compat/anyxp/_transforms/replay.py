@@ -30,7 +30,7 @@ class Program:
         self.recorded = len(operations)
         self.contexts: list[Context] = [*dict.fromkeys([operation.ctx for operation in operations])]
         self._engine = functools.cache(lambda ctx: ctx.engine())
-        operations = passes.drop_self_assignments(operations)
+        operations = passes.forward_elements(passes.drop_self_assignments(operations), results)
         operations = passes.drop_dead_code(passes.merge_repeats(operations, results), results)
         operations = passes.fold_constants(operations, results)
         steps = find_runs(operations, results, self._engine)
@@ -111,7 +111,7 @@ class Program:
                 errors, code = settings, []
                 self._sections.append((dict(settings), code))
             freed = [self._places[x] for x in dying]
-            large = [self._places[x] for x in dying if x.root.size >= _LARGE]
+            large = [self._places[x] for x in dying if x.root.size >= _LARGE and x.root not in lasting]
             free += freed
             for x in results:
                 if not free:

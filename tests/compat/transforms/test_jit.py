@@ -75,6 +75,11 @@ def stencil(a, b):
         b[::-1] -= b * 2
 
 
+def shortest_paths(a):
+    for k in (0, 5):
+        a[:] = xp.minimum(a, xp.add.outer(a[:, k], a[k]))
+
+
 def normalized(x, w):
     y = (x - x.mean(1)[:, None]) / xp.sqrt(x.var(1, keepdims=True) + 1e-5) * w
     e = xp.exp(y - y.max(-1, keepdims=True))
@@ -95,6 +100,9 @@ def in_place(a, b):
         (stencil, [(9, 11), (9, 11)], 0),
         (normalized, [(23, 7), (7,)], 0),
         (in_place, [(3, 50), (50,)], 0),
+        (shortest_paths, [(12, 12)], 0),
+        (lambda a, b: xp.tanh(a * b) @ b + (2 * a) @ a[0], [(23, 7), (7,)], 16),
+        (lambda a, b: a[:, 1:] * b - a[:, :-1].astype(xp.float32), [(3, 301), (3, 1)], 0),
         (lambda a, b: xp.tanh(a.T) * b.T + b.T[0] - xp.clip(a.T, 0, 1), [(9, 13), (9, 1)], 0),
         (lambda a, b: a[::2, None] * b + a[1::2, None] ** 3, [(8, 5, 9), (3, 1, 9)], 0),
         (
@@ -109,6 +117,30 @@ def test_fused_runs_keep_the_answer(function, shapes, ulps, device, whole_blocks
         function, *shapes, device=device, ulps=ulps if device.backend in ("numpy", "sim") else 256
     )
     assert "block by block" in text or device.backend not in ("numpy", "sim")
+
+
+ELEMENT_WRITES = (
+    "A[I] += B[J]; A[I] = B[J] * 2; A[I] = B[J]; t = A[I]; A[I] = t + t; t = A.sum(); A[1:] -= t".split("; ")
+)
+
+
+def test_loops_over_the_elements_of_overlapping_arrays(device):
+    for seed in few(device, range(60), 1):
+        rng, slots = (
+            random.Random(seed),
+            {"A": "aab", "B": "ab", "I": ("0", "2", "-1"), "J": ("0", "1", "-1")},
+        )
+        lines = [
+            "".join(rng.choice(slots[c]) if c in slots else c for c in rng.choice(ELEMENT_WRITES))
+            for _ in range(12)
+        ]
+
+        def f(x, lines=tuple(lines)):
+            names = {"a": x[:3], "b": x[1:], "t": x[0]}
+            exec("\n".join(lines), names)
+            return names["t"] * 1
+
+        same_thrice(f, lambda rng: rng.integers(0, 9, 4) * 1.0, device=device)
 
 
 def test_on_torch_large_runs_are_compiled_with_anyxps_corrections():

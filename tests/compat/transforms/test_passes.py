@@ -50,6 +50,29 @@ def test_a_view_is_not_assigned_to_itself():
     assert names(passes.drop_self_assignments(recorded(f)[0])) == ["getitem", "add"]
 
 
+def test_an_element_is_neither_read_back_nor_written_twice():
+    def f(x):
+        x[3] += x[0]
+        x[-1] /= x[1]
+        return x
+
+    operations, results, _ = recorded(f)
+    kept = ["getitem", "getitem", "add", "getitem", "divide", "setitem"]
+    assert names(passes.forward_elements(operations, results)) == kept
+
+
+def test_an_element_is_kept_for_whatever_else_may_read_or_write_it():
+    def f(x):
+        x[0] = x[1] * 2
+        total = x.sum()
+        x[0] = total
+        x[::2] = 5
+        return x[0] * 1
+
+    operations, results, _ = recorded(f)
+    assert passes.forward_elements(operations, results) == operations
+
+
 def test_constants_are_folded_unless_they_are_written_to():
     operations, results, _ = recorded(lambda x: xp.ones(4) * 2 + xp.zeros(4).__iadd__(x))
     assert names(passes.fold_constants(operations, results)) == ["zeros", "add", "add"]

@@ -20,8 +20,10 @@ from .workers import shared_out
 BLOCK_BYTES = 2**18
 _PARTS = 16
 """A reduction keeps this many partial results, so its rounding does not depend on the number of threads."""
-_WORK_FOR_THREADS = 600_000
+_WORK_FOR_THREADS = 2_000_000
 """Elements times operations. Waking a thread costs more than it saves on less."""
+_LONG_ROW = 256
+"""Elements. NumPy joins strided rows by copying them, which from here on costs more than it saves."""
 _COMBINING: dict[str, Any] = {
     "max": np.maximum,
     "min": np.minimum,
@@ -128,6 +130,8 @@ class BlockPlan:
         row, depth = max(x.size * x.dtype.itemsize for x in values) // lead[0], 1
         while row > BLOCK_BYTES and depth < len(lead):
             row, depth = row // lead[depth], depth + 1
+        last = full.shape[self.order[-1] if self.order else -1]
+        self.buffer_size = min(last // 16 * 16, 8192) if last >= _LONG_ROW else 8192
         self.outer, self.length, self.depth = lead[: depth - 1], lead[depth - 1], depth
         self.across = -(-self.length // max(BLOCK_BYTES // row, 1))
         self.step = -(-self.length // self.across)
@@ -206,6 +210,8 @@ class BlockPlan:
             return found[2], found[1], True
         if one.row.name in ("cast", "copy"):
             return _assign, one.args[:1], True
+        if one.row.name == "matmul":  # whose vector is given as a row
+            return lambda rows, vector: one.kernel(rows, vector[0]), one.args, False
         return partial(one.kernel, **one.options) if one.options else one.kernel, one.args, False
 
     def _new_buffer(self, value: Value) -> int:
@@ -222,12 +228,12 @@ class BlockPlan:
         if self.write is not None:
             whole, is_assignment = found[self.write.args[0]], self.write.row.name == "setitem"
             target = found[None] = whole[self.write.args[1]] if is_assignment else whole
-            read = [found[x] for _, x, _, _ in self.parts if x is not None and x in found]
-            if (
-                any(_disturbs(target, x) for x in read)
-                or not target.flags.writeable
-                or "raise" in np.geterr().values()
-            ):
+            read = {x for _, x, _, _ in self.parts if x is not None and x in found}
+            disturbed = [x for x in read if _disturbs(target, found[x])]
+            if sum(x.size for x in disturbed) * 4 < target.size:  # such as one row and one column
+                found.update({x: found[x].copy() for x in disturbed})
+                disturbed = []
+            if disturbed or not target.flags.writeable or "raise" in np.geterr().values():
                 self._writing_afterwards._compute(found)
                 values = found[self.source]
                 _assign(values, target) if is_assignment else self.write.kernel(target, values)
@@ -250,7 +256,9 @@ class BlockPlan:
         totals: list[Any] = [None] * count
         threads = min(get_num_threads(), self.count) if self.work >= _WORK_FOR_THREADS else 1
         count = count if self.total else min(self.count, max(_PARTS, 4 * threads))
-        shared_out(partial(self._work, registers, parts, totals, count), count, threads)
+        with np.errstate():  # which restores the size
+            np.setbufsize(self.buffer_size)
+            shared_out(partial(self._work, registers, parts, totals, count), count, threads)
         if self.total is not None:
             found[self.total.results[0]] = self._finished(self.total, totals)
 

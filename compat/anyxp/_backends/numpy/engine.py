@@ -50,7 +50,14 @@ class BlockEngine(Engine):
                 len(value.shape) > 1 and value.dtype == target.dtype
             ):  # where NumPy minds an overlap
                 return operator.setitem, args
-        elif name == "matmul" and args[0].dtype == args[1].dtype and args[0].dtype.char in "fd":
+        elif name == "getitem" and len(operation.operands) == 2 and type(args[1]) is tuple:
+            at = next(i for i, part in enumerate(args[1]) if type(part) is Value)
+            kernel, before, after = operation.kernel, args[1][:at], args[1][at + 1 :]
+            return lambda x, i: kernel(x, (*before, i, *after)), [args[0], args[1][at]]
+        elif name == "flip" and len(args[0].shape) == 1 and operation.options.get("axis") != ():
+            operation.options = {}
+            return operator.getitem, [args[0], slice(None, None, -1)]
+        elif name == "matmul" and args[0].dtype == args[1].dtype and args[0].dtype.char in "fdFD":
             if len(args[0].shape) == len(args[1].shape) == 1:
                 return np.ndarray.dot, args
             is_small = all(
