@@ -19,7 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 _COMPOSITE = Primitive("composite")
-_DECIDE_SHAPES = ("argwhere", "from_roots", "kept", "least_squares", "long_division", "unique")
+_DECIDE_SHAPES = ("argwhere", "from_roots", "kept", "least_squares", "long_division", "roots", "unique")
 """The shapes of their results depend on the values."""
 
 

@@ -63,9 +63,14 @@ def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike | N
 def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None = None) -> Array:
     """Like `asarray`, but NaN or infinity is a `ValueError`. The check waits for the values."""
     x = xp.asarray(a, dtype, order)
-    if x.dtype.kind in "fc" and not xp.all(xp.isfinite(x)):
+    if x.dtype.kind in "fc" and not _all_finite(x):
         raise ValueError("the array holds NaN or infinity. Replace them, as xp.nan_to_num does.")
     return x
+
+
+@replaceable
+def _all_finite(x: Array) -> Array:
+    return xp.all(xp.isfinite(x))
 
 
 def identity(

@@ -52,7 +52,12 @@ def _all_equal(a: Array, b: Array, equal_nan: bool) -> bool:
     if {a.dtype.kind, b.dtype.kind} == {"i", "u"} and dt.uint64 in (a.dtype, b.dtype):  # no dtype holds both
         signed = a if a.dtype.kind == "i" else b
         return bool(xp.all((a.astype(dt.uint64) == b.astype(dt.uint64)) & (signed >= 0)))
-    return bool(xp.all((a == b) | (xp.isnan(a) & xp.isnan(b)) if equal_nan else a == b))
+    return bool(xp.all((a == b) | (xp.isnan(a) & xp.isnan(b))) if equal_nan else _are_equal(a, b))
+
+
+@replaceable
+def _are_equal(a: Array, b: Array) -> Array:
+    return xp.all(a == b)
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:

@@ -138,6 +138,11 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
 def roots(p: ArrayLike) -> Array:
     """Return a polynomial's roots, as real numbers if they all are. Their count and kind are waited for."""
     (p,), dtype = floating("roots", *_coefficients("roots", p))
+    return _roots(p, dtype)
+
+
+@replaceable
+def _roots(p: Array, dtype: dt.DType) -> Array:
     p = trim_zeros(p, "f")
     core = trim_zeros(p, "b")
     found, degree = xp.zeros_like(p, shape=len(p) - len(core)), len(core) - 1

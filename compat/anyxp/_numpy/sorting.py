@@ -82,4 +82,9 @@ def sort_complex(a: ArrayLike) -> Array:
     x = as_array(a)
     is_narrow = x.dtype.kind in "iu" and x.dtype.itemsize <= 2
     dtype = dt.complex64 if is_narrow else xp.result_type(x, on.default_float(x), 0j)
-    return cast(xp.sort(x, stable=False), x.dtype if x.dtype.kind == "c" else dtype)
+    return _sorted_complex(x, x.dtype if x.dtype.kind == "c" else dtype)
+
+
+@replaceable
+def _sorted_complex(x: Array, dtype: dt.DType) -> Array:
+    return cast(xp.sort(x, stable=False), dtype)

@@ -17,6 +17,7 @@ from .._core.calls import binary, ternary, unary
 from .._core.elementwise import plan_clip
 from .._core.operands import as_array, as_result, finish
 from .._core.outputs import deliver, with_options
+from .._core.substitutes import replaceable
 from .._core.view_steps import Component
 from .._core.views import viewed
 from .._rules.declaring import row_of
@@ -347,14 +348,20 @@ def _rounded(x: Array, decimals: int) -> Array:
     if dtype.kind == "c":
         parts = [_rounded(part, decimals)._native for part in (_real(x), _imag(x))]
         return finish(ctx.ops.from_parts(parts[0], parts[1], ctx.natives[dtype]), ctx, dtype)
+    return as_result(
+        _scaled_round(x if dtype.kind == "f" else as_result(x, ctx.defaults.widest), decimals), dtype
+    )
+
+
+@replaceable
+def _scaled_round(x: Array, decimals: int) -> Array:
     scale = 10.0 ** math.fabs(decimals) if -309 < decimals < 309 else math.inf
-    x = x if dtype.kind == "f" else as_result(x, ctx.defaults.widest)
     result = _round(x * scale if decimals > 0 else x / scale)
     if decimals > 0:
         result /= scale
     else:
         result *= scale
-    return as_result(result, dtype)
+    return result
 
 
 @_elementwise

@@ -20,6 +20,7 @@ import numpy as np
 from anyxp_devices import Device
 
 from ..._rules import dtypes as dt
+from ..._rules.results import UniqueInverseResult
 from ..._rules.shapes import Axes
 from .. import special_cases
 from ..base import Kernel, Native
@@ -402,6 +403,15 @@ class NumpyOps(NumpyLikeOps):
     def searchsorted(self, x1: Native, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Native:
         """Return where values would go in a sorted array."""
         return x1.searchsorted(x2, side, sorter)
+
+    def unique_inverse(self, x: Native, /) -> UniqueInverseResult[Native]:
+        """Return the distinct elements and the inverse. Only NaN and the signs of zero need a stable sort."""
+        if x.dtype.kind not in "biuf" or not x.size or (x.dtype.kind == "f" and not _is_finite(x)):
+            return super().unique_inverse(x)
+        values, inverse = np.unique(x, return_inverse=True)
+        if x.dtype.kind == "f" and not values.all():
+            values[values == 0] = x.flat[np.argmax(x == 0)]
+        return UniqueInverseResult(values, inverse)
 
     def flip(self, x: Native, /, *, axis: Axes = None) -> Native:
         """Reverse the order of elements along axes."""

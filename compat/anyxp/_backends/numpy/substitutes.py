@@ -73,6 +73,10 @@ def _least_squares(a: Native, b: Native, rcond: float) -> Any:
     return np.linalg.lstsq(a, b, rcond) if 0 < rcond < 1 else NotImplemented  # LAPACK ignores any other
 
 
+def _roots(p: Native, dtype: Any) -> Any:
+    return np.roots(p) if dtype.name == "float64" and np.count_nonzero(p) > 1 else NotImplemented
+
+
 def _put(x: Native, places: Native, values: Native) -> None:
     if places.size and not -x.size <= places.min() <= places.max() < x.size:  # NumPy would stop midway
         raise IndexError(f"an index is out of bounds for an array of {x.size} elements.")
@@ -111,6 +115,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     "inserted": np.insert,
     "interp": lambda x, knots, values, left, right: np.interp(x, knots, values, left.item(), right.item()),
     "isclose": np.isclose,
+    "kept": lambda x, keep, axis: x[(slice(None),) * axis + (keep,)],
     "least_squares": _least_squares,
     "length": np.linalg.norm,
     "long_division": np.polydiv,
@@ -119,9 +124,12 @@ SUBSTITUTES: dict[str, Kernel] = {
     "packbits": lambda x, axis, order: np.packbits(x, axis, bitorder=order),
     "pad": _pad,
     "ravel_multi_index": np.ravel_multi_index,
+    "roots": _roots,
+    "scaled_round": lambda x, n: x.round(n) if x.dtype.char in "fd" and abs(n) <= 10 else NotImplemented,
     "scan": _folding("accumulate"),
     "sliding_products": _sliding_products,
     "slope": lambda f, spacing, axis, order: np.gradient(f, spacing, axis=axis, edge_order=order),
+    "sorted_complex": lambda x, dtype: np.sort(x).astype(dtype.name, copy=False),
     "trapezoid": lambda y, gaps, axis: np.trapezoid(y, None, gaps, axis - y.ndim),
     "triangle": lambda rows, n, k, is_lower: (np.tril_indices if is_lower else np.triu_indices)(
         len(rows), k, n

@@ -85,7 +85,7 @@ def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Sequence[int]] 
     rows, columns = [x1.shape[i] for i in free1], [x2.shape[i] for i in free2]
     a = x1.permute([*free1, *left]).reshape(math.prod(rows), math.prod(inner))
     b = x2.permute([*right, *free2]).reshape(math.prod(inner), math.prod(columns))
-    return matmul(a, b).reshape([*rows, *columns])
+    return matmul(a, b).reshape([*rows, *columns]) if rows or columns else matmul(a[0], b[:, 0])
 
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import array_api_compat.torch as compat
+import numpy as np
 import torch
 
 from ..._rules import dtypes as dt
@@ -12,6 +16,8 @@ from ..special import Composed
 from .tensors import Tensor, is_constant
 
 _WRONG = ("ndtr", "logit", "polygamma", "gammainc", "gammaincc", "gammaln", "i0", "i1")
+_BY_SCIPY = ("betaln", "gamma", "gammainc", "gammaincc", "logit", "rel_entr")
+"""Torch's own lose digits, or a formula in them takes several times SciPy's time and memory."""
 _ROUGH = ("ndtr", "gamma", "polygamma", "betaln", "gammainc", "gammaincc", "digamma", "log_ndtr")
 """In float32 these lose more than a few bits."""
 
@@ -23,18 +29,26 @@ class _Torch(Composed):
     def softplus(self, x: Tensor) -> Tensor:
         return torch.nn.functional.softplus(x, threshold=40)
 
-    def _precisely(self, name: str, a: Tensor, x: Tensor) -> Tensor:
-        """Torch's own have 8 digits in places. On a CPU, SciPy's can read the same memory."""
-        if all(t.is_cpu and is_constant(t) for t in (a, x)) and (special := from_scipy("special")):
-            result = getattr(special, name)(a.numpy(force=True), x.numpy(force=True))
-            return torch.as_tensor(result, device="cpu")
-        return getattr(super(), name)(a, x)
 
-    def gammainc(self, a: Tensor, x: Tensor) -> Tensor:
-        return self._precisely("gammainc", a, x)
+def _gammaincc(special: Any, a: Any, x: Any) -> Any:
+    """SciPy's own is thirty times slower than the complement, which loses no digit unless it is small."""
+    a, x = np.broadcast_arrays(a, x)
+    result = np.asarray(1 - special.gammainc(a, x))
+    is_small = ~(result > 0.02)
+    result[is_small] = special.gammaincc(a[is_small], x[is_small])
+    return result
 
-    def gammaincc(self, a: Tensor, x: Tensor) -> Tensor:
-        return self._precisely("gammaincc", a, x)
+
+def _by_scipy(name: str, function: Kernel) -> Kernel:
+    """On a CPU, SciPy's can read the memory of tensors that nothing follows."""
+
+    def call(*xs: Tensor) -> Any:
+        if not (all(x.is_cpu and is_constant(x) for x in xs) and (special := from_scipy("special"))):
+            return function(*xs)
+        own = partial(_gammaincc, special) if name == "gammaincc" else getattr(special, name)
+        return torch.as_tensor(own(*[x.numpy(force=True) for x in xs]), device="cpu")
+
+    return call
 
 
 _formulas = _Torch(compat, torch.special)
@@ -43,6 +57,7 @@ _formulas = _Torch(compat, torch.special)
 def kernel(name: str, dtype: dt.DType) -> Kernel | None:
     """Return a special function for tensors of one dtype."""
     function = _formulas.kernel(name, (name,) if dtype.kind == "c" else _WRONG)
+    function = _by_scipy(name, function) if function and name in _BY_SCIPY else function
     if function is None or dtype is not dt.float32 or name not in _ROUGH:
         return function
     return lambda *xs: function(*xs) if xs[0].is_mps else function(*[x.double() for x in xs]).float()

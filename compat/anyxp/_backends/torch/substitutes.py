@@ -101,15 +101,35 @@ def _in_shared_memory(function: Kernel) -> Kernel:
     """Where Torch has no function, NumPy's runs on the memory of CPU tensors that nothing follows."""
 
     def call(*args: Any) -> Any:
-        for x in args:
-            if isinstance(x, torch.Tensor) and not (x.is_cpu and is_constant(x) and x.dtype in _SHARED):
-                return NotImplemented
-        result = function(*[x.numpy(force=True) if isinstance(x, torch.Tensor) else x for x in args])
+        tensors = [
+            x for arg in args for x in (arg if type(arg) is list else [arg]) if isinstance(x, torch.Tensor)
+        ]
+        if not all(x.is_cpu and is_constant(x) and x.dtype in _SHARED for x in tensors):
+            return NotImplemented
+        if any(x.is_conj() or x.is_neg() for x in tensors):
+            return NotImplemented
+        result = function(*map(_as_ndarray, args))
+        if result is None:  # a write, which autograd must notice if it has saved the tensor
+            torch.autograd.graph.increment_version(args[0])
+            return None
         if type(result) is tuple:
             return tuple([from_numpy(np.asarray(part), _CPU) for part in result])
         return result if result is NotImplemented else from_numpy(np.asarray(result), _CPU)
 
     return call
+
+
+def _as_ndarray(x: Any) -> Any:
+    return [*map(_as_ndarray, x)] if type(x) is list else x.numpy() if isinstance(x, torch.Tensor) else x
+
+
+def _scaled_round(x: Tensor, decimals: int) -> Any:
+    return torch.round(x, decimals=decimals) if abs(decimals) <= 10 else NotImplemented
+
+
+def _are_equal(a: Tensor, b: Tensor) -> Any:
+    is_plain = a.dtype is b.dtype and a.shape == b.shape and can_read(a) and can_read(b)
+    return torch.tensor(torch.equal(a, b), device=_CPU) if is_plain else NotImplemented
 
 
 def _scan(rows: Tensor, name: str, function: Any) -> Any:
@@ -118,8 +138,9 @@ def _scan(rows: Tensor, name: str, function: Any) -> Any:
     return _in_shared_memory(NUMPYS["scan"])(rows, name, function)
 
 
-_FROM_NUMPY = """argpartition bitwise_count cbrt fold fold_ranges from_roots inserted ldexp long_division modf
-nan_extreme packbits partition sliding_products unpackbits""".split()
+_FROM_NUMPY = """argpartition bitwise_count cbrt choose fill_diagonal fold fold_ranges from_roots inserted
+interp kept ldexp long_division modf nan_extreme packbits partition place putmask ravel_multi_index roots
+select sliding_products sorted_complex spacing unpackbits unravel_index unwrap""".split()
 
 SUBSTITUTES: dict[str, Kernel] = {
     **{name: _in_shared_memory(NUMPYS[name]) for name in _FROM_NUMPY},
@@ -128,7 +149,9 @@ SUBSTITUTES: dict[str, Kernel] = {
         for name in "exp2 fmax fmin frexp i0 logaddexp2 sinc".split()
     },
     **{name: _for(_SIGNED, getattr(torch, name)) for name in ("gcd", "lcm")},
+    "all_finite": lambda x: torch.tensor(True, device=_CPU) if is_finite(x) else NotImplemented,
     "angle": _for(_COMPLEX, torch.angle),
+    "are_equal": _are_equal,
     "diagflat": _for(_FLOATS + _SIGNED, torch.diag_embed),
     "fmod": _for(_FLOATS, _fmod),
     "heaviside": _for(_FLOATS, _heaviside),
@@ -142,6 +165,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     "nanmean": _reducing(torch.nanmean),
     "nansum": _reducing(torch.nansum),
     "pad": _for(_FLOATS + _SIGNED, _pad),
+    "scaled_round": _for(_FLOATS, _scaled_round),
     "scan": _scan,
     "triangle": _triangle,
     "without_nan": _for(_FLOATS, lambda x, value: torch.nan_to_num(x, value, math.inf, -math.inf)),
