@@ -103,7 +103,7 @@ def run(device, only=""):
     header = ["Call", "Against", "Time", "Peak memory", "Growth"]
     for title, column, count in (
         ("slowest", 2, SHOWN),
-        ("that take most memory", 3, 5),
+        ("that take most memory", 3, SHOWN),
         ("that grow most", 4, 5),
     ):
         chosen = sorted(rows, key=lambda row, column=column: -row[column])[:count]
