@@ -25,7 +25,7 @@ def _window(M: float, device: DeviceSpec, shape: Callable[[Array], Array]) -> Ar
 
 def bartlett(M: float, *, device: DeviceSpec = None) -> Array:
     """Return the triangular window of `M` points."""
-    return _window(M, device, lambda t: 1 - xp.abs(t, out=t))
+    return _window(M, device, lambda t: 1 - abs(t))
 
 
 def blackman(M: float, *, device: DeviceSpec = None) -> Array:

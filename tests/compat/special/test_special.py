@@ -24,6 +24,14 @@ def test_the_error_is_small_over_the_whole_range(name, device, whole_blocks):
         assert errors.max() < bound, (dtype, [x[errors.argmax()] for x in operands])
 
 
+@pytest.mark.parametrize("name", ["betaln", "gamma", "gammainc", "gammaincc", "logit", "rel_entr"])
+def test_torchs_formulas_hold_where_scipy_cannot_stand_in(name, monkeypatch):
+    monkeypatch.setattr("anyxp._backends.torch.special.from_scipy", lambda module: None)
+    for dtype, bound in accuracy.BOUNDS.items():
+        own = {"gammainc": 2e-9, "gammaincc": 3e-8}.get(name, 0)  # as the manual says
+        assert accuracy.errors(name, dtype, "torch")[1].max() < max(bound, own)
+
+
 def test_integers_halves_and_scalars_follow_the_policy(device):
     whole = xp.arange(1, 4, device=device)
     assert_same(xp.special.gamma(whole), np.array([1.0, 1, 2]), device, ulps=64)
