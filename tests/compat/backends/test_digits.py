@@ -33,7 +33,7 @@ def test_long_sums_of_float32(case, device, whole_blocks):
     "case",
     cases("""
         x.reshape(2, -1) @ x.reshape(2, -1)[0]; x.reshape(2, -1) @ x.reshape(2, -1).T
-        m.tensordot(x, x, axes=1)
+        m.tensordot(x, x, axes=1); x @ x; m.vecdot(x, x); m.dot(x, x); m.vdot(x, x); m.inner(x, x)
         x.reshape(2, 1, -1) @ x.reshape(2, -1, 1); m.einsum("ij,ij->i", x.reshape(2, -1), x.reshape(2, -1))
     """),
 )

@@ -25,6 +25,7 @@ _FULL_FLOATS = (torch.float32, torch.float64)
 _WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
 _FULL_PRECISION = (*_WIDER, *_WIDER.values())
 _MOST_BLOCKS = 512
+_LONG_DOT = 2**19  # up to here the product of two vectors keeps its digits; past it, on some processors alone
 _SHORT = 128  # terms
 _STEP_ELEMENTS = 2**24  # bounds the temporary of `matmul_by_sums`
 
@@ -52,11 +53,12 @@ def matmul_by_sums(x1: Tensor, x2: Tensor) -> Tensor:
 
 
 def inexact_matmul(x1: Tensor, x2: Tensor) -> Tensor:
-    """For one floating dtype. Torch's product of two vectors keeps its digits."""
-    if x1.numel() >= long_sums.LONG and x1.ndim + x2.ndim > 2 and long_sums.is_long_product(x1, x2):
-        step = max(long_sums.LONG, x1.shape[-1] // _MOST_BLOCKS)
-        blocks = zip(x1.split(step, -1), x2.split(step, -min(x2.ndim, 2)), strict=True)
-        return torch.stack([_matmul(a, b) for a, b in blocks]).sum(0)
+    """For one floating dtype."""
+    if x1.numel() >= long_sums.LONG and long_sums.is_long_product(x1, x2):
+        step = max(long_sums.LONG if x1.ndim + x2.ndim > 2 else _LONG_DOT, x1.shape[-1] // _MOST_BLOCKS)
+        if x1.shape[-1] > step:
+            blocks = zip(x1.split(step, -1), x2.split(step, -min(x2.ndim, 2)), strict=True)
+            return torch.stack([_matmul(a, b) for a, b in blocks]).sum(0)
     return _matmul(x1, x2)
 
 
@@ -94,9 +96,9 @@ def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
         x1.dtype is x2.dtype in _FULL_FLOATS
         and x1.ndim == 1 == x2.ndim
         and axis in (0, -1)
-        and x1.numel() == x2.numel()
+        and (length := x1.numel()) == x2.numel()
     ):
-        return _dot(x1, x2)
+        return _dot(x1, x2) if length <= _LONG_DOT else inexact_matmul(x1, x2)
     x1, x2 = promoted((x1, x2))
     if axis != -1:
         x1, x2 = x1.movedim(axis, -1), x2.movedim(axis, -1)
