@@ -97,6 +97,22 @@ def test_scipy_keeps_an_array_on_its_device(device):
     assert_same((*results, scipy.stats.entropy(x)), expected, device, ulps=256)
 
 
+@pytest.mark.parametrize("name", ["j0", "k1", "exp2", "sinc", "zeta", "chdtr", "chdtrc"])
+def test_scipys_other_functions_keep_their_dtype_and_digits_on_torch(name):
+    function = getattr(scipy.special, name)
+    for values in (np.arange(2, 9), np.linspace(-1.5, 9, 7)):
+        operands = [values] * (2 if name == "zeta" or "chd" in name else 1)
+        found = function(*[xp.asarray(x, device="torch") for x in operands])
+        assert_same(found, function(*operands), xp.get_device("torch"))
+
+
+def test_integers_beside_a_tensor_that_autograd_follows_are_not_narrowed():
+    t = torch.tensor([2.0], requires_grad=True)
+    found = scipy.special.zeta(xp.asarray([3], device="torch"), xp.asarray(t))
+    assert found.native.requires_grad
+    assert_same(found, scipy.special.zeta([3], [2.0]), ulps=8)
+
+
 def test_scipy_does_with_a_wrapped_array_what_it_does_with_the_raw_one():
     import jax
 

@@ -225,6 +225,10 @@ class TorchOps(Ops):
     def special_kernel(self, name: str, dtype: DType) -> Kernel | None:
         return special.kernel(name, dtype)
 
+    def foreign(self, function: Any, /, *args: Any, **options: Any) -> Any:
+        by_numpy = all(map(special.is_readable, args))  # several of Torch's own have only 7 digits
+        return super().foreign(function, *[special.for_scipy(x, by_numpy) for x in args], **options)
+
     def solve_triangular(self, a: Tensor, b: Tensor, /, *, lower: bool) -> Tensor:
         return torch.linalg.solve_triangular(a, b, upper=not lower)
 

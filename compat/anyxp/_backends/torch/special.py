@@ -40,15 +40,27 @@ def _gammaincc(special: Any, a: Any, x: Any) -> Any:
 
 
 def _by_scipy(name: str, function: Kernel) -> Kernel:
-    """On a CPU, SciPy's can read the memory of tensors that nothing follows."""
-
     def call(*xs: Tensor) -> Any:
-        if not (all(x.is_cpu and is_constant(x) for x in xs) and (special := from_scipy("special"))):
+        if not (all(map(is_readable, xs)) and (special := from_scipy("special"))):
             return function(*xs)
         own = partial(_gammaincc, special) if name == "gammaincc" else getattr(special, name)
         return torch.as_tensor(own(*[x.numpy(force=True) for x in xs]), device="cpu")
 
     return call
+
+
+def for_scipy(x: Any, by_numpy: bool) -> Any:
+    """Return an operand of a function that anyxp lacks. Torch's own would make float32 of integers."""
+    if not isinstance(x, torch.Tensor):
+        return x
+    if by_numpy:
+        return x.numpy(force=True)
+    return x if x.is_floating_point() or x.is_complex() or x.is_mps else x.double()
+
+
+def is_readable(x: Any) -> bool:
+    """Return whether SciPy's own kernels can read an operand, and nothing follows it."""
+    return not isinstance(x, torch.Tensor) or (x.is_cpu and x.dtype is not torch.bfloat16 and is_constant(x))
 
 
 _formulas = _Torch(compat, torch.special)
