@@ -86,7 +86,7 @@ PEERS = ("numexpr", "Numba", "jax.jit", "torch.compile")
 
 def with_import(function, module):
     """Return a function as it is with another module for `np`."""
-    return types.FunctionType(function.__code__.replace(), {"np": module, "__name__": __name__})
+    return types.FunctionType(function.__code__.replace(), {**function.__globals__, "np": module})
 
 
 def _call(who, function, a, b):
@@ -115,9 +115,10 @@ def _against_numpy(who, function, a, b):
     try:
         call = _call(who, function, a, b)
         first, second = timeit.repeat(call, number=1, repeat=2)
-    except Exception:
+    except Exception as error:
         if who not in PEERS:
             raise
+        print(f"{who} refuses {function.__name__}: {type(error).__name__}", file=sys.stderr)
         return None
     seconds = interleaved({"numpy": timeit.Timer(partial(function, a, b)), who: timeit.Timer(call)}, rounds=9)
     return [time / seconds["numpy"] for time in (seconds[who], first, second)]
