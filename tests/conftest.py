@@ -109,5 +109,6 @@ def small_blocks(monkeypatch):
     from anyxp._backends.numpy import blocks, engine
 
     monkeypatch.setattr(engine.BlockEngine, "least_size", 4)
+    monkeypatch.setattr(engine.BlockEngine, "least_product", 4)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
     monkeypatch.setattr(blocks, "_WORK_FOR_THREADS", 0)

@@ -184,6 +184,10 @@ class Engine:
         """Return the function that does a run."""
         return run.plainly
 
+    def contraction(self, product: Operation, total: Operation) -> Kernel | None:
+        """Return a function of a product's two operands that gives its sum, if that is quicker."""
+        return None
+
     def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, Sequence[Any]]:
         """Return a kernel and its arguments for an operation. They may overwrite a spare operand."""
         return operation.kernel, operation.args

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection
 from operator import mod
 from typing import Any
 
 import numpy as np
 
-from .._backends.engines import Operation, Value, called, filled, frozen
+from .._backends.engines import Engine, Operation, Value, called, filled, frozen
+from .._rules.declaring import Primitive
 
+CONTRACTION = Primitive("contraction")
 _ALWAYS_VIEWS = frozenset(
     "broadcast_to expand_dims getitem matrix_transpose moveaxis permute_dims squeeze".split()
 )
@@ -168,3 +171,29 @@ def fold_constants(operations: list[Operation], results: Collection[Value]) -> l
                 continue
         kept.append(operation)
     return kept
+
+
+def contract_products(
+    operations: list[Operation], results: Collection[Value], engine_of: Callable[[Any], Engine]
+) -> list[Operation]:
+    """Do `sum(a * b, axis)` as one operation, if an engine can and nothing else needs the product."""
+    pairs: list[tuple[Operation, Operation]] = []
+    products: dict[Value, Operation] = {}  # since the last write
+    for operation in operations:
+        if operation.writes or operation.row.name == "while_loop":
+            products.clear()
+        elif operation.row.name == "multiply" and len(operation.operands) == 2:
+            products[operation.results[0]] = operation
+        elif operation.row.name == "sum" and operation.operands[0] in products:
+            pairs.append((products[operation.operands[0]], operation))
+    if not pairs:
+        return operations
+    uses = Counter([*results, *[x for operation in operations for x in operation.operands]])
+    dropped: set[Operation] = set()
+    for product, total in pairs:
+        is_alone = uses[product.results[0]] == 1 and product.errors == total.errors
+        if is_alone and (kernel := engine_of(total.ctx).contraction(product, total)):
+            total.row, total.kernel, total.options = CONTRACTION, kernel, {}
+            total.args, total.operands = product.args, product.operands
+            dropped.add(product)
+    return [operation for operation in operations if operation not in dropped]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -17,8 +18,7 @@ from .fusion import find_runs
 
 _LARGE = 2048
 """Elements of an array that is freed at once, and not when its register is next needed."""
-_ANY, _CLEAR = 0, 4
-"""Besides the numbers of operands: a call that takes all the registers, and the emptying of one."""
+_CONTRACTED = "2 as a matrix product: multiply, sum"
 
 
 class Program:
@@ -33,15 +33,18 @@ class Program:
         operations = passes.forward_elements(passes.drop_self_assignments(operations), results)
         operations = passes.drop_dead_code(passes.merge_repeats(operations, results), results)
         operations = passes.fold_constants(operations, results)
+        operations = passes.contract_products(operations, results, self._engine)
         steps = find_runs(operations, results, self._engine)
         self.kept = len(operations)
         self.runs = Counter([self._described(step) for step in steps if isinstance(step, Run)])
+        self.runs.update([_CONTRACTED for step in operations if step.row is passes.CONTRACTION])
 
         self._places = {value: place for place, value in enumerate(inputs)}
         self._nowhere, self._variables = len(inputs), [*range(len(inputs) + 1)]
         self._registers: list[Any] = [None] * len(self._variables)
         """The constants, with None in the places of the variables."""
         self._known: dict[Any, int] = {}
+        self._parts: dict[Any, Any] = {}
         self._sections: list[tuple[Any, list[Any]]] = []
         """The calls, in stretches that have the same settings of `errstate`."""
         self._written = passes.written_memory(operations)
@@ -50,7 +53,7 @@ class Program:
         self._results = [self._place(value) for value in results]
         self._idle: list[list[Any]] = []
         """Lists of registers that no call is using, with their constants in place."""
-        del self._places, self._known, self._written, self._viewed
+        del self._places, self._known, self._parts, self._written, self._viewed
 
     def __call__(self, *inputs: Any) -> list[Any]:
         try:
@@ -87,8 +90,16 @@ class Program:
         place = self._known.get(key)
         if place is None:
             place = self._known[key] = len(self._registers)
-            self._registers.append(x)
+            self._registers.append(self._nearby(x))
         return place
+
+    def _nearby(self, x: Any) -> Any:
+        """Return a key that is made anew. Those of a long record lie far apart, and so miss the cache."""
+        if type(x) is tuple:
+            return tuple([self._nearby(part) for part in x])
+        if type(x) is slice:
+            return self._parts.setdefault(frozen(x), slice(x.start, x.stop, x.step))
+        return self._parts.setdefault(x, x + 0) if type(x) is int else x
 
     def _lay_out(self, steps: list[Operation | Run], lasting: set[Value]) -> None:
         last = {x: step for step in steps for x in (step.inputs if isinstance(step, Run) else step.operands)}
@@ -105,7 +116,7 @@ class Program:
                 for x in dict.fromkeys(operands)
                 if last[x] is step and x not in lasting and x.constant is None
             ]
-            count, function, places = self._call(step, dying)
+            function, places = self._call(step, dying)
             settings = (step.operations[0] if isinstance(step, Run) else step).errors
             if settings != errors:
                 errors, code = settings, []
@@ -124,30 +135,37 @@ class Program:
                 function, out = functools.partial(_into, function, outs), self._nowhere
             else:
                 out = outs[0] if outs else self._nowhere
-            line = (count, function, *[*places, 0, 0, 0][:3], out)
-            code.append(lines.setdefault(line, line))
+            code.append(lines.setdefault((function, *places, out), self._line(function, places, out)))
             for place in [*large, *[self._nowhere] * (not results and bool(large))]:
                 if place not in outs:
-                    code.append((_CLEAR, None, 0, 0, 0, place))
+                    code.append(self._line(_nothing, [], place))
 
-    def _call(self, step: Operation | Run, dying: list[Value]) -> tuple[int, Kernel, list[int]]:
-        """Return how to call a step: with so many registers, or with the list of them all."""
+    def _line(self, kernel: Kernel, places: list[int], out: int) -> tuple[Any, ...]:
+        a, b, c = [*places, None, None, None][:3]
+        if b is None:
+            return kernel, a, b, 0, out
+        if kernel in (operator.getitem, operator.setitem) and self._registers[b] is not None:
+            return None, a, self._registers[b], c, out
+        return kernel, a, b, c, out
+
+    def _call(self, step: Operation | Run, dying: list[Value]) -> tuple[Kernel, list[int]]:
+        """Return a kernel, and the registers that it takes. With none, it takes the list of them all."""
         if isinstance(step, Run):
             fused, places = (
                 self._engine(step.operations[0].ctx).fused(step),
                 [self._place(x) for x in step.inputs],
             )
             boxes = step.operations[0].ctx.box if any(map(self._needs_memory, step.outputs)) else None
-            return _ANY, lambda r: map(boxes or _same, fused(*[r[i] for i in places])), []
+            return lambda r: map(boxes or _same, fused(*[r[i] for i in places])), []
         engine: Engine = self._engine(step.ctx)
         step.kernel, step.args = engine.quick(step, self._spare_operand(step, dying))
         if any(map(self._needs_memory, step.results)):
             step.kernel = functools.partial(_boxed, step.kernel, step.ctx.box, step.is_several)
         if not step.is_several and 0 < len(step.args) <= 3 and _are_direct(step):
             kernel = functools.partial(step.kernel, **step.options) if step.options else step.kernel
-            return len(step.args), kernel, [self._place(x) for x in step.args]
+            return kernel, [self._place(x) for x in step.args]
         found = {x: self._place(x) for x in step.operands}
-        return _ANY, lambda r: called(step, lambda x: r[found[x]]), []
+        return lambda r: called(step, lambda x: r[found[x]]), []
 
     def _needs_memory(self, value: Value) -> bool:
         """A kernel may give a library's scalar, which cannot be written to."""
@@ -165,17 +183,25 @@ class Program:
 
 
 def _run(code: list[Any], r: list[Any]) -> None:
-    for count, function, a, b, c, out in code:
-        if count == 2:
-            r[out] = function(r[a], r[b])
-        elif count == 3:
-            r[out] = function(r[a], r[b], r[c])
-        elif count == 1:
-            r[out] = function(r[a])
-        elif count == _CLEAR:
-            r[out] = None
+    """A line's form shows in what is None, which is the quickest of tests. Without a kernel, `b` is a key."""
+    for kernel, a, b, c, out in code:
+        if kernel is None:
+            if c is None:
+                r[out] = r[a][b]
+            else:
+                r[a][b] = r[c]
+        elif c is None:
+            r[out] = kernel(r[a], r[b])
+        elif b is not None:
+            r[out] = kernel(r[a], r[b], r[c])
+        elif a is not None:
+            r[out] = kernel(r[a])
         else:
-            r[out] = function(r)
+            r[out] = kernel(r)
+
+
+def _nothing(r: list[Any]) -> None:
+    """Its result empties a register."""
 
 
 def _are_direct(step: Operation) -> bool:

@@ -119,6 +119,62 @@ def test_fused_runs_keep_the_answer(function, shapes, ulps, device, whole_blocks
     assert "block by block" in text or device.backend not in ("numpy", "sim")
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_sums_of_products_that_broadcast(seed):
+    rng = random.Random(seed)
+    kinds = ["row", "column", "term", *rng.choices(["row", "column", "term", "stack", "one"], k=seed % 3)]
+    rng.shuffle(kinds)
+    lengths = [1 if kind == "one" else rng.randint(4, 6) for kind in kinds]
+    shapes = [
+        tuple(1 if kind == lacked else n for kind, n in zip(kinds, lengths, strict=True))
+        for lacked in ("column", "row")
+    ]
+    shapes = [shape[shape[0] < lengths[0] :] for shape in shapes]
+    axes = tuple(axis - len(kinds) * (seed % 2) for axis, kind in enumerate(kinds) if kind == "term")
+    order, dtype, keep = rng.choice("CF"), rng.choice("fd"), rng.random() < 0.3
+    makers = [lambda r, shape=shape: r.normal(size=shape).astype(dtype, order) for shape in shapes]
+
+    def f(a, b):
+        total = xp.sum(a * b, axis=axes, keepdims=keep)
+        total.reshape(-1)[0] = 7  # which is a view in some layouts only
+        return total
+
+    assert "as a matrix product" in same_thrice(f, *makers, ulps=256)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "p = a * b; s = p.sum(2), p",
+        "p = a * b; a += 1; s = p.sum(2)",
+        "s = (a * b).sum((0, 2))",
+        "s = (a * b).sum(2, dtype=xp.float32)",
+        "s = ((a > 0) * (b > 0)).sum(2)",
+    ],
+)
+def test_other_sums_of_products_are_no_matrix_products(lines):
+    def f(a, b):
+        exec(lines, names := {"a": a, "b": b, "xp": xp})
+        return names["s"]
+
+    assert "as a matrix product" not in same_thrice(f, (5, 1, 6), (4, 6), ulps=16)
+
+
+@pytest.mark.parametrize(("value", "said"), [(1e308, "overflow"), (np.inf, "invalid value")])
+def test_a_sum_of_products_warns_as_numpy_does(value, said):
+    def f(a, b):
+        return (a[:, None] * b).sum(-1)
+
+    jitted, a, b = xp.jit(f), np.ones((5, 6)), np.arange(24.0).reshape(4, 6)
+    assert "as a matrix product" in jitted.explain(a, b)
+    jitted(a, b)
+    a[2] = value
+    with pytest.warns(RuntimeWarning, match=f"{said} encountered in multiply"), np.errstate(all="warn"):
+        found = jitted(a, b)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(found, f(a, b))
+
+
 ELEMENT_WRITES = (
     "A[I] += B[J]; A[I] = B[J] * 2; A[I] = B[J]; t = A[I]; A[I] = t + t; t = A.sum(); A[1:] -= t".split("; ")
 )

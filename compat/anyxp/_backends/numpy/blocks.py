@@ -66,7 +66,8 @@ def _order(value: Value) -> list[int]:
     return sorted(range(len(value.shape)), key=lambda axis: -abs(value.strides[axis]))
 
 
-def _empty(value: Value) -> Native:
+def empty_as(value: Value) -> Native:
+    """Return new memory for a value, laid out as it was in the recording."""
     order = _order(value)
     made = np.empty([value.shape[axis] for axis in order], value.dtype)
     return made if order == sorted(order) else made.transpose(np.argsort(order))
@@ -242,7 +243,7 @@ class BlockPlan:
         return [found[x] for x in self.run.outputs]
 
     def _compute(self, found: dict[Any, Native]) -> None:
-        found.update({x: _empty(x) for x in self.outputs})
+        found.update({x: empty_as(x) for x in self.outputs})
         registers, parts = self.registers.copy(), []
         for register, value, ndim, spans in self.parts:
             x = found[value]

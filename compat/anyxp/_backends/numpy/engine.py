@@ -10,6 +10,7 @@ import numpy as np
 from ..base import Kernel
 from ..engines import Engine, Operation, Run, Value
 from .blocks import BlockPlan, as_ufunc
+from .contractions import contraction
 
 _METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
 _sum: Any = np.add.reduce
@@ -25,6 +26,7 @@ def _is_dense(x: Value) -> bool:
 class BlockEngine(Engine):
     name = "fused, block by block"
     least_size, works_by_rows = 2**16, True
+    least_product = 2**12
     signature: Any = staticmethod(operator.attrgetter("shape", "dtype", "strides"))
 
     def takes(self, operation: Operation) -> bool:
@@ -32,6 +34,9 @@ class BlockEngine(Engine):
 
     def fused(self, run: Run) -> Kernel:
         return BlockPlan(run, self.ops)
+
+    def contraction(self, product: Operation, total: Operation) -> Kernel | None:
+        return contraction(product, total) if product.results[0].size >= self.least_product else None
 
     def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, list[Any]]:
         name, args = operation.row.name, operation.args
