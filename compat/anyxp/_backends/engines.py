@@ -144,6 +144,19 @@ class Run:
         """Yield what the operations make."""
         return (value for operation in self.operations for value in operation.results)
 
+    def outline(self) -> Hashable:
+        """Return a key that is the same for runs that do the same to inputs of the same form."""
+        names = {x: (i, x.shape, x.dtype, x.strides) for i, x in enumerate([*self.inputs, *self.values()])}
+
+        def named(x: Any) -> Any:
+            return frozen(filled(x, lambda value: (Value, names[value][0])))
+
+        lines = [
+            (one.kernel, one.writes, *map(named, one.args), *[(k, named(x)) for k, x in one.options.items()])
+            for one in self.operations
+        ]
+        return self.lead, self.end is None, *names.values(), *lines, *[names[x] for x in self.outputs]
+
     def plainly(self, *inputs: Any) -> list[Any]:
         """Do the operations one by one."""
         found = dict(zip(self.inputs, inputs, strict=True))

@@ -119,6 +119,18 @@ def test_fused_runs_keep_the_answer(function, shapes, ulps, device, whole_blocks
     assert "block by block" in text or device.backend not in ("numpy", "sim")
 
 
+def test_runs_that_differ_in_a_detail_share_no_plan():
+    def f(a, b):
+        found = [1 / (a * zero + 0.0 * zero) for zero in (0.0, -0.0)]
+        for key in (np.s_[:2], np.s_[2:], np.s_[:2]):
+            b[key] = a[key] * 2 + b[key]
+        squares = [(x * y - x).sum(axis) for x, y in ((a, b), (b, a), (a.T, b)) for axis in (0, 1)]
+        return [*found, *squares]
+
+    with np.errstate(divide="ignore"):
+        same_thrice(f, (4, 4), (4, 4), ulps=16)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_sums_of_products_that_broadcast(seed):
     rng = random.Random(seed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import threading
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from ..base import Kernel, Native
 from ..engines import Operation, Run, Value
 from .workers import shared_out
 
-BLOCK_BYTES = 2**18
+BLOCK_BYTES = 2**19
 _PARTS = 16
 """A reduction keeps this many partial results, so its rounding does not depend on the number of threads."""
 _WORK_FOR_THREADS = 2_000_000
@@ -31,6 +32,7 @@ _COMBINING: dict[str, Any] = {
     "all": np.logical_and,
 }
 _ALL = slice(None)
+_may_share: Kernel = inspect.unwrap(np.may_share_memory)
 _scratch = threading.local()
 
 
@@ -115,6 +117,8 @@ class BlockPlan:
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
+        self._exposed = {x for _, x, _, _ in self.parts if x is not None and x in run.inputs}
+        """What the blocks read, and so what the write to one block could change for another."""
 
     def _choose_blocks(self) -> None:
         values = [x for one in self.body for x in (*one.results, *one.operands[: not one.is_pointwise])]
@@ -229,9 +233,10 @@ class BlockPlan:
         if self.write is not None:
             whole, is_assignment = found[self.write.args[0]], self.write.row.name == "setitem"
             target = found[None] = whole[self.write.args[1]] if is_assignment else whole
-            read = {x for _, x, _, _ in self.parts if x is not None and x in found}
-            disturbed = [x for x in read if _disturbs(target, found[x])]
-            if sum(x.size for x in disturbed) * 4 < target.size:  # such as one row and one column
+            disturbed = [
+                x for x in self._exposed if _may_share(target, found[x]) and not _is_alike(target, found[x])
+            ]
+            if disturbed and sum([found[x].size for x in disturbed]) * 4 < target.size:  # as one row is
                 found.update({x: found[x].copy() for x in disturbed})
                 disturbed = []
             if disturbed or not target.flags.writeable or "raise" in np.geterr().values():
@@ -306,9 +311,8 @@ def _within(index: tuple[slice, ...], spans: list[bool]) -> tuple[slice, ...]:
     return tuple([part if is_spanned else _ALL for part, is_spanned in zip(index, spans, strict=True)])
 
 
-def _disturbs(target: Native, x: Native) -> bool:
-    """Return whether writing one block could change what another block reads."""
-    if not np.may_share_memory(target, x):
+def _is_alike(target: Native, x: Native) -> bool:
+    """Return whether two arrays have the same elements in the same places."""
+    if x.shape != target.shape or x.strides != target.strides or x.itemsize != target.itemsize:
         return False
-    is_alike = (x.shape, x.strides, x.itemsize) == (target.shape, target.strides, target.itemsize)
-    return not (is_alike and x.ctypes.data == target.ctypes.data)
+    return x is target or bool(x.ctypes.data == target.ctypes.data)

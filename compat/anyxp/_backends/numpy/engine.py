@@ -29,11 +29,17 @@ class BlockEngine(Engine):
     least_product = 2**12
     signature: Any = staticmethod(operator.attrgetter("shape", "dtype", "strides"))
 
+    def __init__(self, ops: Any) -> None:
+        super().__init__(ops)
+        self._plans: dict[Any, BlockPlan] = {}
+
     def takes(self, operation: Operation) -> bool:
         return not operation.may_raise
 
     def fused(self, run: Run) -> Kernel:
-        return BlockPlan(run, self.ops)
+        """The turns of a loop share one plan, which then stays in the cache."""
+        key = run.outline()
+        return self._plans.get(key) or self._plans.setdefault(key, BlockPlan(run, self.ops))
 
     def contraction(self, product: Operation, total: Operation) -> Kernel | None:
         return contraction(product, total) if product.results[0].size >= self.least_product else None
