@@ -39,6 +39,14 @@ def _ldexp(x: Array, exponent: Array) -> Array:
     return x * xp.pow(2, xp.clip(left, low, top))
 
 
+@replaceable
+def _scaled(x: Array, exponent: Array) -> Array:
+    """For exponents of any integer dtype."""
+    if exponent.dtype.itemsize > 4 or exponent.dtype is dt.uint32:
+        exponent = xp.clip(exponent, -(2**16), 2**16)
+    return _ldexp(x, cast(exponent, dt.int32))
+
+
 @binary_ufunc
 def ldexp(x1: ArrayLike, x2: ArrayLike) -> Array:
     """Return `x1 * 2**x2` for integers `x2`, without overflow on the way."""
@@ -46,9 +54,7 @@ def ldexp(x1: ArrayLike, x2: ArrayLike) -> Array:
     (x,), dtype = floating("ldexp", x, real=True)
     if exponent.dtype.kind not in "biu":
         raise TypeError(f"ldexp() needs integer exponents, not {exponent.dtype}. Use x1 * xp.exp2(x2).")
-    if exponent.dtype.itemsize > 4 or exponent.dtype is dt.uint32:
-        exponent = xp.clip(exponent, -(2**16), 2**16)
-    return as_result(_ldexp(x, cast(exponent, dt.int32)), dtype)
+    return as_result(_scaled(x, exponent), dtype)
 
 
 @replaceable

@@ -123,3 +123,24 @@ def test_numpys_constructor_takes_a_shape(device):
     assert (x.shape, x.dtype, x.device) == ((2, 3), xp.int8, device)
     with pytest.raises(TypeError, match="asarray"):
         xp.Array([1, 2])
+
+
+@pytest.mark.parametrize("q", [0, 0.003, 0.5, 1, [0.25, 0.75]])
+def test_quantiles_of_long_rows(q, device, whole_blocks):
+    host = np.random.default_rng(0).integers(-900, 900, (3, 5000)) / 4
+    host[1, 7] = np.nan
+    x = xp.asarray(host.T.copy(), device=device)
+    assert_same(xp.quantile(x, q, axis=0), np.quantile(host, q, axis=1), ulps=4)
+    assert_same(x, host.T)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64"])
+def test_squares_of_integers_wrap_as_numpys_do(dtype, device):
+    host = np.array([0, 3, 100, np.iinfo(dtype).max], dtype)
+    assert_same(xp.asarray(host, device=device) ** 2, host * host)
+
+
+def test_ldexp_with_exponents_past_int32(device):
+    exponents = xp.asarray([2**40, -(2**40), 2**32 + 1, 3], device=device)
+    with np.errstate(over="ignore"):
+        assert_same(xp.ldexp(xp.full(4, 1.5, device=device), exponents), np.array([np.inf, 0, np.inf, 12]))

@@ -45,6 +45,7 @@ _QUICK_SORT_FROM = 512  # elements; below this, mending the zeros costs more tha
 # Without NumPy's search for other array classes, which these never get.
 _UNDISPATCHED: dict[str, Kernel] = {"where": inspect.unwrap(np.where), "concat": inspect.unwrap(np.concat)}
 _count_nonzero: Kernel = inspect.unwrap(np.count_nonzero)
+_LONG, _FEW_RANKS = 4096, 3  # elements, and ranks, for which partitions beat a sort
 _FEW = 32  # elements; Python looks through so few before a ufunc has started
 _IN_PLACE: dict[str, Kernel] = {
     **{
@@ -75,6 +76,10 @@ def _matmul(x1: Native, x2: Native) -> Native:
     if x1.ndim == 2 == x2.ndim:
         return x1.dot(x2) if len(x2) > 1 and x1.size + x2.size < 4096 else np.matmul(x1, x2)
     return x1.dot(x2) if x1.ndim == 1 and x1.shape == x2.shape else np.matmul(x1, x2)
+
+
+def _whole_power(x: Native, exponent: int) -> Native:
+    return np.square(x) if exponent == 2 and x.dtype is not _BOOL else np.power(x, exponent)
 
 
 def _vecdot(x1: Native, x2: Native) -> Native:
@@ -156,6 +161,8 @@ class NumpyOps(NumpyLikeOps):
         loop = ufunc.resolve_dtypes((*given, None))[:-1]  # type: ignore[arg-type]
         if dtype is not dt.bool and any(own != wanted for own in loop):
             return None
+        if name == "pow" and operands[1] is int:
+            return _whole_power
         return ufunc if dtype.kind in "bc" else _OPERATORS.get(name, ufunc)
 
     def substitute(self, name: str) -> Kernel | None:
@@ -469,7 +476,14 @@ class NumpyOps(NumpyLikeOps):
         return result
 
     def order_statistics(self, x: Native, ranks: list[int], /) -> Native:
-        return np.moveaxis(np.sort(x)[..., ranks], -1, 0)
+        """NumPy's partition is quicker than its sort only for one rank at a time."""
+        if x.shape[-1] < _LONG or len({*ranks}) > _FEW_RANKS:
+            return np.moveaxis(np.sort(x)[..., ranks], -1, 0)
+        parted, start = x.copy(), 0
+        for rank in sorted({rank % x.shape[-1] for rank in ranks}):
+            parted[..., start:].partition(rank - start)
+            start = rank + 1
+        return np.moveaxis(parted[..., ranks], -1, 0)
 
     def quantile(self, x: Native, q: list[float], /) -> Native:
         with np.errstate(all="ignore"):  # of the branches that are not used

@@ -125,6 +125,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     "pad": _pad,
     "ravel_multi_index": np.ravel_multi_index,
     "roots": _roots,
+    "scaled": lambda x, exponent: np.ldexp(x, exponent) if exponent.dtype.kind == "i" else NotImplemented,
     "scaled_round": lambda x, n: x.round(n) if x.dtype.char in "fd" and abs(n) <= 10 else NotImplemented,
     "scan": _folding("accumulate"),
     "sliding_products": _sliding_products,
