@@ -7,6 +7,7 @@ index. The runs of a loop have one text, and are compiled once.
 from __future__ import annotations
 
 import functools
+import logging
 import warnings
 from typing import Any
 
@@ -42,7 +43,8 @@ class _Compiled:
         try:
             with warnings.catch_warnings(action="ignore"):
                 results = compiled(*inputs)
-        except torch._dynamo.exc.TorchDynamoException:  # as on a machine without a C++ compiler
+        except torch._dynamo.exc.TorchDynamoException as error:  # as on a machine without a C++ compiler
+            logging.getLogger("anyxp").info("a run is replayed, because torch.compile failed: %s", error)
             compiled, results = self._plain, self._plain(*inputs)
         self._chosen = compiled
         return results
