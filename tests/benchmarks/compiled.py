@@ -118,7 +118,7 @@ def _against_numpy(who, function, a, b):
     except Exception as error:
         if who not in PEERS:
             raise
-        print(f"{who} refuses {function.__name__}: {type(error).__name__}", file=sys.stderr)
+        print(f"{who} cannot run {function.__name__}: {type(error).__name__}", file=sys.stderr)
         return None
     seconds = interleaved({"numpy": timeit.Timer(partial(function, a, b)), who: timeit.Timer(call)}, rounds=9)
     return [time / seconds["numpy"] for time in (seconds[who], first, second)]

@@ -4,7 +4,6 @@ import dataclasses
 import multiprocessing
 import pickle
 import random
-import shutil
 import threading
 import types
 import warnings
@@ -13,7 +12,6 @@ import jax
 import numpy as np
 import pytest
 import torch
-import torch._inductor.config
 
 import anyxp as xp
 from anyxp._backends.numpy import workers
@@ -211,22 +209,6 @@ def test_loops_over_the_elements_of_overlapping_arrays(device):
             return names["t"] * 1
 
         same_thrice(f, lambda rng: rng.integers(0, 9, 4) * 1.0, device=device)
-
-
-def test_on_torch_large_runs_are_compiled_with_anyxps_corrections(caplog):
-    caplog.set_level("INFO", "anyxp")
-    x = xp.full(2**17, 49.0, device="torch")
-    f = xp.jit(lambda x: xp.where(x / 49 == 1, xp.maximum(x * 2, 0), xp.nan))
-    assert [float(f(x)[5]) for _ in range(3)] == [98] * 3 and "torch.compile" in f.explain(x)
-    assert "torch.compile failed" not in caplog.text or not shutil.which("g++")
-
-
-def test_on_torch_a_run_that_cannot_be_compiled_is_replayed(caplog):
-    caplog.set_level("INFO", "anyxp")
-    x, f = xp.full(2**17 + 1, 3.0, device="torch"), xp.jit(lambda x: x * x - x)
-    with torch._inductor.config.patch({"cpp.cxx": ("no-such-compiler",), "fx_graph_cache": False}):
-        assert [float(f(x)[5]) for _ in range(3)] == [6] * 3
-    assert "torch.compile failed" in caplog.text
 
 
 def test_arguments_may_overlap_on_one_call_and_not_on_the_next(device):

@@ -23,8 +23,9 @@ _EXACT = frozenset(
     minimum multiply negative not_equal square subtract trunc where""".split()
 )
 _FLOATING = frozenset(
-    "acos asin atan atan2 cos divide erf exp expm1 log log1p pow reciprocal sin sqrt tan tanh".split()
+    "acos asin atan atan2 cos divide exp log log1p pow reciprocal sin sqrt tan tanh".split()
 )
+"""Not `expm1` and `erf`, whose compiled forms lose their digits near 0."""
 _MOST_COMPILED = 16
 """Different runs in one record. Each takes seconds to compile."""
 
@@ -37,17 +38,17 @@ class _Compiled:
         self._chosen: Kernel | None = None
 
     def __call__(self, *inputs: Any) -> Any:
-        if self._chosen is not None:
-            return self._chosen(*inputs)
-        compiled = torch.compile(self._plain, fullgraph=True, dynamic=False)
+        """Torch compiles again for other strides or settings, so any call may be the one that fails."""
         try:
+            if self._chosen is not None:
+                return self._chosen(*inputs)
             with warnings.catch_warnings(action="ignore"):
-                results = compiled(*inputs)
-        except torch._dynamo.exc.TorchDynamoException as error:  # as on a machine without a C++ compiler
+                self._chosen = torch.compile(self._plain, fullgraph=True, dynamic=False)
+                return self._chosen(*inputs)
+        except (torch._dynamo.exc.TorchDynamoException, torch._dynamo.exc.FailOnRecompileLimitHit) as error:
             logging.getLogger("anyxp").info("a run is replayed, because torch.compile failed: %s", error)
-            compiled, results = self._plain, self._plain(*inputs)
-        self._chosen = compiled
-        return results
+            self._chosen = self._plain
+            return self._plain(*inputs)
 
 
 @functools.lru_cache(256)
