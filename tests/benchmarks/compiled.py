@@ -48,7 +48,7 @@ def layer_norm(a, b):
 
 
 def softmax(a, b):
-    powers = np.exp(a - np.max(a, axis=1, keepdims=True))
+    powers = np.exp(a - np.amax(a, axis=1, keepdims=True))
     return powers / np.sum(powers, axis=1, keepdims=True)
 
 
