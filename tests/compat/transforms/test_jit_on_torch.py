@@ -44,6 +44,12 @@ def test_compiled_runs_keep_their_digits_and_special_cases(dtype, log):
     assert (FAILED in log.text) == (shutil.which("g++") is None)
 
 
+def test_large_runs_are_compiled_with_anyxps_corrections():
+    x = xp.full(SIZE, 49.0, device="torch")
+    f = xp.jit(lambda x: xp.where(x / 49 == 1, xp.maximum(x * 2, 0), xp.nan))
+    assert [float(f(x)[5]) for _ in range(3)] == [98] * 3 and "torch.compile" in f.explain(x)
+
+
 def test_without_a_compiler_a_run_is_replayed(log):
     x, f = xp.full(SIZE + 1, 3.0, device="torch"), xp.jit(lambda x: x * x - x)
     with torch._inductor.config.patch({"cpp.cxx": ("no-such-compiler",), "fx_graph_cache": False}):
