@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._rules.declaring import Kernel, Primitive
 
@@ -166,6 +166,16 @@ class Run:
         return [found[value] for value in self.outputs]
 
 
+class Batched(NamedTuple):
+    """A record in which the turns of loops are done together."""
+
+    operations: list[Operation]
+    loops: list[list[str]]
+    """For each, the names of the operations that its batches do."""
+    holds: Callable[[Sequence[Any]], bool]
+    """Whether it is right for a call with these inputs."""
+
+
 class Engine:
     """A plain replay, which every other engine falls back on."""
 
@@ -196,6 +206,12 @@ class Engine:
     def fused(self, run: Run) -> Kernel:
         """Return the function that does a run."""
         return run.plainly
+
+    def batched(
+        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
+    ) -> Batched | None:
+        """Return a record with fewer calls for its loops, or None. It may hold dead code."""
+        return None
 
     def contraction(self, product: Operation, total: Operation) -> Kernel | None:
         """Return a function of a product's two operands that gives its sum, if that is quicker."""

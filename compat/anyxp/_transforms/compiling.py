@@ -20,7 +20,7 @@ from .._rules.policy import POLICY
 from .._runtime.containers import map_leaves, to_native
 from .calls import NATIVE, SIGNATURES, Unrecordable, describe, signature_on
 from .recording import JitWarning as JitWarning
-from .records import Record, is_array
+from .records import Record, Unbatchable, is_array
 from .surroundings import IMMUTABLE, Path
 from .trees import leaves_of
 
@@ -28,7 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 __all__ = ["JitWarning", "jit"]
-_FAILED = object()
+_FAILED, _UNBATCHABLE = object(), object()
 _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
 
@@ -70,9 +70,10 @@ def _are_entangled(inputs: list[Array], count: int) -> bool:
 class Jitted(Generic[P, R]):
     """A function with its records."""
 
-    def __init__(self, function: Callable[P, R], strict: bool) -> None:
+    def __init__(self, function: Callable[P, R], strict: bool, may_batch: bool = True) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._strict = function, strict
+        self._function, self._strict, self._may_batch = function, strict, may_batch
+        self._in_order: Jitted[P, R] | None = None
         self._name = getattr(function, "__name__", "the function")
         self._records: dict[Any, Record] = {}
         self._latest: tuple[Any, Record | None] = None, None
@@ -119,8 +120,13 @@ class Jitted(Generic[P, R]):
                 if record.writes or record.changed:
                     raise
                 result = _FAILED
+            except Unbatchable:
+                result = _UNBATCHABLE
             if result is _FAILED:  # the function may catch that, and else the traceback shows its line
                 return self._plainly(args, kwargs)
+            if result is _UNBATCHABLE:
+                self._in_order = self._in_order or Jitted(self._function, self._strict, may_batch=False)
+                return self._in_order(*args, **kwargs)
         elif _share_a_base(inputs[:count]):
             return self._plainly(args, kwargs)
         else:
@@ -149,7 +155,7 @@ class Jitted(Generic[P, R]):
             for leaf in leaves_of(x)
             if not (is_array(leaf) or isinstance(leaf, IMMUTABLE))
         ]
-        record = Record(strict)
+        record = Record(strict, self._may_batch)
         return record, record.make(self._function, args, kwargs, arrays, objects)
 
     def _record(self, key: Any, arrays: list[Array], args: Any, kwargs: Any, stale: str | None) -> Any:

@@ -14,7 +14,7 @@ from .._rules.declaring import Primitive
 
 CONTRACTION = Primitive("contraction")
 _ALWAYS_VIEWS = frozenset(
-    "broadcast_to expand_dims getitem matrix_transpose moveaxis permute_dims squeeze".split()
+    "broadcast_to expand_dims getitem matrix_transpose moveaxis permute_dims squeeze window".split()
 )
 _UNREPEATABLE = ("empty", "empty_like", "from_numpy")
 _SMALL = 4096

@@ -28,6 +28,10 @@ _COMPARED_UP_TO = 2**16
 """Bytes of an ndarray that the function reads with NumPy itself, so that its values are in the record."""
 
 
+class Unbatchable(Exception):
+    """This call needs the turns of its loops in order, as when its arrays overlap."""
+
+
 def is_array(leaf: Any) -> bool:
     """Return whether a leaf is an array, wrapped or native."""
     return type(leaf) is Array or backend_of_type(type(leaf)) is not None
@@ -60,8 +64,8 @@ def _write_back(x: Array, native: Any) -> None:
 class Record:
     """Its inputs are the arguments' arrays, then those that paths lead to, then those that it holds."""
 
-    def __init__(self, strict: bool) -> None:
-        self.recorder = Recorder(strict)
+    def __init__(self, strict: bool, may_batch: bool) -> None:
+        self.recorder, self._may_batch = Recorder(strict), may_batch
         self.reason: str | None = None
         self.is_partial = self.writes = self.unwraps = False
         self.guards: list[tuple[Path, Any]] = []
@@ -267,7 +271,7 @@ class Record:
             if self.program is None:
                 operations, self._operations = self._operations, []
                 try:
-                    self.program = Program(operations, self._inputs, self._results)
+                    self.program = Program(operations, self._inputs, self._results, self._may_batch)
                 except BaseException:  # as for Ctrl-C. The passes have changed the record, so it is made anew
                     self.guards = [(Path("the record", None), MISSING)]
                     raise
@@ -296,7 +300,10 @@ class Record:
         handles = [
             current(x._native) if x._link else settled(x) if self.writes else x._native for x in inputs
         ]
-        natives = (self.program or self.compiled())(*handles, *self.held)
+        program = self.program or self.compiled()
+        if program.conditions and not all(holds([*handles, *self.held]) for holds in program.conditions):
+            raise Unbatchable
+        natives = program(*handles, *self.held)
         if self.changed:
             for place, i in enumerate(self.changed):
                 _write_back(inputs[i], natives[place])

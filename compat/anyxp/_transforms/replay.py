@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from .fusion import find_runs
 
 _LARGE = 2048
 """Elements of an array that is freed at once, and not when its register is next needed."""
+_DEEPEST_NEST = 3
 _CONTRACTED = "2 as a matrix product: multiply, sum"
 
 
@@ -25,18 +26,27 @@ class Program:
     """It takes the arrays of `inputs`, and returns those of `results`."""
 
     def __init__(
-        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
+        self,
+        operations: list[Operation],
+        inputs: Sequence[Value],
+        results: Sequence[Value],
+        may_batch: bool = False,
     ) -> None:
         self.recorded = len(operations)
         self.contexts: list[Context] = [*dict.fromkeys([operation.ctx for operation in operations])]
         self._engine = functools.cache(lambda ctx: ctx.engine())
         operations = passes.forward_elements(passes.drop_self_assignments(operations), results)
+        self.runs = Counter[str]()
+        self.conditions: list[Callable[[Sequence[Any]], bool]] = []
+        """What the caller must check of the inputs, if it has allowed batches."""
+        if may_batch and len(self.contexts) == 1:
+            operations = self._batched(operations, inputs, results)
         operations = passes.drop_dead_code(passes.merge_repeats(operations, results), results)
         operations = passes.fold_constants(operations, results)
         operations = passes.contract_products(operations, results, self._engine)
         steps = find_runs(operations, results, self._engine)
         self.kept = len(operations)
-        self.runs = Counter([self._described(step) for step in steps if isinstance(step, Run)])
+        self.runs.update([self._described(step) for step in steps if isinstance(step, Run)])
         self.runs.update([_CONTRACTED for step in operations if step.row is passes.CONTRACTION])
 
         self._places = {value: place for place, value in enumerate(inputs)}
@@ -76,10 +86,22 @@ class Program:
         self._idle.append(r)
         return results
 
+    def _batched(
+        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
+    ) -> list[Operation]:
+        """The batches of a loop may be the body of another."""
+        for _ in range(_DEEPEST_NEST):
+            found = self._engine(self.contexts[0]).batched(operations, inputs, results)
+            if found is None:
+                break
+            operations = passes.drop_dead_code(found.operations, results)
+            self.conditions.append(found.holds)
+            self.runs.update([_listed(names, "batched over a loop's turns") for names in found.loops])
+        return operations
+
     def _described(self, run: Run) -> str:
-        names = ", ".join([operation.row.name for operation in run.operations[:12]])
         engine = self._engine(run.operations[0].ctx)
-        return f"{len(run.operations)} {engine.name}: {names}{', ...' * (len(run.operations) > 12)}"
+        return _listed([operation.row.name for operation in run.operations], engine.name)
 
     def _place(self, x: Any) -> int:
         if type(x) is Value:
@@ -180,6 +202,10 @@ class Program:
                 if is_alike and x.memory is x and x not in self._viewed and x.size > 1:
                     return x
         return None
+
+
+def _listed(names: list[str], how: str) -> str:
+    return f"{len(names)} {how}: {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
 
 
 def _run(code: list[Any], r: list[Any]) -> None:

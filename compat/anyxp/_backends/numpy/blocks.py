@@ -32,7 +32,7 @@ _COMBINING: dict[str, Any] = {
     "all": np.logical_and,
 }
 _ALL = slice(None)
-_may_share: Kernel = inspect.unwrap(np.may_share_memory)
+may_share: Kernel = inspect.unwrap(np.may_share_memory)
 _scratch = threading.local()
 
 
@@ -234,7 +234,7 @@ class BlockPlan:
             whole, is_assignment = found[self.write.args[0]], self.write.row.name == "setitem"
             target = found[None] = whole[self.write.args[1]] if is_assignment else whole
             disturbed = [
-                x for x in self._exposed if _may_share(target, found[x]) and not _is_alike(target, found[x])
+                x for x in self._exposed if may_share(target, found[x]) and not _is_alike(target, found[x])
             ]
             if disturbed and sum([found[x].size for x in disturbed]) * 4 < target.size:  # as one row is
                 found.update({x: found[x].copy() for x in disturbed})

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base import Kernel
-from ..engines import Engine, Operation, Run, Value
+from ..engines import Batched, Engine, Operation, Run, Value
+from .batching.batches import batched
+from .batching.windows import quick_view
 from .blocks import BlockPlan, as_ufunc
 from .contractions import contraction
 
@@ -41,6 +44,11 @@ class BlockEngine(Engine):
         key = run.outline()
         return self._plans.get(key) or self._plans.setdefault(key, BlockPlan(run, self.ops))
 
+    def batched(
+        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
+    ) -> Batched | None:
+        return batched(operations, inputs, results, self.ops)
+
     def contraction(self, product: Operation, total: Operation) -> Kernel | None:
         return contraction(product, total) if product.results[0].size >= self.least_product else None
 
@@ -54,6 +62,9 @@ class BlockEngine(Engine):
             ufunc, args, with_out = found
             out = target if operation.writes else spare
             return (ufunc, args) if out is None else (with_out, [*args, out])
+        if name == "window":
+            kernel, key = quick_view(args[1])
+            return kernel, [args[0], key]
         if name == "setitem" and not operation.has_index_arrays:
             target, _, value = args
             is_safe = type(value) is not Value or not value.shape or value.memory is not target.memory

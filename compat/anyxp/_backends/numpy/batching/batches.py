@@ -1,0 +1,264 @@
+"""A record with batches in the place of its loops."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ...._rules.declaring import Primitive
+from ...._rules.shapes import many_axes
+from ...base import Kernel, Native
+from ...engines import Batched, Operation, Value
+from ..blocks import may_share
+from . import kernels
+from .choices import Choice
+from .dependences import Access, Loop, Source
+from .turns import FEWEST_TURNS, Statements
+from .windows import Index, Window, as_key, strides_of, view, whole
+
+_COPY, _GETITEM, _SETITEM, _WINDOW = map(Primitive, ("copy", "getitem", "setitem", "window"))
+_REPEATED, _TOTALS, _VECDOT = map(Primitive, ("repeated", "totals", "vecdot"))
+
+
+def _value(shape: Index, dtype: Any, strides: Index | None = None, base: Value | None = None) -> Value:
+    """The strides of new memory are nominal. Only a copy, whose layout is set, leaves the batch."""
+    strides = strides or tuple([dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))])
+    return Value(SimpleNamespace(shape=shape, dtype=dtype, strides=strides), base)
+
+
+def _suits_blas(x: Value, window: Window) -> bool:
+    strides = strides_of(window, x.strides)
+    return as_key(window) is not None and min(strides) == x.dtype.itemsize
+
+
+class _Batch:
+    """The operations for some turns of a loop. An array that differs between them has their axis in front."""
+
+    def __init__(self, choice: Choice, turns: range) -> None:
+        self.choice, self.turns, self.count = choice, turns, len(turns)
+        self.operations: list[Operation] = []
+        self._made: dict[int, Value] = {}
+        self._model = choice.body[0]
+        for k in sorted(choice.hoisted):
+            self._model = choice.body[k]
+            self._hoist(k, self._model, choice.loop.accesses[k])
+
+    def _add(self, row: Primitive, kernel: Kernel, args: list[Any], result: Any, options: Any = None) -> Any:
+        """Without a result, it writes to its first argument."""
+        operands = [x for x in args if type(x) is Value]
+        operation = Operation(self._model.ctx, row, kernel, args, options or {}, operands)
+        operation.errors, operation.results = self._model.errors, () if result is None else (result,)
+        if result is None:
+            operation.writes = operands[0].root.is_written = True
+        self.operations.append(operation)
+        return result
+
+    def _view(self, x: Value, window: Window) -> Value:
+        if window == whole(x.shape):
+            return x
+        found = _value(window.shape, x.dtype, strides_of(window, x.strides), x)
+        return self._add(_WINDOW, view, [x, window], found)  # type: ignore[no-any-return]
+
+    def _place(self, access: Access, ndim: int) -> tuple[Value, Window]:
+        """Return an operand for all these turns. If they differ, each has at least `ndim` axes."""
+        (origin, axes, shape), step, base = access.window, access.step, access.base
+        origin = tuple([x + d * self.turns.start for x, d in zip(origin, step, strict=True)])
+        if access.source is Source.LOCAL:
+            base = self._made[access.maker]
+            if len(base.shape) > len(origin):
+                origin, step, axes = (0, *origin), (1, *step), tuple([(0, *axis) for axis in axes])
+        if not any(step):
+            return base, Window(origin, axes, shape)
+        missing = ndim - len(shape)
+        return base, Window(
+            origin, (step, *[(0,) * len(step)] * missing, *axes), (self.count, *[1] * missing, *shape)
+        )
+
+    def _arguments(self, k: int, accesses: list[Access], args: Sequence[Any], ndim: int) -> list[Any]:
+        rest, numbers = iter(accesses), self.choice.numbers.get(k)
+        found = [self._view(*self._place(next(rest), ndim)) if type(x) is Value else x for x in args]
+        if numbers is not None:
+            column = numbers[self.turns.start : self.turns.stop].reshape(-1, *[1] * ndim)
+            constant = Value(column)
+            constant.constant = column
+            found = [x if type(x) is Value else constant for x in found]
+        return found
+
+    def _hoist(self, k: int, operation: Operation, accesses: list[Access]) -> None:
+        if operation.writes:
+            self._write(k, operation, accesses)
+            return
+        name, (result,) = operation.row.name, operation.results
+        is_written = any(x is not None and x.is_written for x in self.choice.loop.made(k))
+        if name == "getitem":
+            x = self._view(*self._place(accesses[0], 0))
+            if is_written or any(k in pair for pair in self.choice.loop.conflicts):
+                x = self._add(_COPY, np.array, [x], _value(x.shape, x.dtype))
+        elif any(access.source is Source.CARRIED for access in accesses):
+            x = self._running(k, operation, accesses)
+        elif name == "matmul":
+            x = self._product(operation, *accesses)
+        else:
+            x = self._call(k, operation, accesses)
+        if is_written and x.shape == result.shape:
+            each = _value((self.count, *x.shape), x.dtype)
+            x = self._add(_REPEATED, kernels.repeated, [x, self.count], each)
+        self._made[k] = x
+
+    def _call(self, k: int, operation: Operation, accesses: list[Access]) -> Value:
+        (result,), options = operation.results, dict(operation.options)
+        is_reduction = operation.row.name in kernels.REDUCTIONS
+        ndim = len((operation.operands[0] if is_reduction else result).shape)
+        args = self._arguments(k, accesses, operation.args, ndim)
+        lead = (self.count,) * any(type(x) is Value and len(x.shape) > ndim for x in args)
+        if is_reduction and lead:
+            axes = [
+                i + 1 for i in (range(ndim) if options["axis"] is None else many_axes(options["axis"], ndim))
+            ]
+            options["axis"] = axes[0] if len(axes) == 1 else tuple(axes)
+        found = _value(lead + result.shape, result.dtype)
+        return self._add(operation.row, operation.kernel, args, found, options)  # type: ignore[no-any-return]
+
+    def _write(self, k: int, operation: Operation, accesses: list[Access]) -> None:
+        ndim = len(accesses[0].window.shape)
+        target = self._view(*self._place(accesses[0], ndim))
+        (value,) = self._arguments(k, accesses[1:], operation.args[-1:], ndim)
+        if k in self.choice.loop.rewriting:
+            kernel = kernels.folding(operation.row.name, self.count)
+            total = self._add(_TOTALS, kernel, [target, value], _value(target.shape, target.dtype))
+            self._add(_SETITEM, operator.setitem, [target, (...,), total], None)
+        else:
+            key = [(...,)] * (operation.row.name == "setitem")
+            self._add(operation.row, operation.kernel, [target, *key, value], None)
+
+    def _running(self, k: int, operation: Operation, accesses: list[Access]) -> Value:
+        at = [access.source for access in accesses].index(Source.CARRIED)
+        first, _ = self.choice.loop.columns[k][self.turns.start].places[at]
+        other = [x for x in operation.args if x is not operation.operands[at]]
+        (terms,) = self._arguments(k, accesses[:at] + accesses[at + 1 :], other, len(first.shape))
+        kernel, found = (
+            kernels.running(operation.row.name, self.count),
+            _value((self.count, *first.shape), first.dtype),
+        )
+        return self._add(_TOTALS, kernel, [first, terms], found)  # type: ignore[no-any-return]
+
+    def _product(self, operation: Operation, left: Access, right: Access) -> Value:
+        (result,), ndims = operation.results, (len(left.window.shape), len(right.window.shape))
+        (a, first), (b, second) = self._place(left, 0), self._place(right, 0)
+        varies = len(first.shape) > ndims[0], len(second.shape) > ndims[1]
+        found = _value((self.count,) * any(varies) + result.shape, result.dtype)
+
+        def product(*places: tuple[Value, Window], out: Value = found) -> Value:
+            args = [self._view(*place) for place in places]
+            return self._add(operation.row, operation.kernel, args, out)  # type: ignore[no-any-return]
+
+        if not any(varies):
+            return product((a, first), (b, second))
+        if varies == (True, False) and ndims[0] == 1 and ndims[1] <= 2 and _suits_blas(a, first):
+            return product((a, first), (b, second))
+        if varies == (False, True) and ndims[1] == 1 and ndims[0] <= 2 and _suits_blas(b, second):
+            return product((b, second), (a, Window(first.origin, first.axes[::-1], first.shape[::-1])))
+        if ndims == (1, 1) and a.dtype.kind != "c":
+            args = [self._view(a, first), self._view(b, second)]
+            return self._add(_VECDOT, np.vecdot, args, found)  # type: ignore[no-any-return]
+        ndim = max(*ndims, 2)  # and a vector becomes a row on the left, or a column on the right
+        (a, first), (b, second) = self._place(left, ndim), self._place(right, ndim - (ndims[1] == 1))
+        if ndims[0] == 1 and not varies[0]:
+            first = Window(first.origin, ((0,) * len(first.origin), *first.axes), (1, *first.shape))
+        if ndims[1] == 1:
+            second = Window(second.origin, (*second.axes, (0,) * len(second.origin)), (*second.shape, 1))
+        shape = (*np.broadcast_shapes(first.shape[:-2], second.shape[:-2]), first.shape[-2], second.shape[-1])
+        origin, units, _ = whole(shape)
+        kept = (*units[:-2], *[unit for unit, n in zip(units[-2:], ndims, strict=True) if n > 1])
+        stack = product((a, first), (b, second), out=_value(shape, result.dtype))
+        return self._view(stack, Window(origin, kept, found.shape))
+
+    def take_out(self, k: int, turn: int, result: Value) -> None:
+        """Make the result that one turn of a statement had, as new memory with the same layout."""
+        x = self._made[k]
+        key = (turn - self.turns.start,) * (len(x.shape) > len(result.shape))
+        if not result.shape:
+            self._add(_GETITEM, operator.getitem, [x, key], result)
+            return
+        row = self._add(
+            _GETITEM, operator.getitem, [x, key], _value(result.shape, x.dtype, x.strides[len(key) :], x)
+        )
+        steps = [step for step, length in zip(result.strides, result.shape, strict=True) if length > 1]
+        self._add(_COPY, np.ndarray.copy, [row, "F" if steps and steps[0] < steps[-1] else "C"], result)
+
+
+def _rewritten(choice: Choice, operations: list[Operation]) -> list[Operation]:
+    """Return what replaces a loop. Its views and all its results are still made, but most are dead code."""
+    loop, found = choice.loop, []
+    parts, at = -(-loop.count // choice.turns), loop.columns[0][0].at
+    for part in range(parts):
+        batch = _Batch(choice, range(loop.count * part // parts, loop.count * (part + 1) // parts))
+        for turn in batch.turns:
+            for k, column in enumerate(loop.columns):
+                one = column[turn]
+                batch.operations += operations[at : one.at]
+                at = one.at + 1
+                if k in choice.hoisted:
+                    for result in one.operation.results:
+                        batch.take_out(k, turn, result)
+                elif k not in choice.overwritten or turn == loop.count - 1:
+                    batch.operations.append(one.operation)
+        found += batch.operations
+    return found
+
+
+def _choices(statements: Statements, ops: Any) -> list[Choice]:
+    taken, chosen = bytearray(len(statements) + 1), []
+    taken[-1] = 1
+    for start, stop, period in statements.loops():
+        free = taken.find(0, start, stop)
+        start += -(-(free - start) // period) * period
+        count = (min(stop, taken.find(1, start)) - start) // period if free >= 0 else 0
+        if count < FEWEST_TURNS or any(
+            _stops_midway(one.operation) for one in statements[start : start + period]
+        ):
+            continue
+        loop = Loop(statements, start, period, count)
+        if loop.analyse() and (choice := Choice(loop, ops)).pays():
+            taken[start : start + period * count] = b"\1" * (period * count)
+            chosen.append(choice)
+    return sorted(chosen, key=lambda choice: choice.loop.start)
+
+
+def _stops_midway(operation: Operation) -> bool:
+    return any(setting == "raise" for _, setting in operation.errors)
+
+
+def _holds(apart: list[tuple[int, int]], written: list[int], inputs: Sequence[Native]) -> bool:
+    """A loop that raises has made just its earlier writes, so it is done turn by turn."""
+    if any(may_share(inputs[i], inputs[j]) for i, j in apart):
+        return False
+    return all(inputs[i].flags.writeable for i in written) and "raise" not in np.geterr().values()
+
+
+def batched(
+    operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value], ops: Any
+) -> Batched | None:
+    """Return a record in which each loop that gains by it is batched, or None if none does."""
+    if len(operations) < 2 * FEWEST_TURNS:
+        return None
+    chosen = _choices(Statements(operations, inputs, results), ops)
+    if not chosen:
+        return None
+    found: list[Operation] = []
+    at, texts = 0, []
+    for choice in chosen:
+        columns = choice.loop.columns
+        found += operations[at : columns[0][0].at] + _rewritten(choice, operations)
+        at = columns[-1][-1].at + 1
+        texts.append([choice.body[k].row.name for k in sorted(choice.hoisted | choice.overwritten)])
+    numbers = {x: i for i, x in enumerate(inputs)}
+    apart = {(numbers[a], numbers[b]) for choice in chosen for a, b in choice.loop.apart}
+    written = [i for i, x in enumerate(inputs) if x.is_written]
+    return Batched(found + operations[at:], texts, partial(_holds, sorted(apart), written))
