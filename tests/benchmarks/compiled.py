@@ -124,12 +124,12 @@ def _against_numpy(who, function, a, b):
     return [time / seconds["numpy"] for time in (seconds[who], first, second)]
 
 
-def _memory():
-    """Return the most that a fused run needs besides its result, in MB."""
-    call = _call("xp.jit", great_circle, *np.ones((2, 2000, 2000)))
+def _memory(function):
+    """Return the most that a fused run needs besides a new result, in MB."""
+    call = _call("xp.jit", function, *np.ones((2, 2000, 2000)))
     call()
     tracemalloc.start()
-    size, peak = call().nbytes, tracemalloc.get_traced_memory()[1]
+    size, peak = call().nbytes * (function is not smoothing_in_place), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return (peak - size) / 1e6
 
@@ -169,7 +169,8 @@ def run(peers=PEERS):
         ),
         ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
         ("the first call under `jit`, over a plain one", first, 10.0),
-        ("MB that a fused run needs besides its result", _memory(), 4.0),
+        ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),
+        ("MB that a stencil in place needs", _memory(smoothing_in_place), 4.0),
         ("finding a record, in `a + b`", _lookup(), 10.0),
     ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import gc
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -269,12 +270,16 @@ class Record:
         """Return the program. It is made at the first replay, so a single call does not pay for it."""
         with _compiling:
             if self.program is None:
-                operations, self._operations = self._operations, []
+                operations, self._operations, collects = self._operations, [], gc.isenabled()
                 try:
+                    gc.disable()  # it would spend half the time on walking the record again and again
                     self.program = Program(operations, self._inputs, self._results, self._may_batch)
                 except BaseException:  # as for Ctrl-C. The passes have changed the record, so it is made anew
                     self.guards = [(Path("the record", None), MISSING)]
                     raise
+                finally:
+                    if collects:
+                        gc.enable()
             return self.program
 
     def stale(self, inputs: list[Array]) -> str | None:

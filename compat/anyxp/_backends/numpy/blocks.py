@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import threading
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from anyxp_devices import get_num_threads
 from ..._rules.shapes import reduced_size
 from ..base import Kernel, Native
 from ..engines import Operation, Run, Value
+from .overlaps import EdgesLast, may_share, reach, shift
 from .workers import shared_out
 
 BLOCK_BYTES = 2**19
@@ -25,6 +25,8 @@ _WORK_FOR_THREADS = 2_000_000
 """Elements times operations. Waking a thread costs more than it saves on less."""
 _LONG_ROW = 256
 """Elements. NumPy joins strided rows by copying them, which from here on costs more than it saves."""
+_EDGES = 4
+"""A block is at least this many times as long as the edge that its neighbour reads."""
 _COMBINING: dict[str, Any] = {
     "max": np.maximum,
     "min": np.minimum,
@@ -32,7 +34,6 @@ _COMBINING: dict[str, Any] = {
     "all": np.logical_and,
 }
 _ALL = slice(None)
-may_share: Kernel = inspect.unwrap(np.may_share_memory)
 _scratch = threading.local()
 
 
@@ -91,6 +92,17 @@ def _assign(source: Native, out: Native) -> None:
     out[...] = source
 
 
+def _store(out: Native, source: Native) -> None:
+    out[...] = source
+
+
+def _select(condition: Native, a: Native, b: Native, out: Native) -> None:
+    """NumPy's `where` branches at each element, which takes three times as long if it cannot be foreseen."""
+    bits = f"u{out.itemsize}"
+    a, b, out = a.view(bits), b.view(bits), out.view(bits)
+    np.bitwise_xor((a ^ b) * condition, b, out)
+
+
 def _assigning(kernel: Kernel, *args: Any) -> None:
     args[-1][...] = kernel(*args[:-1])
 
@@ -98,7 +110,7 @@ def _assigning(kernel: Kernel, *args: Any) -> None:
 class BlockPlan:
     """Every operand has a register, which holds its part of the block that is being computed."""
 
-    def __init__(self, run: Run, ops: Any, writes: bool = True) -> None:
+    def __init__(self, run: Run, ops: Any, writes: bool = True, keeps_source: bool = False) -> None:
         self.run, self.ops, end = run, ops, run.end
         self.write = end if end is not None and end.writes else None
         self.total = end if self.write is None else None
@@ -108,7 +120,7 @@ class BlockPlan:
         if self.write and not writes:
             source: Any = self.source
             self.write = None
-            self.outputs += [source] * (source not in self.outputs)
+            self.outputs += [source] * (keeps_source and source not in self.outputs)
         self.body = run.operations[: -1 if end else None]
         self._choose_blocks()
         self.registers: list[Any] = []
@@ -117,8 +129,11 @@ class BlockPlan:
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
-        self._exposed = {x for _, x, _, _ in self.parts if x is not None and x in run.inputs}
-        """What the blocks read, and so what the write to one block could change for another."""
+        widened = {x for _, x, ndim, _ in self.parts if x is not None and len(x.shape) < ndim}
+        self._is_aligned = {
+            x: x not in widened for _, x, _, _ in self.parts if x is not None and x in run.inputs
+        }
+        """For each array that the blocks read, whether its first axes are those that they divide."""
 
     def _choose_blocks(self) -> None:
         values = [x for one in self.body for x in (*one.results, *one.operands[: not one.is_pointwise])]
@@ -203,10 +218,9 @@ class BlockPlan:
             else:
                 self.code.append((kernel, places, inside[result]))
         if write is not None and source is not None:
-            is_assignment = write.row.name == "setitem"
-            places = [inside[source], target] if is_assignment else [target, inside[source]]
-            self.code.append((_assign if is_assignment else write.kernel, places, None))
-        self.reduced = inside[source] if self.total and source else -1
+            kernel = _store if write.row.name == "setitem" else write.kernel
+            self.code.append((kernel, [target, inside[source]], None))
+        self.last = inside.get(source, -1)
 
     def _kernel(self, one: Operation) -> tuple[Kernel, list[Any], bool]:
         """Return a kernel, its arguments, and whether it then takes the array to compute into."""
@@ -215,6 +229,8 @@ class BlockPlan:
             return found[2], found[1], True
         if one.row.name in ("cast", "copy"):
             return _assign, one.args[:1], True
+        if one.row.name == "where" and _has_bits_to_select(one):
+            return _select, one.args, True
         if one.row.name == "matmul":  # whose vector is given as a row
             return lambda rows, vector: one.kernel(rows, vector[0]), one.args, False
         return partial(one.kernel, **one.options) if one.options else one.kernel, one.args, False
@@ -226,28 +242,46 @@ class BlockPlan:
 
     @cached_property
     def _writing_afterwards(self) -> BlockPlan:
+        return BlockPlan(self.run, self.ops, writes=False, keeps_source=True)
+
+    @cached_property
+    def _handing_over(self) -> BlockPlan:
         return BlockPlan(self.run, self.ops, writes=False)
 
     def __call__(self, *inputs: Native) -> list[Native]:
         found: dict[Any, Native] = dict(zip(self.run.inputs, inputs, strict=True))
-        if self.write is not None:
-            whole, is_assignment = found[self.write.args[0]], self.write.row.name == "setitem"
-            target = found[None] = whole[self.write.args[1]] if is_assignment else whole
-            disturbed = [
-                x for x in self._exposed if may_share(target, found[x]) and not _is_alike(target, found[x])
-            ]
-            if disturbed and sum([found[x].size for x in disturbed]) * 4 < target.size:  # as one row is
-                found.update({x: found[x].copy() for x in disturbed})
-                disturbed = []
-            if disturbed or not target.flags.writeable or "raise" in np.geterr().values():
-                self._writing_afterwards._compute(found)
-                values = found[self.source]
-                _assign(values, target) if is_assignment else self.write.kernel(target, values)
-                return [found[x] for x in self.run.outputs]
-        self._compute(found)
+        if self.write is None:
+            self._compute(found)
+        else:
+            self._compute_and_write(self.write, found)
         return [found[x] for x in self.run.outputs]
 
-    def _compute(self, found: dict[Any, Native]) -> None:
+    def _compute_and_write(self, write: Operation, found: dict[Any, Native]) -> None:
+        whole, is_assignment = found[write.args[0]], write.row.name == "setitem"
+        target = found[None] = whole[write.args[1]] if is_assignment else whole
+        kernel = _store if is_assignment else write.kernel
+        shifts = [self._shift(x, target, found) for x in self._is_aligned if may_share(target, found[x])]
+        if target.flags.writeable and "raise" not in np.geterr().values() and None not in shifts:
+            if not any(shifts):
+                self._compute(found)
+                return
+            turned = target.transpose(self.order) if self.order else target
+            rows = reach(turned, max([abs(x or 0) for x in shifts]))
+            if rows is not None and self.depth == 1 and rows * _EDGES <= self.step:
+                self._handing_over._compute(found, writer := EdgesLast(kernel, turned, rows))
+                writer.finish()
+                return
+        self._writing_afterwards._compute(found)
+        kernel(target, found[self.source])
+
+    def _shift(self, x: Value, target: Native, found: dict[Any, Native]) -> int | None:
+        """Return how far an operand's blocks lie from the target's. One as small as a row is copied away."""
+        if found[x].size * _EDGES < target.size:
+            found[x] = found[x].copy()
+            return 0
+        return shift(target, found[x]) if self._is_aligned[x] else None
+
+    def _compute(self, found: dict[Any, Native], writer: EdgesLast | None = None) -> None:
         found.update({x: empty_as(x) for x in self.outputs})
         registers, parts = self.registers.copy(), []
         for register, value, ndim, spans in self.parts:
@@ -264,12 +298,18 @@ class BlockPlan:
         count = count if self.total else min(self.count, max(_PARTS, 4 * threads))
         with np.errstate():  # which restores the size
             np.setbufsize(self.buffer_size)
-            shared_out(partial(self._work, registers, parts, totals, count), count, threads)
+            shared_out(partial(self._work, registers, parts, totals, writer, count), count, threads)
         if self.total is not None:
             found[self.total.results[0]] = self._finished(self.total, totals)
 
     def _work(
-        self, registers: list[Any], parts: Any, totals: list[Any], count: int, shares: Iterator[int]
+        self,
+        registers: list[Any],
+        parts: Any,
+        totals: list[Any],
+        writer: EdgesLast | None,
+        count: int,
+        shares: Iterator[int],
     ) -> None:
         r, step, code, filled = registers.copy(), self.step, self.code, 0
         memory = _buffers(len(self.scratch), self.block_bytes)
@@ -293,7 +333,9 @@ class BlockPlan:
                     else:
                         kernel(*[r[i] for i in places])
                 if self.total is not None:
-                    totals[share] = self._added(self.total, totals[share], r[self.reduced])
+                    totals[share] = self._added(self.total, totals[share], r[self.last])
+                elif writer is not None:
+                    writer(index, r[self.last])
 
     def _added(self, total: Operation, before: Any, block: Native) -> Any:
         kernel = self.ops.sum if total.row.name == "mean" else total.kernel
@@ -311,8 +353,6 @@ def _within(index: tuple[slice, ...], spans: list[bool]) -> tuple[slice, ...]:
     return tuple([part if is_spanned else _ALL for part, is_spanned in zip(index, spans, strict=True)])
 
 
-def _is_alike(target: Native, x: Native) -> bool:
-    """Return whether two arrays have the same elements in the same places."""
-    if x.shape != target.shape or x.strides != target.strides or x.itemsize != target.itemsize:
-        return False
-    return x is target or bool(x.ctypes.data == target.ctypes.data)
+def _has_bits_to_select(where: Operation) -> bool:
+    dtype = where.results[0].dtype
+    return dtype.itemsize <= 8 and [x.dtype for x in where.operands] == [np.dtype(bool), dtype, dtype]

@@ -15,7 +15,7 @@ from ...._rules.declaring import Primitive
 from ...._rules.shapes import many_axes
 from ...base import Kernel, Native
 from ...engines import Batched, Operation, Value
-from ..blocks import may_share
+from ..overlaps import may_share
 from . import kernels
 from .choices import Choice
 from .dependences import Access, Loop, Source

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,7 @@ def _unit_steps(ndim: int) -> tuple[Index, ...]:
     return tuple([tuple([int(i == j) for j in range(ndim)]) for i in range(ndim)])
 
 
+@lru_cache(256)
 def whole(shape: Index) -> Window:
     """Return the window that is its base."""
     return Window((0,) * len(shape), _unit_steps(len(shape)), shape)
