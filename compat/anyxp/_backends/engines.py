@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._rules.declaring import Kernel, Primitive
 
@@ -42,6 +45,18 @@ class Value:
         """The number of elements."""
         return math.prod(self.shape)
 
+    @property
+    def is_in_row_order(self) -> bool:
+        """Whether its axes lie in memory in their own order, with or without gaps."""
+        steps = [abs(step) for step, length in zip(self.strides, self.shape, strict=True) if length > 1]
+        return steps == sorted(steps, reverse=True)
+
+
+def new_value(shape: tuple[int, ...], dtype: Any, strides: Any = None, base: Value | None = None) -> Value:
+    """Return a value that no recording has seen. Without strides, it is taken to be in C order."""
+    strides = strides or tuple([dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))])
+    return Value(SimpleNamespace(shape=shape, dtype=dtype, strides=strides), base)
+
 
 class Operation:
     """One call of a kernel. Its arguments hold a `Value` for each array, also within a list or a tuple."""
@@ -71,6 +86,17 @@ class Operation:
         self.is_several = self.writes = False
         """Whether the kernel returns a sequence, and whether it changes its first operand's memory."""
 
+    def derived(
+        self, row: Primitive, kernel: Kernel, args: list[Any], result: Value | None, options: Any = None
+    ) -> Operation:
+        """Return an operation that does part of this one. One without a result writes in place."""
+        operands = [x for x in args if type(x) is Value]
+        operation = Operation(self.ctx, row, kernel, args, options or {}, operands)
+        operation.errors, operation.results = self.errors, () if result is None else (result,)
+        if result is None:
+            operation.writes = operands[0].root.is_written = True
+        return operation
+
     @property
     def is_pointwise(self) -> bool:
         """Whether it computes element by element, into new memory or in place."""
@@ -81,6 +107,17 @@ class Operation:
         """For `getitem` and `setitem`."""
         key = self.args[1]
         return type(key) is Value or (type(key) is tuple and any(type(part) is Value for part in key))
+
+    @property
+    def shifts(self) -> dict[int, int]:
+        """For `roll`: how far it moves along each axis. It is empty if that flattens the array."""
+        ndim, shift, axis = len(self.args[0].shape), self.args[1], self.options.get("axis")
+        if axis is None:
+            return {0: shift} if ndim == 1 and type(shift) is int else {}
+        found: dict[int, int] = {}
+        for i, distance in np.broadcast(axis, shift):
+            found[int(i) % ndim] = found.get(int(i) % ndim, 0) + int(distance)
+        return found
 
     @property
     def may_raise(self) -> bool:
@@ -206,6 +243,10 @@ class Engine:
     def fused(self, run: Run) -> Kernel:
         """Return the function that does a run."""
         return run.plainly
+
+    def expanded(self, operation: Operation) -> list[Operation] | None:
+        """Return operations that do the same as one and suit runs better, or None."""
+        return None
 
     def batched(
         self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]

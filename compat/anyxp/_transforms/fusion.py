@@ -75,6 +75,8 @@ class _Open:
             return lead if is_ours and _region(first, operation.args[1]) == inside[0].shape else (), True
         if name in _WITHIN_ROWS and (inside or first.shape == self.shape):
             return self._reducing(operation, bool(inside))
+        if name == "roll" and operation.shifts and first.is_in_row_order:
+            return lead[: min(operation.shifts)] if inside else lead * (first.shape == self.shape), False
         if name == "matmul" and inside == [first] and _is_by_rows(first, operation.operands[1]):
             return lead[:1], False
         if inside and first.memory not in guarded and _adds_axes_behind(operation):
@@ -84,8 +86,7 @@ class _Open:
     def _reducing(self, operation: Operation, is_inside: bool) -> tuple[tuple[int, ...], bool]:
         name, x, axis = operation.row.name, operation.operands[0], operation.options.get("axis")
         axes = () if axis is None else many_axes(axis, len(x.shape))
-        strides = [abs(step) for step, length in zip(x.strides, x.shape, strict=True) if length > 1]
-        if axis is not None and not (axes and strides == sorted(strides, reverse=True)):
+        if axis is not None and not (axes and x.is_in_row_order):
             return (), False
         if axes and min(axes) > 0:
             return self.run.lead[: min(axes)], False

@@ -1,4 +1,4 @@
-"""Passes over a record. Each takes a list of operations and gives a shorter one with the same effects."""
+"""Passes over a record. Each takes a list of operations and gives a quicker one with the same effects."""
 
 from __future__ import annotations
 
@@ -64,6 +64,11 @@ def drop_self_assignments(operations: list[Operation]) -> list[Operation]:
                 continue
         kept.append(operation)
     return kept
+
+
+def expand(operations: list[Operation], engine_of: Callable[[Any], Engine]) -> list[Operation]:
+    """Put in each operation's place those that its engine would rather have."""
+    return [part for one in operations for part in engine_of(one.ctx).expanded(one) or (one,)]
 
 
 def merge_repeats(operations: list[Operation], results: Collection[Value]) -> list[Operation]:

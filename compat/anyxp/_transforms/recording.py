@@ -246,7 +246,7 @@ class Recorder(Listener):
         name, operands = operation.row.name, operation.operands
         if not operands or name not in VIEWS or (name == "einsum" and len(operands) > 1):
             return None
-        if operation.options.get("copy"):
+        if operation.options.get("copy") or (name == "diff" and operation.options.get("n")):
             return None
         if name == "getitem":
             key = operation.args[1]

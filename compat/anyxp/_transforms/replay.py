@@ -36,6 +36,7 @@ class Program:
         self.contexts: list[Context] = [*dict.fromkeys([operation.ctx for operation in operations])]
         self._engine = functools.cache(lambda ctx: ctx.engine())
         operations = passes.forward_elements(passes.drop_self_assignments(operations), results)
+        operations = passes.expand(operations, self._engine)
         self.runs = Counter[str]()
         self.conditions: list[Callable[[Sequence[Any]], bool]] = []
         """What the caller must check of the inputs, if it has allowed batches."""

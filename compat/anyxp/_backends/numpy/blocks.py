@@ -15,6 +15,7 @@ from anyxp_devices import get_num_threads
 from ..._rules.shapes import reduced_size
 from ..base import Kernel, Native
 from ..engines import Operation, Run, Value
+from .block_kernels import assign, by_columns, has_bits_to_select, roll_into, select
 from .overlaps import EdgesLast, may_share, reach, shift
 from .workers import shared_out
 
@@ -34,6 +35,8 @@ _COMBINING: dict[str, Any] = {
     "all": np.logical_and,
 }
 _ALL = slice(None)
+_INDEX = 0
+"""The register of the block's own index."""
 _scratch = threading.local()
 
 
@@ -88,19 +91,8 @@ def _buffers(count: int, size: int) -> list[Native]:
     return kept
 
 
-def _assign(source: Native, out: Native) -> None:
-    out[...] = source
-
-
 def _store(out: Native, source: Native) -> None:
     out[...] = source
-
-
-def _select(condition: Native, a: Native, b: Native, out: Native) -> None:
-    """NumPy's `where` branches at each element, which takes three times as long if it cannot be foreseen."""
-    bits = f"u{out.itemsize}"
-    a, b, out = a.view(bits), b.view(bits), out.view(bits)
-    np.bitwise_xor((a ^ b) * condition, b, out)
 
 
 def _assigning(kernel: Kernel, *args: Any) -> None:
@@ -123,17 +115,20 @@ class BlockPlan:
             self.outputs += [source] * (keeps_source and source not in self.outputs)
         self.body = run.operations[: -1 if end else None]
         self._choose_blocks()
-        self.registers: list[Any] = []
+        self.registers: list[Any] = [None]
+        self._rolled_inputs: set[Value] = set()
         self.parts: list[tuple[int, Value | None, int, Any]] = []
         """Each register for part of a whole array, with that array's number of axes, and which it spans."""
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
-        widened = {x for _, x, ndim, _ in self.parts if x is not None and len(x.shape) < ndim}
+        shifted = {
+            x for _, x, ndim, _ in self.parts if x is not None and len(x.shape) < ndim
+        } | self._rolled_inputs
         self._is_aligned = {
-            x: x not in widened for _, x, _, _ in self.parts if x is not None and x in run.inputs
+            x: x not in shifted for _, x, _, _ in self.parts if x is not None and x in run.inputs
         }
-        """For each array that the blocks read, whether its first axes are those that they divide."""
+        """For each array that the blocks read, whether each reads just its own place in it."""
 
     def _choose_blocks(self) -> None:
         values = [x for one in self.body for x in (*one.results, *one.operands[: not one.is_pointwise])]
@@ -177,6 +172,7 @@ class BlockPlan:
         outside: dict[tuple[Value, int], int] = {}
         slots: dict[Value, int] = {}
         free: dict[Any, list[int]] = {}
+        spent: list[Value] = []
         viewed = {
             one.operands[0] for one in self.body if one.results and one.results[0].root is not one.results[0]
         }
@@ -195,10 +191,14 @@ class BlockPlan:
             result = one.args[0] if one.writes else one.results[0]
             ndim = len((result if one.is_pointwise else one.operands[0]).shape)
             kernel, args, has_out = self._kernel(one)
-            places = [register(x, ndim) for x in args]
-            for x in set(one.operands):
-                if last[x] == i and x in slots and x not in viewed and not (one.writes and x is result):
-                    free.setdefault((x.shape, x.dtype), []).append(slots[x])
+            places = self._rolled(one.args[0], inside) if one.row.name == "roll" else []
+            places += [register(x, ndim) for x in args]
+            spent += [
+                x for x in dict.fromkeys(one.operands) if last[x] == i and x in slots and x not in viewed
+            ]
+            while spent and one.is_pointwise:  # others must not compute into their operand
+                x = spent.pop()
+                free.setdefault((x.shape, x.dtype), []).append(slots[x])
             if one.writes:
                 self.code.append((kernel, [*places, inside[result]] if has_out else places, None))
                 continue
@@ -206,7 +206,7 @@ class BlockPlan:
                 inside[result] = self._part(result, result.shape, len(result.shape))
             elif not has_out:
                 inside[result] = self._register()
-            elif is_direct and result is source and one is self.body[-1]:
+            elif is_direct and result is source and one is self.body[-1] and one.is_pointwise:
                 inside[result], write = target, None
             else:
                 spare = free.get((result.shape, result.dtype))
@@ -222,15 +222,27 @@ class BlockPlan:
             self.code.append((kernel, [target, inside[source]], None))
         self.last = inside.get(source, -1)
 
+    def _rolled(self, x: Value, inside: dict[Value, int]) -> list[int]:
+        """Return the registers of an array to roll, and of the block's place in it."""
+        if x in inside:
+            return [inside[x], self._register(())]
+        self.parts.append((self._register(), x, len(x.shape), None))
+        self._rolled_inputs.add(x)
+        return [len(self.registers) - 1, _INDEX]
+
     def _kernel(self, one: Operation) -> tuple[Kernel, list[Any], bool]:
         """Return a kernel, its arguments, and whether it then takes the array to compute into."""
         found = as_ufunc(one, self.ops) if one.row.arity else None
         if found is not None:
             return found[2], found[1], True
         if one.row.name in ("cast", "copy"):
-            return _assign, one.args[:1], True
-        if one.row.name == "where" and _has_bits_to_select(one):
-            return _select, one.args, True
+            return assign, one.args[:1], True
+        if one.row.name == "where" and has_bits_to_select(one):
+            return select, one.args, True
+        if one.row.name == "roll":
+            return partial(roll_into, one.shifts), [], True
+        if not one.is_pointwise and (kernel := by_columns(one)):
+            return kernel, one.args, True
         if one.row.name == "matmul":  # whose vector is given as a row
             return lambda rows, vector: one.kernel(rows, vector[0]), one.args, False
         return partial(one.kernel, **one.options) if one.options else one.kernel, one.args, False
@@ -323,6 +335,7 @@ class BlockPlan:
                     filled, lead = rows, (*[1] * len(self.outer), rows)
                     for register, number, rest, dtype in self.scratch:
                         r[register] = np.ndarray(lead + rest, dtype, memory[number])
+                r[_INDEX] = index
                 for register, x, spans in parts:
                     r[register] = x[index if spans is True else _within(index, spans)]
                 for kernel, places, out in code:
@@ -351,8 +364,3 @@ class BlockPlan:
 
 def _within(index: tuple[slice, ...], spans: list[bool]) -> tuple[slice, ...]:
     return tuple([part if is_spanned else _ALL for part, is_spanned in zip(index, spans, strict=True)])
-
-
-def _has_bits_to_select(where: Operation) -> bool:
-    dtype = where.results[0].dtype
-    return dtype.itemsize <= 8 and [x.dtype for x in where.operands] == [np.dtype(bool), dtype, dtype]

@@ -14,6 +14,7 @@ from .batching.batches import batched
 from .batching.windows import quick_view
 from .blocks import BlockPlan, as_ufunc
 from .contractions import contraction
+from .expansions import RULES
 
 _METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
 _sum: Any = np.add.reduce
@@ -43,6 +44,10 @@ class BlockEngine(Engine):
         """The turns of a loop share one plan, which then stays in the cache."""
         key = run.outline()
         return self._plans.get(key) or self._plans.setdefault(key, BlockPlan(run, self.ops))
+
+    def expanded(self, operation: Operation) -> list[Operation] | None:
+        rule = RULES.get(operation.row.name)
+        return None if rule is None else rule(operation, self.ops, self.least_size)
 
     def batched(
         self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]

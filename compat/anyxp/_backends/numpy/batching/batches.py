@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,22 +12,16 @@ import numpy as np
 from ...._rules.declaring import Primitive
 from ...._rules.shapes import many_axes
 from ...base import Kernel, Native
-from ...engines import Batched, Operation, Value
+from ...engines import Batched, Operation, Value, new_value
 from ..overlaps import may_share
 from . import kernels
 from .choices import Choice
 from .dependences import Access, Loop, Source
 from .turns import FEWEST_TURNS, Statements
-from .windows import Index, Window, as_key, strides_of, view, whole
+from .windows import Window, as_key, strides_of, view, whole
 
 _COPY, _GETITEM, _SETITEM, _WINDOW = map(Primitive, ("copy", "getitem", "setitem", "window"))
 _REPEATED, _TOTALS, _VECDOT = map(Primitive, ("repeated", "totals", "vecdot"))
-
-
-def _value(shape: Index, dtype: Any, strides: Index | None = None, base: Value | None = None) -> Value:
-    """The strides of new memory are nominal. Only a copy, whose layout is set, leaves the batch."""
-    strides = strides or tuple([dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))])
-    return Value(SimpleNamespace(shape=shape, dtype=dtype, strides=strides), base)
 
 
 def _suits_blas(x: Value, window: Window) -> bool:
@@ -38,7 +30,10 @@ def _suits_blas(x: Value, window: Window) -> bool:
 
 
 class _Batch:
-    """The operations for some turns of a loop. An array that differs between them has their axis in front."""
+    """The operations for some turns of a loop. An array that differs between them has their axis in front.
+
+    The strides of those arrays are nominal. Only a copy, whose layout is set, leaves the batch.
+    """
 
     def __init__(self, choice: Choice, turns: range) -> None:
         self.choice, self.turns, self.count = choice, turns, len(turns)
@@ -51,18 +46,13 @@ class _Batch:
 
     def _add(self, row: Primitive, kernel: Kernel, args: list[Any], result: Any, options: Any = None) -> Any:
         """Without a result, it writes to its first argument."""
-        operands = [x for x in args if type(x) is Value]
-        operation = Operation(self._model.ctx, row, kernel, args, options or {}, operands)
-        operation.errors, operation.results = self._model.errors, () if result is None else (result,)
-        if result is None:
-            operation.writes = operands[0].root.is_written = True
-        self.operations.append(operation)
+        self.operations.append(self._model.derived(row, kernel, args, result, options))
         return result
 
     def _view(self, x: Value, window: Window) -> Value:
         if window == whole(x.shape):
             return x
-        found = _value(window.shape, x.dtype, strides_of(window, x.strides), x)
+        found = new_value(window.shape, x.dtype, strides_of(window, x.strides), x)
         return self._add(_WINDOW, view, [x, window], found)  # type: ignore[no-any-return]
 
     def _place(self, access: Access, ndim: int) -> tuple[Value, Window]:
@@ -99,7 +89,7 @@ class _Batch:
         if name == "getitem":
             x = self._view(*self._place(accesses[0], 0))
             if is_written or any(k in pair for pair in self.choice.loop.conflicts):
-                x = self._add(_COPY, np.array, [x], _value(x.shape, x.dtype))
+                x = self._add(_COPY, np.array, [x], new_value(x.shape, x.dtype))
         elif any(access.source is Source.CARRIED for access in accesses):
             x = self._running(k, operation, accesses)
         elif name == "matmul":
@@ -107,7 +97,7 @@ class _Batch:
         else:
             x = self._call(k, operation, accesses)
         if is_written and x.shape == result.shape:
-            each = _value((self.count, *x.shape), x.dtype)
+            each = new_value((self.count, *x.shape), x.dtype)
             x = self._add(_REPEATED, kernels.repeated, [x, self.count], each)
         self._made[k] = x
 
@@ -122,7 +112,7 @@ class _Batch:
                 i + 1 for i in (range(ndim) if options["axis"] is None else many_axes(options["axis"], ndim))
             ]
             options["axis"] = axes[0] if len(axes) == 1 else tuple(axes)
-        found = _value(lead + result.shape, result.dtype)
+        found = new_value(lead + result.shape, result.dtype)
         return self._add(operation.row, operation.kernel, args, found, options)  # type: ignore[no-any-return]
 
     def _write(self, k: int, operation: Operation, accesses: list[Access]) -> None:
@@ -131,7 +121,7 @@ class _Batch:
         (value,) = self._arguments(k, accesses[1:], operation.args[-1:], ndim)
         if k in self.choice.loop.rewriting:
             kernel = kernels.folding(operation.row.name, self.count)
-            total = self._add(_TOTALS, kernel, [target, value], _value(target.shape, target.dtype))
+            total = self._add(_TOTALS, kernel, [target, value], new_value(target.shape, target.dtype))
             self._add(_SETITEM, operator.setitem, [target, (...,), total], None)
         else:
             key = [(...,)] * (operation.row.name == "setitem")
@@ -144,7 +134,7 @@ class _Batch:
         (terms,) = self._arguments(k, accesses[:at] + accesses[at + 1 :], other, len(first.shape))
         kernel, found = (
             kernels.running(operation.row.name, self.count),
-            _value((self.count, *first.shape), first.dtype),
+            new_value((self.count, *first.shape), first.dtype),
         )
         return self._add(_TOTALS, kernel, [first, terms], found)  # type: ignore[no-any-return]
 
@@ -152,7 +142,7 @@ class _Batch:
         (result,), ndims = operation.results, (len(left.window.shape), len(right.window.shape))
         (a, first), (b, second) = self._place(left, 0), self._place(right, 0)
         varies = len(first.shape) > ndims[0], len(second.shape) > ndims[1]
-        found = _value((self.count,) * any(varies) + result.shape, result.dtype)
+        found = new_value((self.count,) * any(varies) + result.shape, result.dtype)
 
         def product(*places: tuple[Value, Window], out: Value = found) -> Value:
             args = [self._view(*place) for place in places]
@@ -176,7 +166,7 @@ class _Batch:
         shape = (*np.broadcast_shapes(first.shape[:-2], second.shape[:-2]), first.shape[-2], second.shape[-1])
         origin, units, _ = whole(shape)
         kept = (*units[:-2], *[unit for unit, n in zip(units[-2:], ndims, strict=True) if n > 1])
-        stack = product((a, first), (b, second), out=_value(shape, result.dtype))
+        stack = product((a, first), (b, second), out=new_value(shape, result.dtype))
         return self._view(stack, Window(origin, kept, found.shape))
 
     def take_out(self, k: int, turn: int, result: Value) -> None:
@@ -187,10 +177,9 @@ class _Batch:
             self._add(_GETITEM, operator.getitem, [x, key], result)
             return
         row = self._add(
-            _GETITEM, operator.getitem, [x, key], _value(result.shape, x.dtype, x.strides[len(key) :], x)
+            _GETITEM, operator.getitem, [x, key], new_value(result.shape, x.dtype, x.strides[len(key) :], x)
         )
-        steps = [step for step, length in zip(result.strides, result.shape, strict=True) if length > 1]
-        self._add(_COPY, np.ndarray.copy, [row, "F" if steps and steps[0] < steps[-1] else "C"], result)
+        self._add(_COPY, np.ndarray.copy, [row, "C" if result.is_in_row_order else "F"], result)
 
 
 def _rewritten(choice: Choice, operations: list[Operation]) -> list[Operation]:
