@@ -59,7 +59,18 @@ def batches(source, make=arguments):
         ("for i in range(N): A[i, i] = m.max(x[i : i + 5])", "max, setitem"),
         ("for i in range(2 * N): y[i] = i * 0.1 - x[i]", "getitem, subtract, setitem"),
         ("for i in range(N): y[:N] += A[i] * x[i]", "getitem, multiply, add"),
-        ("for i in range(N): y[:1] -= A[i, :1] * x[i]", "getitem, multiply, subtract"),
+        ("for i in range(N): y[:N] -= A[i] * x[i]", "getitem, multiply, subtract"),
+        ("for i in range(N * N): y[:1] += B[0, :1] * (i / 7)", "multiply, add"),
+        ("for i in range(N): x[i], y[i] = y[i], x[i]", "getitem, getitem, setitem, setitem"),
+        ("return [A[i : i + 2].T * 2 + B[:2].T for i in range(N - 1)]", "multiply, add"),
+        (
+            "for i in range(N): B[i] = m.cumsum(A[i]); A[i] = y[:N] * x[i] + 1 - x[i]",
+            "getitem, multiply, add, getitem, subtract",
+        ),
+        (
+            "for i in range(N): t = A[i] * 2 + 1 - x[i]; B[i] = m.cumsum(t); t += 1; A[i] = t",
+            "multiply, add, getitem, subtract",
+        ),
         ("s = 0\nfor i in range(2 * N): s += x[i] * y[i]\nreturn s", "getitem, getitem, multiply, add"),
         ("for i in range(1, 2 * N): y[i] = y[i - 1] + x[i]", "getitem, add, setitem"),
         ("for i in range(N): y[:N] = A[i] * 2", "multiply, setitem"),
@@ -94,6 +105,8 @@ def test_the_batches_of_an_inner_loop_are_batched_again():
         "for i in range(N): A[i] += A.reshape(-1)[5 : N + 5]",
         "for i in range(N): x[i : i + 3] += y[:3]",
         "for i in range(N): x[:3] = x[1:4]",
+        "F = A.reshape(-1)\nfor i in range(N - 1): A[i + 1] = F[i * N : i * N + N] * 2",
+        "R = [m.flip(row) for row in A]\nfor i in range(N - 1): A[i] = B[i]; y[:N] += R[i + 1]",
     ],
 )
 def test_turns_that_depend_on_each_other_are_not(source):
