@@ -244,6 +244,10 @@ class Engine:
         """Return the function that does a run."""
         return run.plainly
 
+    def how(self, fused: Kernel) -> str:
+        """Return what `explain` says of such a function."""
+        return self.name
+
     def expanded(self, operation: Operation) -> list[Operation] | None:
         """Return operations that do the same as one and suit runs better, or None."""
         return None

@@ -19,7 +19,7 @@ from .fusion import find_runs
 _LARGE = 2048
 """Elements of an array that is freed at once, and not when its register is next needed."""
 _DEEPEST_NEST = 3
-_CONTRACTED = "2 as a matrix product: multiply, sum"
+_CONTRACTED = ["multiply", "sum"], lambda: "as a matrix product"
 
 
 class Program:
@@ -37,7 +37,8 @@ class Program:
         self._engine = functools.cache(lambda ctx: ctx.engine())
         operations = passes.forward_elements(passes.drop_self_assignments(operations), results)
         operations = passes.expand(operations, self._engine)
-        self.runs = Counter[str]()
+        self._notes: list[tuple[list[str], Callable[[], str]]] = []
+        """The names of operations that are done as one, and how that is done by now."""
         self.conditions: list[Callable[[Sequence[Any]], bool]] = []
         """What the caller must check of the inputs, if it has allowed batches."""
         if may_batch and len(self.contexts) == 1:
@@ -47,8 +48,7 @@ class Program:
         operations = passes.contract_products(operations, results, self._engine)
         steps = find_runs(operations, results, self._engine)
         self.kept = len(operations)
-        self.runs.update([self._described(step) for step in steps if isinstance(step, Run)])
-        self.runs.update([_CONTRACTED for step in operations if step.row is passes.CONTRACTION])
+        self._notes += [_CONTRACTED for step in operations if step.row is passes.CONTRACTION]
 
         self._places = {value: place for place, value in enumerate(inputs)}
         self._nowhere, self._variables = len(inputs), [*range(len(inputs) + 1)]
@@ -97,12 +97,16 @@ class Program:
                 break
             operations = passes.drop_dead_code(found.operations, results)
             self.conditions.append(found.holds)
-            self.runs.update([_listed(names, "batched over a loop's turns") for names in found.loops])
+            self._notes += [(names, lambda: "batched over a loop's turns") for names in found.loops]
         return operations
 
-    def _described(self, run: Run) -> str:
-        engine = self._engine(run.operations[0].ctx)
-        return _listed([operation.row.name for operation in run.operations], engine.name)
+    @property
+    def runs(self) -> Counter[str]:
+        """A line for each group of operations that is done as one, and how often it occurs."""
+        return Counter(
+            f"{len(names)} {how()}: {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
+            for names, how in self._notes
+        )
 
     def _place(self, x: Any) -> int:
         if type(x) is Value:
@@ -173,14 +177,14 @@ class Program:
 
     def _call(self, step: Operation | Run, dying: list[Value]) -> tuple[Kernel, list[int]]:
         """Return a kernel, and the registers that it takes. With none, it takes the list of them all."""
+        engine: Engine = self._engine((step.operations[0] if isinstance(step, Run) else step).ctx)
         if isinstance(step, Run):
-            fused, places = (
-                self._engine(step.operations[0].ctx).fused(step),
-                [self._place(x) for x in step.inputs],
+            fused, places = engine.fused(step), [self._place(x) for x in step.inputs]
+            self._notes.append(
+                ([one.row.name for one in step.operations], functools.partial(engine.how, fused))
             )
             boxes = step.operations[0].ctx.box if any(map(self._needs_memory, step.outputs)) else None
             return lambda r: map(boxes or _same, fused(*[r[i] for i in places])), []
-        engine: Engine = self._engine(step.ctx)
         step.kernel, step.args = engine.quick(step, self._spare_operand(step, dying))
         if any(map(self._needs_memory, step.results)):
             step.kernel = functools.partial(_boxed, step.kernel, step.ctx.box, step.is_several)
@@ -203,10 +207,6 @@ class Program:
                 if is_alike and x.memory is x and x not in self._viewed and x.size > 1:
                     return x
         return None
-
-
-def _listed(names: list[str], how: str) -> str:
-    return f"{len(names)} {how}: {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
 
 
 def _run(code: list[Any], r: list[Any]) -> None:

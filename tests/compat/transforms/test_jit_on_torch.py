@@ -14,6 +14,7 @@ from support import assert_same
 
 SIZE = engine.CompilingEngine.least_size
 FAILED = "torch.compile failed"
+HAS_COMPILER = shutil.which("g++") is not None
 
 
 @pytest.fixture
@@ -40,21 +41,21 @@ def test_compiled_runs_keep_their_digits_and_special_cases(dtype, log):
     f = xp.jit(everything, strict=True)
     for plain, replayed in zip(f(a, b), f(a, b), strict=True):
         assert_same(replayed, xp.to_numpy(plain), ulps=4)
-    assert "torch.compile" in f.explain(a, b)
-    assert (FAILED in log.text) == (shutil.which("g++") is None)
+    assert ("torch.compile" in f.explain(a, b)) == (FAILED not in log.text) == HAS_COMPILER
 
 
 def test_large_runs_are_compiled_with_anyxps_corrections():
     x = xp.full(SIZE, 49.0, device="torch")
     f = xp.jit(lambda x: xp.where(x / 49 == 1, xp.maximum(x * 2, 0), xp.nan))
-    assert [float(f(x)[5]) for _ in range(3)] == [98] * 3 and "torch.compile" in f.explain(x)
+    assert [float(f(x)[5]) for _ in range(3)] == [98] * 3
+    assert ("torch.compile" in f.explain(x)) == HAS_COMPILER
 
 
 def test_without_a_compiler_a_run_is_replayed(log):
     x, f = xp.full(SIZE + 1, 3.0, device="torch"), xp.jit(lambda x: x * x - x)
     with torch._inductor.config.patch({"cpp.cxx": ("no-such-compiler",), "fx_graph_cache": False}):
         assert [float(f(x)[5]) for _ in range(3)] == [6] * 3
-    assert FAILED in log.text
+    assert FAILED in log.text and "2 replayed call by call" in f.explain(x)
 
 
 def test_a_run_is_replayed_once_torch_will_not_compile_it_again(log):

@@ -122,12 +122,9 @@ class BlockPlan:
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
-        shifted = {
-            x for _, x, ndim, _ in self.parts if x is not None and len(x.shape) < ndim
-        } | self._rolled_inputs
-        self._is_aligned = {
-            x: x not in shifted for _, x, _, _ in self.parts if x is not None and x in run.inputs
-        }
+        read = [(x, ndim) for _, x, ndim, _ in self.parts if x is not None and x in run.inputs]
+        shifted = self._rolled_inputs | {x for x, ndim in read if len(x.shape) < ndim}
+        self._is_aligned = {x: x not in shifted for x, _ in read}
         """For each array that the blocks read, whether each reads just its own place in it."""
 
     def _choose_blocks(self) -> None:

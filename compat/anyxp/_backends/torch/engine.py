@@ -37,6 +37,10 @@ class _Compiled:
         self._plain = plain
         self._chosen: Kernel | None = None
 
+    @property
+    def has_failed(self) -> bool:
+        return self._chosen is self._plain
+
     def __call__(self, *inputs: Any) -> Any:
         """Torch compiles again for other strides or settings, so any call may be the one that fails."""
         try:
@@ -92,7 +96,7 @@ class CompilingEngine(Engine):
                     constants.append(x)
                 args.append(names[x] if type(x) is Value else f"c{len(constants) - 1}")
             lines.append(f"    {names[operation.results[0]]} = k{i}({', '.join(args)})")
-        given = [*[names[x] for x in run.inputs], *[f"c{i}" for i in range(len(constants))]]
+        given = [*[f"c{i}" for i in range(len(constants))], *[names[x] for x in run.inputs]]
         returned = ", ".join([names[x] for x in run.outputs])
         source = "\n".join([f"def run({', '.join(given)}):", *lines, f"    return [{returned}]"])
         about = (
@@ -103,4 +107,8 @@ class CompilingEngine(Engine):
         if function not in self._used and len(self._used) >= _MOST_COMPILED:
             return run.plainly
         self._used.add(function)
-        return lambda *inputs: function(*inputs, *constants)
+        return functools.partial(function, *constants)
+
+    def how(self, fused: Kernel) -> str:
+        function = getattr(fused, "func", None)
+        return self.name if isinstance(function, _Compiled) and not function.has_failed else Engine.name
