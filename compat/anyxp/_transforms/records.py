@@ -306,9 +306,11 @@ class Record:
             current(x._native) if x._link else settled(x) if self.writes else x._native for x in inputs
         ]
         program = self.program or self.compiled()
-        if program.conditions and not all(holds([*handles, *self.held]) for holds in program.conditions):
-            raise Unbatchable
-        natives = program(*handles, *self.held)
+        handles += self.held
+        for holds in program.conditions:
+            if not holds(handles):
+                raise Unbatchable
+        natives = program(*handles)
         if self.changed:
             for place, i in enumerate(self.changed):
                 _write_back(inputs[i], natives[place])

@@ -519,3 +519,18 @@ def test_an_exception_that_the_function_catches_is_no_stale_decision(values):
 
     with warnings.catch_warnings(action="ignore", category=xp.JitWarning):
         assert [f(xp.full((1, 1), v)).item() for v in values] == [1 / v if v else -1 for v in values]
+
+
+@pytest.mark.parametrize("size", [12, 6000])
+@pytest.mark.parametrize("source", ["x[:n]", "x[None, :n]", "x[1::2]", "x[n:][::-1]", "x[: 2 * n : 2][::-1]"])
+@pytest.mark.parametrize("key", [np.s_[::2], np.s_[::-2]])
+def test_an_assignment_along_one_axis_minds_an_overlap(size, source, key):
+    @xp.jit(strict=True)
+    def f(x):
+        x[key] = eval(source, {"x": x, "n": size // 2})
+
+    for _ in range(3):
+        x, expected = np.arange(size), np.arange(size)
+        expected[key] = eval(source, {"x": expected.copy(), "n": size // 2})
+        f(x)
+        assert x.tolist() == expected.tolist()

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..base import Kernel
+from ..base import Kernel, Native
 from ..engines import Batched, Engine, Operation, Run, Value
 from .batching.batches import batched
-from .batching.windows import quick_view
+from .batching.windows import indexed, quick_view, strides_of
 from .blocks import BlockPlan, as_ufunc
 from .contractions import contraction
 from .expansions import RULES
 
 _METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
 _sum: Any = np.add.reduce
+_COPIED_UP_TO = 1024
+"""Elements. A copy of so few is quicker than the test for an overlap."""
 _WHOLE = {"axis": None, "keepdims": False}
 _REDUCING: dict[str, Any] = {"sum": np.add, "max": np.maximum, "min": np.minimum, "prod": np.multiply}
 
@@ -25,6 +27,20 @@ _REDUCING: dict[str, Any] = {"sum": np.add, "max": np.maximum, "min": np.minimum
 def _is_dense(x: Value) -> bool:
     size = x.dtype.itemsize
     return x.strides in ((x.shape[1] * size, size), (size, x.shape[0] * size))
+
+
+def _needs_no_copy(target: Value, key: Any, value: Any) -> bool:
+    """NumPy minds an overlap in an assignment, but not with a cast or with unequal steps along one axis."""
+    if type(value) is not Value or not value.shape or value.memory is not target.memory:
+        return True
+    window = indexed(target.shape, key)
+    if window is None or value.dtype != target.dtype:
+        return False
+    return len(window.shape) > 1 or strides_of(window, target.strides) == value.strides
+
+
+def _assign_copy(x: Native, key: Any, value: Native) -> None:
+    x[key] = value.copy()
 
 
 class BlockEngine(Engine):
@@ -71,12 +87,10 @@ class BlockEngine(Engine):
             kernel, key = quick_view(args[1])
             return kernel, [args[0], key]
         if name == "setitem" and not operation.has_index_arrays:
-            target, _, value = args
-            is_safe = type(value) is not Value or not value.shape or value.memory is not target.memory
-            if is_safe or (
-                len(value.shape) > 1 and value.dtype == target.dtype
-            ):  # where NumPy minds an overlap
+            if _needs_no_copy(*args):
                 return operator.setitem, args
+            if args[2].size <= _COPIED_UP_TO:
+                return _assign_copy, args
         elif name == "getitem" and len(operation.operands) == 2 and type(args[1]) is tuple:
             at = next(i for i, part in enumerate(args[1]) if type(part) is Value)
             kernel, before, after = operation.kernel, args[1][:at], args[1][at + 1 :]

@@ -226,9 +226,12 @@ def _stops_midway(operation: Operation) -> bool:
 
 def _holds(apart: list[tuple[int, int]], written: list[int], inputs: Sequence[Native]) -> bool:
     """A loop that raises has made just its earlier writes, so it is done turn by turn."""
-    if any(may_share(inputs[i], inputs[j]) for i, j in apart):
-        return False
-    return all(inputs[i].flags.writeable for i in written) and "raise" not in np.geterr().values()
+    for i, j in apart:
+        if may_share(inputs[i], inputs[j]):
+            return False
+    if not written:
+        return True
+    return "raise" not in np.geterr().values() and False not in [inputs[i].flags.writeable for i in written]
 
 
 def batched(
