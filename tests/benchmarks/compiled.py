@@ -111,10 +111,14 @@ def _call(who, function, a, b):
 
 
 def _against_numpy(who, function, a, b):
-    """Return the times of a later call and of the first two over NumPy's, or None if a peer refuses."""
+    """Return the times of a later call and of the first two over NumPy's, or None if a peer refuses.
+
+    Each `jit` starts with no record, so its first calls are medians too. The peers keep what they compile.
+    """
     try:
-        call = _call(who, function, a, b)
-        first, second = timeit.repeat(call, number=1, repeat=2)
+        calls = [_call(who, function, a, b) for _ in range(1 if who in PEERS else 5)]
+        starts = [timeit.repeat(call, number=1, repeat=2) for call in calls]
+        call, (first, second) = calls[-1], map(statistics.median, zip(*starts, strict=True))
     except Exception as error:
         if who not in PEERS:
             raise
