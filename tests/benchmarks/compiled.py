@@ -117,7 +117,7 @@ def _against_numpy(who, function, a, b):
     """
     try:
         calls = [_call(who, function, a, b) for _ in range(1 if who in PEERS else 5)]
-        starts = [timeit.repeat(call, number=1, repeat=2) for call in calls]
+        starts = [timeit.repeat(call, "gc.enable()", number=1, repeat=2) for call in calls]
         call, (first, second) = calls[-1], map(statistics.median, zip(*starts, strict=True))
     except Exception as error:
         if who not in PEERS:
@@ -136,6 +136,19 @@ def _memory(function):
     size, peak = call().nbytes * (function is not smoothing_in_place), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return (peak - size) / 1e6
+
+
+def _recurrence(x):
+    for i in range(1, len(x)):
+        x[i] = 0.5 * x[i - 1] + x[i]
+
+
+def _long_first_call():
+    """Return the time of recording 200,000 of the cheapest operations, over that of doing them."""
+    x = xp.ones(40_000)
+    calls = {"plain": lambda: _recurrence(x), "first": lambda: xp.jit(_recurrence)(x)}
+    seconds = interleaved({name: timeit.Timer(call, "gc.enable()") for name, call in calls.items()}, rounds=5)
+    return seconds["first"] / seconds["plain"]
 
 
 def _lookup():
@@ -173,6 +186,7 @@ def run(peers=PEERS):
         ),
         ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
         ("the first call under `jit`, over a plain one", first, 10.0),
+        ("the same for a long loop over single elements", _long_first_call(), 10.0),
         ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),
         ("MB that a stencil in place needs", _memory(smoothing_in_place), 4.0),
         ("finding a record, in `a + b`", _lookup(), 10.0),

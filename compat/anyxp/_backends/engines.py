@@ -18,7 +18,7 @@ POINTWISE = ("cast", "clip", "copy", "where")
 class Value:
     """An array in a record, without its elements."""
 
-    __slots__ = ("_root", "constant", "dtype", "is_shared", "is_written", "ref", "shape", "strides")
+    __slots__ = ("_root", "constant", "dtype", "is_shared", "is_written", "shape", "strides")
 
     def __init__(self, native: Any, base: Value | None = None) -> None:
         self.shape, self.dtype = native.shape, native.dtype
@@ -27,7 +27,6 @@ class Value:
         self.is_shared = self.is_written = False
         """Of a root: whether its memory may be that of any other shared root, and whether it changes."""
         self.constant: Any = None
-        self.ref: Any = None
 
     @property
     def root(self) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from collections.abc import Callable
 from contextvars import copy_context
 from operator import index
 from typing import Any
@@ -35,9 +36,11 @@ is_writeable layout tracks_gradient with_known_shape""".split()
 _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
+_NOT_ELEMENTWISE = frozenset((*_UNUSUAL, *VIEWS))
 _PLAIN = frozenset((bool, int, float, complex, slice, tuple))
 _CHECKING = ("checked", "composite", "getitem", "pow", "setitem", "take", "take_along_axis")
 _INDEX = Primitive("index")
+_UNKNOWN: tuple[Callable[[], Any], Any] = (lambda: None, None)
 _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
 
 
@@ -82,7 +85,8 @@ class Recorder(Listener):
         """Whether these values led past some code, so that others must be recorded instead."""
         self.caught: str | None = None
         """The line at which the values caused an exception. A function that goes on has decided by them."""
-        self._known: dict[int, Value] = {}
+        self._known: dict[int, tuple[Callable[[], Any], Value]] = {}
+        """By each array's `id`: a weak reference, which tells it from an earlier one there, and its value."""
         self._callers_errors = np.geterr().items()
         self._variables: Any = None
         self._errors: tuple[Any, ...] = ()
@@ -104,21 +108,21 @@ class Recorder(Listener):
 
     def known(self, native: Handle) -> Any:
         """Return the value of an array, or None if it has none yet."""
-        value = self._known.get(id(native))
-        return value if value is not None and value.ref() is native else None
+        ref, value = self._known.get(id(native), _UNKNOWN)
+        return value if ref() is native else None
 
     def value_of(self, native: Handle, ctx: Context) -> Value:
         """Return the value of an array, which comes from outside if it is new."""
-        value = self._known.get(id(native))
-        if value is None or value.ref() is not native:
+        value: Value | None = self.known(native)
+        if value is None:
             value = self._new(native, None)
             value.is_shared = True
             self.outside.append((value, native, ctx))
         return value
 
     def _new(self, native: Handle, base: Value | None) -> Value:
-        value = self._known[id(native)] = Value(native, base)
-        value.ref = weakref.ref(native)
+        value = Value(native, base)
+        self._known[id(native)] = weakref.ref(native), value
         return value
 
     def index(self, ctx: Any, scalar: Handle) -> int:
@@ -136,7 +140,15 @@ class Recorder(Listener):
             self._variables = variables
             self._errors = tuple(np.geterr().items() - self._callers_errors)
         try:
-            return self._heard(ctx, row, kernel, args, options)
+            name = row.name
+            if name == "getitem" or name == "setitem":
+                for part in args[1] if type(args[1]) is tuple else ():
+                    if type(part) is not int and type(part) is not slice:
+                        key = self._plain_key(ctx, args[1], name)
+                        return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
+            elif not row.arity or row.writes or name in _NOT_ELEMENTWISE:
+                return self._heard(ctx, row, kernel, args, options)
+            return self._add_usual(ctx, row, kernel, args, kernel(*args))
         except (ArithmeticError, IndexError, ValueError) as error:
             if isinstance(error, (FloatingPointError, np.linalg.LinAlgError)) or row.name in _CHECKING:
                 self.caught = users_line()
@@ -154,39 +166,39 @@ class Recorder(Listener):
                 return self.add(ctx, row, lambda: upload(host.copy(), ctx)._native, (), {}, kernel(*args))
             if name in _NESTING:
                 return self.add(ctx, row, kernel, args, options, listened(None, kernel, *args, **options))
-        if name == "getitem" or name == "setitem":
-            for part in args[1] if type(args[1]) is tuple else ():
-                if type(part) is not int and type(part) is not slice:
-                    key = self._plain_key(ctx, args[1], name)
-                    return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
-        elif not row.arity or row.writes or name in VIEWS:
-            return self.add(ctx, row, kernel, args, options, kernel(*args, **options))
-        return self._add_usual(ctx, row, kernel, args, kernel(*args))
+        return self.add(ctx, row, kernel, args, options, kernel(*args, **options))
 
     def _add_usual(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, result: Any) -> Any:
         """The quick way for an elementwise call or a basic key, on arrays that are known already."""
-        known, given = self._known, args
+        known, array_type, operations = self._known, ctx.array_type, self.operations
+        given: tuple[Any, ...] = ()
         operands: tuple[Value, ...] = ()
-        for i, x in enumerate(args):
-            if type(x) is ctx.array_type:
-                value = known.get(id(x))
-                if value is None or value.ref() is not x:
+        for x in args:
+            if type(x) is array_type:
+                ref, value = known.get(id(x), _UNKNOWN)
+                if ref() is not x:
                     return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
-                operands += (value,)
-                given = (*given[:i], value, *given[i + 1 :])
-            elif type(x) not in _PLAIN:
+                if given is operands:  # one tuple serves as both, as long as it can
+                    given = operands = (*given, value)
+                else:
+                    given += (value,)
+                    operands += (value,)
+            elif type(x) in _PLAIN:
+                given += (x,)
+            else:
                 return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
-        if len(self.operations) >= LONGEST or not (operands and ctx.has_views):
+        if len(operations) >= LONGEST or not (operands and ctx.has_views):
             return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
-        operation = Operation(ctx, row, kernel, given, _NO_OPTIONS, operands if given != operands else given)
+        operation = Operation(ctx, row, kernel, given, _NO_OPTIONS, operands)
         operation.errors = self._errors
-        self.operations.append(operation)
+        operations.append(operation)
         if row.writes:
             operation.writes = operands[0].root.is_written = True
             return result
-        result = result if type(result) is ctx.array_type else ctx.box(result)
-        value = known[id(result)] = Value(result, operands[0] if result.ndim and not row.arity else None)
-        value.ref, operation.results = weakref.ref(result), (value,)
+        if type(result) is not array_type:
+            result = ctx.box(result)
+        value = Value(result, None if row.arity or not result.ndim else operands[0])
+        known[id(result)], operation.results = (weakref.ref(result), value), (value,)
         return result
 
     def _plain_key(self, ctx: Context, key: tuple[Any, ...], name: str) -> tuple[Any, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import gc
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +18,7 @@ from .._core.operands import as_array
 from .._core.views import View, tied
 from .._core.writes import setitem
 from .calls import Unrecordable, signature
+from .collector import only_young_collections
 from .recording import Index, Recorder
 from .replay import Program
 from .surroundings import IMMUTABLE, MISSING, Path, Surroundings
@@ -105,7 +105,8 @@ class Record:
             (a, b, _items(b)) for a, b in zip(_containers((args, kwargs)), _containers(passed), strict=True)
         ]
         try:
-            result = listened(recorder, function, *passed[0], **passed[1])
+            with only_young_collections():
+                result = listened(recorder, function, *passed[0], **passed[1])
         finally:
             for i, (x, double, native) in enumerate(zip(arrays, given, natives, strict=True)):
                 if double._native is not native or (x._link and self._inputs[i].is_written):
@@ -270,16 +271,13 @@ class Record:
         """Return the program. It is made at the first replay, so a single call does not pay for it."""
         with _compiling:
             if self.program is None:
-                operations, self._operations, collects = self._operations, [], gc.isenabled()
+                operations, self._operations = self._operations, []
                 try:
-                    gc.disable()  # it would spend half the time on walking the record again and again
-                    self.program = Program(operations, self._inputs, self._results, self._may_batch)
+                    with only_young_collections():
+                        self.program = Program(operations, self._inputs, self._results, self._may_batch)
                 except BaseException:  # as for Ctrl-C. The passes have changed the record, so it is made anew
                     self.guards = [(Path("the record", None), MISSING)]
                     raise
-                finally:
-                    if collects:
-                        gc.enable()
             return self.program
 
     def stale(self, inputs: list[Array]) -> str | None:
