@@ -20,6 +20,8 @@ from .overlaps import EdgesLast, may_share, reach, shift
 from .workers import shared_out
 
 BLOCK_BYTES = 2**19
+_MANY_BLOCKS = 32
+"""From here on a block is twice as large, so that the threads wait for the GIL half as often."""
 _PARTS = 16
 """A reduction keeps this many partial results, so its rounding does not depend on the number of threads."""
 _WORK_FOR_THREADS = 2_000_000
@@ -140,12 +142,13 @@ class BlockPlan:
         self.order = None if order == sorted(order) else order
         lead = tuple([lead[axis] for axis in self.order]) if self.order else lead
         row, depth = max(x.size * x.dtype.itemsize for x in values) // lead[0], 1
-        while row > BLOCK_BYTES and depth < len(lead):
+        most = BLOCK_BYTES * (2 if row * lead[0] >= _MANY_BLOCKS * BLOCK_BYTES else 1)
+        while row > most and depth < len(lead):
             row, depth = row // lead[depth], depth + 1
         last = full.shape[self.order[-1] if self.order else -1]
         self.buffer_size = min(last // 16 * 16, 8192) if last >= _LONG_ROW else 8192
         self.outer, self.length, self.depth = lead[: depth - 1], lead[depth - 1], depth
-        self.across = -(-self.length // max(BLOCK_BYTES // row, 1))
+        self.across = -(-self.length // max(most // row, 1))
         self.step = -(-self.length // self.across)
         self.across = -(-self.length // self.step)
         self.count, self.block_bytes = math.prod(self.outer) * self.across, row * self.step
