@@ -72,7 +72,7 @@ def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[
     def call() -> list[Array]:
         return [wrap(current(settled(x)), x._ctx, same_kind(x)) for x in function(*state)]
 
-    results = listened(inner, call)
+    results = inner.run(call)
     values = [inner.value_of(x._native, x._ctx) for x in results]
     others = [(value, native) for value, native, _ in inner.outside[len(inputs) :]]
     if any(value.is_written or value in inner.rebound for value, _ in others):

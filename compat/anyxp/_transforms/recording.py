@@ -18,6 +18,7 @@ from .._core.listeners import Listener
 from .._core.moves import upload
 from .._rules.declaring import Handle, Kernel, Primitive
 from .._rules.primitives import VIEWS
+from .collector import only_young_collections
 
 LONGEST = 1_000_000
 """Operations. A record takes about half a kilobyte for each."""
@@ -85,8 +86,9 @@ class Recorder(Listener):
         """Whether these values led past some code, so that others must be recorded instead."""
         self.caught: str | None = None
         """The line at which the values caused an exception. A function that goes on has decided by them."""
-        self._known: dict[int, tuple[Callable[[], Any], Value]] = {}
-        """By each array's `id`: a weak reference, which tells it from an earlier one there, and its value."""
+        self._known: dict[int, tuple[Callable[[], Any], tuple[Value]]] = {}
+        """By each array's `id`: a weak reference, which tells it from an earlier one there, and its value.
+        That is in a tuple, which operations share to keep a long record small."""
         self._callers_errors = np.geterr().items()
         self._variables: Any = None
         self._errors: tuple[Any, ...] = ()
@@ -95,6 +97,14 @@ class Recorder(Listener):
     def recorder(self) -> Recorder | None:  # type: ignore[override]
         """Once it has given up, all runs as it does without it."""
         return self if self.reason is None else None
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        """Call a function, and record what it does."""
+        try:
+            with only_young_collections():
+                return listened(self, function, *args, **options)
+        finally:
+            self._variables = None  # this recorder is among them, which is a cycle
 
     def refuse(self, reason: str, line: str | None = None) -> None:
         if self.reason is None:
@@ -108,8 +118,8 @@ class Recorder(Listener):
 
     def known(self, native: Handle) -> Any:
         """Return the value of an array, or None if it has none yet."""
-        ref, value = self._known.get(id(native), _UNKNOWN)
-        return value if ref() is native else None
+        ref, alone = self._known.get(id(native), _UNKNOWN)
+        return alone[0] if ref() is native else None
 
     def value_of(self, native: Handle, ctx: Context) -> Value:
         """Return the value of an array, which comes from outside if it is new."""
@@ -122,7 +132,7 @@ class Recorder(Listener):
 
     def _new(self, native: Handle, base: Value | None) -> Value:
         value = Value(native, base)
-        self._known[id(native)] = weakref.ref(native), value
+        self._known[id(native)] = weakref.ref(native), (value,)
         return value
 
     def index(self, ctx: Any, scalar: Handle) -> int:
@@ -175,14 +185,14 @@ class Recorder(Listener):
         operands: tuple[Value, ...] = ()
         for x in args:
             if type(x) is array_type:
-                ref, value = known.get(id(x), _UNKNOWN)
+                ref, alone = known.get(id(x), _UNKNOWN)
                 if ref() is not x:
                     return self.add(ctx, row, kernel, args, _NO_OPTIONS, result)
                 if given is operands:  # one tuple serves as both, as long as it can
-                    given = operands = (*given, value)
+                    given = operands = given + alone
                 else:
-                    given += (value,)
-                    operands += (value,)
+                    given += alone
+                    operands += alone
             elif type(x) in _PLAIN:
                 given += (x,)
             else:
@@ -197,8 +207,8 @@ class Recorder(Listener):
             return result
         if type(result) is not array_type:
             result = ctx.box(result)
-        value = Value(result, None if row.arity or not result.ndim else operands[0])
-        known[id(result)], operation.results = (weakref.ref(result), value), (value,)
+        operation.results = alone = (Value(result, None if row.arity or not result.ndim else operands[0]),)
+        known[id(result)] = weakref.ref(result), alone
         return result
 
     def _plain_key(self, ctx: Context, key: tuple[Any, ...], name: str) -> tuple[Any, ...]:

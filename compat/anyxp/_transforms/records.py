@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from anyxp_devices import backend_of_type, fork_safe_lock
 
 from .._backends.engines import Value, frozen
 from .._core.array import Array, is_scalar, same_kind, settled, wrap
-from .._core.context import current, listened
+from .._core.context import current
 from .._core.operands import as_array
 from .._core.views import View, tied
 from .._core.writes import setitem
@@ -105,8 +106,7 @@ class Record:
             (a, b, _items(b)) for a, b in zip(_containers((args, kwargs)), _containers(passed), strict=True)
         ]
         try:
-            with only_young_collections():
-                result = listened(recorder, function, *passed[0], **passed[1])
+            result = recorder.run(function, *passed[0], **passed[1])
         finally:
             for i, (x, double, native) in enumerate(zip(arrays, given, natives, strict=True)):
                 if double._native is not native or (x._link and self._inputs[i].is_written):
@@ -224,18 +224,20 @@ class Record:
             self._results.append(self.recorder.value_of(x._native, x._ctx))
             return len(natives) - 1
 
-        def describe(x: Any) -> int:
-            if id(x) not in made:
-                maker = self._maker(x, places.get(id(x)), describe, result_place)
-                made[id(x)] = len(self._makers)
-                self._makers.append(maker)
-            return made[id(x)]
-
         for i in self.changed:
             result_place(owners[i])
-        self._leaves = [describe(leaf) for leaf in leaves_of(result)]
+        self._leaves = [self._describe(leaf, made, places, result_place) for leaf in leaves_of(result)]
         self._shape = rebuilt(result, iter([None] * len(self._leaves)))
         return natives if self.recorder.reason is None else None
+
+    def _describe(self, x: Any, made: dict[int, int], places: dict[int, int], result_place: Any) -> int:
+        """Return the place of a leaf's maker. A closure that called itself would keep the results alive."""
+        if id(x) not in made:
+            describe = partial(self._describe, made=made, places=places, result_place=result_place)
+            maker = self._maker(x, places.get(id(x)), describe, result_place)
+            made[id(x)] = len(self._makers)
+            self._makers.append(maker)
+        return made[id(x)]
 
     def _maker(self, x: Any, place: int | None, describe: Any, result_place: Any) -> Any:
         if place is not None:

@@ -8,6 +8,7 @@ import weakref
 import pytest
 
 import anyxp as xp
+from anyxp._backends.engines import Operation
 from vocabulary import CALLS, evaluated, scope
 
 USES = {
@@ -74,3 +75,31 @@ def test_after_a_caught_error(spec, mistake):
             is_caught = True
         del x
         assert is_caught and alive() is None
+
+
+@pytest.mark.parametrize("spec", ["numpy", "torch"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x * 2 + 1)[::-1],
+        lambda x: xp.stack([x[i] * 2 for i in range(10)]),
+        lambda x: xp.while_loop(lambda y: y.sum() < 100, lambda y: y * 2, x),
+        xp.grad(lambda x: xp.sum(x * x)),
+    ],
+)
+def test_after_each_call_under_jit(spec, function):
+    xp.jit(function)(xp.ones(10, device=spec))
+    f = xp.jit(function, strict=True)
+    with no_collector():
+        for call in range(3):
+            x = xp.ones(10, device=spec)
+            alive = [weakref.ref(y.native) for y in (x, f(x))]
+            del x
+            assert [ref() for ref in alive] == [None, None], call
+
+
+def test_a_record_goes_with_its_function():
+    with no_collector():
+        before = sum(type(x) is Operation for x in gc.get_objects())
+        xp.jit(lambda x: xp.while_loop(lambda y: y.sum() < 100, lambda y: y * 2, x + 1))(xp.ones(3))
+        assert sum(type(x) is Operation for x in gc.get_objects()) == before
