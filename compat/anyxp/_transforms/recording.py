@@ -37,7 +37,6 @@ is_writeable layout tracks_gradient with_known_shape""".split()
 _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
-_NOT_ELEMENTWISE = frozenset((*_UNUSUAL, *VIEWS))
 _PLAIN = frozenset((bool, int, float, complex, slice, tuple))
 _CHECKING = ("checked", "composite", "getitem", "pow", "setitem", "take", "take_along_axis")
 _INDEX = Primitive("index")
@@ -156,7 +155,7 @@ class Recorder(Listener):
                     if type(part) is not int and type(part) is not slice:
                         key = self._plain_key(ctx, args[1], name)
                         return self.add(ctx, row, kernel, args, options, kernel(args[0], key, *args[2:]))
-            elif not row.arity or row.writes or name in _NOT_ELEMENTWISE:
+            elif not row.arity or row.writes or name in VIEWS:
                 return self._heard(ctx, row, kernel, args, options)
             return self._add_usual(ctx, row, kernel, args, kernel(*args))
         except (ArithmeticError, IndexError, ValueError) as error:

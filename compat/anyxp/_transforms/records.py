@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 import weakref
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -233,21 +232,20 @@ class Record:
     def _describe(self, x: Any, made: dict[int, int], places: dict[int, int], result_place: Any) -> int:
         """Return the place of a leaf's maker. A closure that called itself would keep the results alive."""
         if id(x) not in made:
-            describe = partial(self._describe, made=made, places=places, result_place=result_place)
-            maker = self._maker(x, places.get(id(x)), describe, result_place)
+            maker = self._maker(x, made, places, result_place)
             made[id(x)] = len(self._makers)
             self._makers.append(maker)
         return made[id(x)]
 
-    def _maker(self, x: Any, place: int | None, describe: Any, result_place: Any) -> Any:
-        if place is not None:
+    def _maker(self, x: Any, made: dict[int, int], places: dict[int, int], result_place: Any) -> Any:
+        if (place := places.get(id(x))) is not None:
             return lambda inputs, natives, made: inputs[place]
         if type(x) is not Array:
             if not isinstance(x, (*IMMUTABLE, enum.Enum, type)):
                 self._refuse(f"it returns a {type(x).__name__}, which is neither an Array nor a constant")
             return lambda inputs, natives, made: x
         if isinstance(x._link, View):
-            base, steps = describe(x._link.base), x._link.steps()
+            base, steps = self._describe(x._link.base, made, places, result_place), x._link.steps()
             if any(
                 hasattr(part, "dtype") or isinstance(part, Index)
                 for step in steps
