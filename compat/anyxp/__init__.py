@@ -132,6 +132,7 @@ if _typing.TYPE_CHECKING:
     from . import fft as fft
     from . import linalg as linalg
     from . import native as native
+    from . import numpy as numpy
     from . import random as random
     from . import special as special
     from . import testing as testing
@@ -194,8 +195,10 @@ else:
 
     def __getattr__(name: str) -> object:
         """Load a name with its neighbours. From then on they are found without this function."""
-        if name in _names.SUBMODULES:
+        if name in _names.SUBMODULES or name == "numpy":  # which `import *` must not give
             return _importlib.import_module(f"anyxp.{name}")
+        if name in ("load_ipython_extension", "unload_ipython_extension"):
+            return getattr(_importlib.import_module("anyxp.numpy._ipython"), name)
         if name not in _names.HOMES:
             _spellings.missing(name)
         home = _names.HOMES[name]

@@ -1,4 +1,7 @@
-"""The command line. Exit status: 0 when all holds, 1 on failures, 2 when the command could not run."""
+"""The command line. Exit status: 0 when all holds, 1 on failures, 2 when the command could not run.
+
+Once `anyxp run` has started a program, the status is that program's.
+"""
 
 from __future__ import annotations
 
@@ -25,12 +28,30 @@ def _path(text: str) -> Path:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="anyxp", description="Inspect and test the anyxp namespace.")
+    parser = argparse.ArgumentParser(
+        prog="anyxp", description="Run NumPy programs on any device, and test anyxp."
+    )
     parser.add_argument("--version", action="version", version=f"anyxp {xp.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     info = commands.add_parser("info", help="list backends, devices and settings")
     info.add_argument("--json", action="store_true", help="print JSON")
+
+    run = commands.add_parser(
+        "run",
+        help="run a NumPy program, unchanged, on a device",
+        usage="anyxp run [options] (SCRIPT | -m MODULE) [ARGUMENT]...",
+        allow_abbrev=False,
+    )
+    add = run.add_argument
+    add("--device", metavar="SPEC", help="where its arrays go (default: ANYXP_DEVICE, else the CPU)")
+    add("--dtype", metavar="D", help="the dtype of its new floating arrays (default: float64)")
+    add("--include", action="append", default=[], metavar="PACKAGE", help="an installed package too")
+    add("--strict", action="store_true", help="make a fall-back to NumPy an error")
+    add("--check", action="store_true", help="repeat each call in NumPy, and name the lines that differ")
+    add("--json", type=_path, metavar="FILE", help="write the whole report as JSON")
+    add("-m", dest="is_module", action="store_true", help="the program is a module")
+    add("program", nargs=argparse.REMAINDER, help="the script or the module, and its arguments")
 
     check = commands.add_parser("check", help="compare with array-api-strict, offline")
     suite = commands.add_parser("conformance", help="run the official array-api-tests")
@@ -88,6 +109,16 @@ def _conformance(args: argparse.Namespace) -> int:
     return int(any(column.error or column.count("failed") for column in columns))
 
 
+def _test(args: argparse.Namespace) -> int:
+    xp.get_default_dtype()  # a bad setting is reported before any work
+    if args.command == "conformance":
+        return _conformance(args)
+    _require({"array_api_strict": "array-api-strict"})
+    from .check import run
+
+    return run(_devices(args), args.module)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     args = _parser().parse_args(argv)
@@ -97,13 +128,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             print(info.as_json() if args.json else info.as_text())
             return 0
-        xp.get_default_dtype()  # a bad setting is reported before any work
-        if args.command == "check":
-            _require({"array_api_strict": "array-api-strict"})
-            from .check import run
+        if args.command != "run":
+            return _test(args)
+        from .run import prepare
 
-            return run(_devices(args), args.module)
-        return _conformance(args)
+        program = prepare(args)
     except (CannotRun, ValueError, OSError) as error:
         print(f"anyxp {args.command}: {error}", file=sys.stderr)
         return 2
+    program.run()
+    return 0

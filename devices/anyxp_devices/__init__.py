@@ -14,13 +14,13 @@ from ._defaults import (
 )
 from ._device import NUMPY_CPU, Device
 from ._errors import DeviceError, DeviceMismatchError, DeviceUnavailableError, suggestion
-from ._forking import fork_safe_lock
+from ._forking import after_a_fork, fork_safe_lock
 from ._host import cpu_count
 from ._inference import get_device_from_array
 from ._memory import MemoryInfo, empty_cache, memory_info, synchronize
 from ._publishing import publish
 from ._registry import available_devices, backend_of_type, backends, get_backend, register_backend, resolved
-from ._settings import Setting
+from ._settings import Setting, notify_watchers, watchers
 from ._sim_array import SimArray
 from ._spec import DeviceSpec, get_device
 from ._threads import get_num_threads, read_thread_variable, set_num_threads, using_threads
@@ -57,9 +57,12 @@ __all__ = [
     "NUMPY_CPU",
     "Once",
     "Setting",
+    "notify_watchers",
+    "watchers",
     "Shelf",
     "SimArray",
     "backend_of_type",
+    "after_a_fork",
     "fork_safe_lock",
     "get_backend",
     "is_tracing",

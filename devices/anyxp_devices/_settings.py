@@ -23,6 +23,15 @@ class _Tracing(_local):
 
 _tracing = _Tracing()
 
+watchers: list[Callable[[], None]] = []
+"""Each is called after a setting has changed, a device is first used, or a transform has begun."""
+
+
+def notify_watchers() -> None:
+    """Call the watchers, each of which may take itself off the list."""
+    for watcher in watchers[:]:
+        watcher()
+
 
 class _Entry(Generic[T]):
     """The value of one block. It counts as open for as long as any context holds it.
@@ -77,6 +86,7 @@ class Setting(Generic[T]):
         """Read the environment variable again when it is next needed."""
         self._environment_read = False
         self.may_be_set = True
+        notify_watchers()
 
     def using(self, value: Any) -> Block[T | None]:
         """Return a block that sets the value for this thread or task."""
@@ -119,6 +129,7 @@ class _SettingBlock(Block[T | None]):
         else:
             self._own.append(entry := _Entry(self._value, setting.open_blocks))
             setting._entries.set((*setting._entries.get(), entry))
+            notify_watchers()
         return self._value
 
     def __exit__(self, *_: object) -> None:

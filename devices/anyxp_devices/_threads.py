@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._blocks import Block
-from ._forking import fork_safe_lock
+from ._forking import after_a_fork, fork_safe_lock
 from ._host import cpu_count
 from ._registry import imported_backends
 
@@ -145,5 +145,4 @@ def _in_child() -> None:
         _limit.blocks = [block for block in _limit.blocks if block not in orphans]
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_in_child)
+after_a_fork(_in_child)

@@ -8,10 +8,11 @@ from anyxp_devices import backend_of_type
 
 from .array import PLAIN, Array, new
 from .context import context_of, plain_homes
+from .proxies import Proxy
 
 
 def adopt(obj: Any) -> Array | None:
-    """Wrap a native array without copying. Return None for anything else."""
+    """Wrap a native array, or unwrap one of `anyxp.numpy`, without copying. Return None for anything else."""
     ctx = plain_homes.get(type(obj))
     if ctx is not None and ctx.holds(obj) and obj.dtype in ctx.dtypes:
         out = new(Array)
@@ -19,7 +20,7 @@ def adopt(obj: Any) -> Array | None:
         return out
     backend = backend_of_type(type(obj))
     if backend is None:
-        return None
+        return obj._array if isinstance(obj, Proxy) else None
     out = new(Array)
     out._link = PLAIN
     out._ctx = ctx = context_of(backend.device_of(obj))

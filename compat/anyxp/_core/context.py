@@ -9,6 +9,7 @@ from typing import Any, Concatenate, NoReturn, ParamSpec, TypeAlias, TypeVar, ca
 
 from anyxp_devices import (
     DEFAULT_DEVICE,
+    NUMPY_CPU,
     Device,
     DeviceMismatchError,
     DeviceSpec,
@@ -17,6 +18,7 @@ from anyxp_devices import (
     get_default_device,
     get_device,
     is_tracing,
+    notify_watchers,
     read_thread_variable,
     resolved,
     untraced,
@@ -30,6 +32,7 @@ from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive, row_of
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults
+from .._rules.unsupported import unsupported
 from .listeners import LISTENER, Listener
 
 P = ParamSpec("P")
@@ -73,6 +76,8 @@ class Context:
         self.on_host = device.kind == "cpu"
         self.checks_values = self.on_host or backend.checks_on_device
         self.is_lazy = backend.is_lazy
+        self.keeps_results = device is not NUMPY_CPU and not backend.is_lazy
+        """Whether `anyxp.numpy` hands on a result with an axis as it is, in a proxy."""
         self.has_views = below is None and backend.has_views
         self.copies_reversed = not (self.has_views and backend.has_negative_strides)
         self.is_heard, self.turns = False, 0
@@ -237,7 +242,7 @@ class Context:
         try:
             return self.natives[dtype]
         except KeyError:
-            raise TypeError(self.lacks(dtype)) from None
+            raise unsupported(self.lacks(dtype)) from None
 
     def lacks(self, dtype: DType) -> str:
         """Return the sentences for a dtype that this device lacks."""
@@ -383,15 +388,15 @@ def _build(name: str) -> Context:
     fixed = _hiding_plans(backend.is_compiling) if backend.is_compiling else Context
     ctx = (_VaryingContext if backend.dtypes_vary else fixed)(device)
     with _lock:
-        if device.backend not in _in_use:
+        if device.backend not in backends_in_use:
             for callback in on_first_use:
                 callback(backend)
-            _in_use.add(device.backend)
+            backends_in_use.add(device.backend)
     return ctx
 
 
 _lock = fork_safe_lock()
-_in_use: set[str] = set()
+backends_in_use: set[str] = set()
 _built = Once(_build)
 _contexts: dict[str, Context] = {}
 """A quicker way to what `_built` holds."""
@@ -403,7 +408,7 @@ _takers: list[Overlay] = []
 
 
 _heard: list[Context] = []
-_listeners: list[Listener | None] = []
+listeners: list[Listener | None] = []
 """Every device's own context, and the listeners of all threads."""
 _hearing = fork_safe_lock()
 
@@ -414,26 +419,33 @@ def _admit(name: str) -> None:
     with _hearing:
         if ctx not in _heard:
             _heard.append(ctx)
-            if _listeners:
+            if listeners:
                 ctx.set_heard(True)
+    notify_watchers()
+
+
+def is_numpy_alone() -> bool:
+    """Return whether no other device than NumPy's has had an array so far, and no transform is running."""
+    return not listeners and all(ctx.device is NUMPY_CPU for ctx in _heard)
 
 
 def listened(listener: Listener | None, function: Callable[..., R], /, *args: Any, **options: Any) -> R:
     """Call a function while a listener, or none, hears all that this thread does in the devices' contexts."""
     token = LISTENER.set(listener)
     try:
-        _listeners.append(listener)
+        listeners.append(listener)
         _keep_up()
+        notify_watchers()
         return function(*args, **options)
     finally:
         LISTENER.reset(token)
-        _listeners.remove(listener)
+        listeners.remove(listener)
         _keep_up()
 
 
 def _keep_up() -> None:
     with _hearing:
-        is_wanted = bool(_listeners)
+        is_wanted = bool(listeners)
         for ctx in _heard:
             if ctx.is_heard is not is_wanted:
                 ctx.set_heard(is_wanted)

@@ -12,6 +12,7 @@ from .._rules.declaring import TO_BOOL, TO_FLOAT, TO_INT8, Kernel, Primitive, ro
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import COMPARISONS, Primitives
 from .._rules.promotion import Defaults, complex_of, floating_dtypes
+from .._rules.unsupported import unsupported
 from .context import Context
 from .plans import Kind, Step, array_step, cast_step, finished, joined, promoted, scalar_step
 
@@ -31,7 +32,7 @@ def elementwise_dtypes(row: Primitive, kinds: Sequence[Kind], defaults: Defaults
         return dt.int8, dt.int8
     taken = [text for kind, text in _KIND_NAMES.items() if kind in row.kinds]
     remedy = "Use a logical function, or cast with xp.astype." if work is dt.bool else "Cast with xp.astype."
-    raise TypeError(f"{row.name}() takes {' or '.join(taken)} arrays, not {result}. {remedy}")
+    raise unsupported(f"{row.name}() takes {' or '.join(taken)} arrays, not {result}. {remedy}")
 
 
 def plan_elementwise(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:

@@ -20,6 +20,7 @@ from .moves import convert
 from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
+from .value_checks import must_wait, within_bounds
 from .view_steps import Part
 from .views import must_tie, tied
 
@@ -89,7 +90,7 @@ def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], 
 
     Also return what NumPy gives for the key, and whether it has an ellipsis.
     """
-    if type(key) is Array and key._ctx is ctx and key._native.ndim:
+    if type(key) is Array and key._ctx is ctx and key._native.ndim and (ctx.on_host or not must_wait(ctx)):
         return ctx, (_indices(ctx, key._native),), _COPY, False
     parts: list[Any] = []
     gives, has_ellipsis, on_the_host = _VIEW, False, {}
@@ -119,7 +120,7 @@ def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], 
                 else:
                     part, gives = _indices(ctx, part), max(gives, _LOOSE if is_integer else _COPY)
         parts.append(part)
-    if on_the_host:
+    if on_the_host or must_wait(ctx):
         _check_bounds(x, ctx, parts, on_the_host)
     return ctx, tuple(parts), gives, has_ellipsis
 
@@ -156,7 +157,10 @@ def _sent(indices: np.ndarray[Any, Any], ctx: Context) -> Array:
 
 
 def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[int, Any]) -> None:
-    """Judge the indices that came from the host. A GPU would not, and a lazy device only after the write."""
+    """Judge the indices that came from the host. A GPU would not, and a lazy device only after the write.
+
+    The others are judged if the caller insists.
+    """
     arrays = {i: part for i, part in enumerate(parts) if hasattr(part, "dtype")}
     masks = {i: array.ndim for i, array in arrays.items() if ctx.dtypes[array.dtype] is dt.bool}
     taken = [masks.get(i, part is not None and part is not ...) for i, part in enumerate(parts)]
@@ -171,6 +175,8 @@ def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[in
                     raise IndexError(
                         f"index {extreme} is out of bounds for axis {axis} with size {shape[axis]}"
                     )
+        elif number in arrays and number not in masks:
+            parts[number] = within_bounds(ctx, part, shape[axis])
         axis += spare if part is ... else taken[number]
 
 

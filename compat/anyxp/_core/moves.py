@@ -12,6 +12,7 @@ from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Primitive, row_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
+from .._rules.unsupported import unsupported
 from .array import Array, lifted, same_kind, settled, wrap
 from .context import Context, common_context, context_of
 from .transfer_counts import record
@@ -23,7 +24,7 @@ TRANSFER = Primitive("transfer", computes=False)
 def upload(host: np.ndarray[Any, Any], ctx: Context) -> Array:
     """Put host values on a device."""
     if not ctx.on_host:
-        record(ctx, "to_device")
+        record(ctx, "to_device", host.nbytes)
     return wrap(ctx.ops.from_numpy(host, ctx.place), ctx)
 
 
@@ -32,8 +33,8 @@ def download(x: Array) -> np.ndarray[Any, Any]:
     ctx = x._ctx
     if x.dtype not in dt.NUMPY:
         raise TypeError(f"NumPy has no {x.dtype}. Cast first, with xp.astype(x, xp.float32).")
-    record(ctx, "to_host")
     host: np.ndarray[Any, Any] = ctx.ops.to_numpy(settled(x))
+    record(ctx, "to_host", host.nbytes)
     return host
 
 
@@ -70,7 +71,7 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
     if source is target:
         return wrap(source.ops.copy(x._native), source, same_kind(x)) if copy else x
     if own not in target.natives:
-        raise TypeError(f"{target.lacks(own)} To cast as you move: xp.asarray(x, dtype=..., device=...).")
+        raise unsupported(f"{target.lacks(own)} To cast as you move: xp.asarray(x, dtype=..., device=...).")
 
     def transfer(native: Handle, there: Device, copy: bool | None, here: Device) -> Handle:
         return _cross(wrap(native, context_of(here)), context_of(there), copy)
@@ -87,7 +88,7 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Handle:
     here, there = source.device, target.device
     if here.backend == there.backend:
         _check_copy_allowed(copy, source, target)
-        record(source if target.on_host else target, "to_host" if target.on_host else "to_device")
+        record(source if target.on_host else target, "to_host" if target.on_host else "to_device", x.nbytes)
         return target.ops.move(native, target.place)
 
     check_detached(x, there)

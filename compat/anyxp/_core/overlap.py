@@ -25,7 +25,7 @@ def _at_its_address(x: Array) -> np.ndarray[Any, Any] | None:
     return np.asarray(SimpleNamespace(__array_interface__=interface | {"version": 3}))
 
 
-def _within(x: Array, base: Any) -> Any:
+def within(x: Array, base: Any) -> Any:
     """Take the way from the base of a tied view, in a NumPy array."""
     for step in x._link.steps() if isinstance(x._link, View) else ():
         base = step.get(context_of(NUMPY_CPU), base)
@@ -39,7 +39,7 @@ def overlap(a: Array, b: Array, max_work: int) -> bool:
     first, second = (x._link.base if isinstance(x._link, View) else x for x in (a, b))
     if first is second:
         base = np.empty(first.shape, dt.NUMPY.get(first.dtype, np.float16))
-        ours, theirs = _within(a, base), _within(b, base)
+        ours, theirs = within(a, base), within(b, base)
     else:
         ours, theirs = _at_its_address(first), _at_its_address(second)
     return ours is not None and theirs is not None and np.shares_memory(ours, theirs, max_work)  # type: ignore[arg-type]

@@ -15,11 +15,13 @@ from .._rules import dtypes as dt
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, as_dtype, cast_scalar
 from .._rules.promotion import promote
+from .._rules.unsupported import unsupported
 from .adoption import adopt
 from .array import Array, lifted, wrap
 from .context import Context, common_context, context_for, context_of
 from .listeners import cannot_replay
 from .moves import convert, upload
+from .proxies import Proxy
 
 _SCALARS = {bool: False, int: 0, float: 0.0, complex: 0j}  # each with an example
 _SEQUENCES = (list, tuple, range)
@@ -71,10 +73,10 @@ def from_data(
             dtypes.append(as_dtype(cls))
         elif issubclass(cls, tuple(_SCALARS)):
             scalars.append(next(example for base, example in _SCALARS.items() if issubclass(cls, base)))
-        elif cls is Array or backend_of_type(cls) is not None:
+        elif issubclass(cls, (Array, Proxy)) or backend_of_type(cls) is not None:
             return _from_arrays(obj, dtype, ctx)
         else:
-            raise TypeError(
+            raise unsupported(
                 f"cannot make an array of {cls.__name__} objects: arrays hold bools and numbers only. "
                 "Convert the values first, as with float(value)."
             )
@@ -110,7 +112,8 @@ def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
     try:
         host = np.array(obj, dt.NUMPY.get(dtype, float))
     except OverflowError as error:
-        raise OverflowError(f"a value does not fit {dtype} ({error}). Pass a dtype that holds it.") from None
+        problem = f"a value does not fit {dtype} ({error}). Pass a dtype that holds it."
+        raise unsupported(problem, OverflowError) from None
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
@@ -169,14 +172,16 @@ def as_native(x: Any, dtype: DType, ctx: Context) -> Handle:
 def _host_array(obj: Any, copy: bool | None) -> Array:
     """Read a buffer, or an object that offers itself to NumPy, such as a pandas column."""
     if hasattr(obj, "toarray") or hasattr(obj, "todense"):
-        raise TypeError(f"a {type(obj).__name__} is sparse. Pass its dense form, such as x.toarray().")
+        raise unsupported(f"a {type(obj).__name__} is sparse. Pass its dense form, such as x.toarray().")
     if isinstance(obj, str):
-        raise TypeError(f"cannot make an array of the string {obj!r}. Convert it first, as with float(text).")
+        raise unsupported(
+            f"cannot make an array of the string {obj!r}. Convert it first, as with float(text)."
+        )
     host = np.asarray(
         memoryview(obj) if isinstance(obj, bytes) else obj, copy=False if copy is False else None
     )
     if host.dtype == object and host.ndim == 0:
-        raise TypeError(
+        raise unsupported(
             f"cannot make an array of a {type(obj).__name__} object. Pass numbers, nested lists or an array."
         )
     as_dtype(host.dtype)

@@ -16,7 +16,7 @@ def read_item(x: Array) -> Any:
     """Return the only element as a Python scalar."""
     ctx = x._ctx
     if not ctx.on_host:
-        record(ctx, "to_host")
+        record(ctx, "to_host", ctx.dtypes[x._native.dtype].itemsize)
     return ctx.ops.item(x._native)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from _thread import get_ident
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from anyxp_devices import fork_safe_lock
@@ -24,7 +24,8 @@ class Transfers:
         return f"Transfers(to_device={self.to_device}, to_host={self.to_host})"
 
 
-_open: list[Transfers] = []
+observers: list[Callable[[str, int], None]] = []
+"""Each is told the direction and the bytes of every transfer."""
 _exempt: set[int] = set()
 _lock = fork_safe_lock()
 
@@ -37,13 +38,17 @@ def count_transfers() -> Iterator[Transfers]:
     depends on the data, because the host must wait for that shape.
     """
     counts = Transfers()
+
+    def count(direction: str, nbytes: int) -> None:
+        setattr(counts, direction, getattr(counts, direction) + 1)
+
     with _lock:
-        _open.append(counts)
+        observers.append(count)
     try:
         yield counts
     finally:
         with _lock:
-            _open.remove(counts)
+            observers.remove(count)
 
 
 @contextmanager
@@ -56,9 +61,9 @@ def uncounted() -> Iterator[None]:
         _exempt.discard(get_ident())
 
 
-def record(ctx: Context, direction: str) -> None:
-    """Note a transfer "to_device" or "to_host", unless the device is the host."""
-    if not ctx.on_host and _open and get_ident() not in _exempt:
+def record(ctx: Context, direction: str, nbytes: int = 8) -> None:
+    """Note a transfer "to_device" or "to_host", by default of one count, unless the device is the host."""
+    if not ctx.on_host and observers and get_ident() not in _exempt:
         with _lock:
-            for counts in _open:
-                setattr(counts, direction, getattr(counts, direction) + 1)
+            for observer in observers:
+                observer(direction, nbytes)

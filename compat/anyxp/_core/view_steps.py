@@ -212,3 +212,12 @@ class Windows(Step):
 
     def strides(self, base: Handle, before: Strides, view: Handle) -> Strides:
         return [*before, before[self.argument[1]]]
+
+
+class Locked(Step):
+    """Forbidding writes. The argument is the array without the lock."""
+
+    read_only = "an array that is not flagged as writeable"
+
+    def get(self, ctx: Context, base: Handle) -> Handle:
+        return ctx.ops.getitem(base, (...,))

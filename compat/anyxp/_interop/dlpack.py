@@ -28,7 +28,7 @@ def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: boo
             raise BufferError("a reversed, byte-swapped or conjugated view is exported as a copy. Allow one.")
         native, copy = ctx.ops.cast(native, ctx.natives[x.dtype]), None
     if (dl_device or here)[0] == _CPU:
-        record(ctx, "to_host")
+        record(ctx, "to_host", x.nbytes)
     options = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
     return ctx.ops.export(native, **{key: value for key, value in options.items() if value is not None})
 

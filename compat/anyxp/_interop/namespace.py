@@ -16,6 +16,7 @@ from .. import native
 from .._core.array import Array
 from .._core.context import Context, context_for
 from .._core.operands import SCALARS, gather
+from .._core.proxies import Proxy
 from .._standard.inspection import Info
 from . import scipy_protocol
 
@@ -129,7 +130,7 @@ def _brings_a_device(values: Any) -> bool:
     """Return whether there is an array among the values, other than a plain NumPy one."""
     for value in values:
         cls = type(value)
-        if cls is Array:
+        if issubclass(cls, (Array, Proxy)):
             return True
         if cls is list or cls is tuple:
             if not set(map(type, value)).issubset(SCALARS) and _brings_a_device(value):
@@ -166,7 +167,7 @@ def _find_namespace(xs: tuple[Any, ...], api_version: str | None, use_compat: bo
     arrays = [x for x in xs if x is not None and (isinstance(x, np.generic) or not isinstance(x, SCALARS))]
     if not arrays:
         raise TypeError("array_namespace requires at least one non-scalar array input")
-    if any(type(x) is Array for x in arrays):
+    if any(isinstance(x, (Array, Proxy)) for x in arrays):
         return bound_namespace(gather("array_namespace", arrays)[1], api_version)
     # A library may use a NumPy array whose elements have no size as a marker, such as of a zero gradient.
     arrays = [x for x in arrays if not isinstance(x, np.ndarray) or x.itemsize] or arrays

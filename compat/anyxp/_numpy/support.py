@@ -17,11 +17,13 @@ from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, finish, gather, promote_operands
 from .._core.python_data import as_native
 from .._core.reading import read_values
+from .._core.value_checks import checked, must_wait, within_bounds
 from .._core.view_steps import Windows
 from .._core.views import viewed, write_through
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.promotion import complex_of, floating_dtypes, promote
+from .._rules.unsupported import unsupported
 
 ALL = slice(None)
 
@@ -74,7 +76,7 @@ def at_least_default(*arrays: Array) -> tuple[DType, DType]:
 def refuse_complex(name: str, dtype: DType) -> None:
     """Raise for a complex dtype."""
     if dtype.kind == "c":
-        raise TypeError(f"{name}() takes real numbers, not {dtype}. Take xp.real(x) or xp.abs(x) first.")
+        raise unsupported(f"{name}() takes real numbers, not {dtype}. Take xp.real(x) or xp.abs(x) first.")
 
 
 def widest(x: Array) -> DType:
@@ -161,13 +163,13 @@ def require(
 ) -> Array:
     """Return `x`, unless something fails to hold for all of it. A lazy result raises when it is computed.
 
-    Where the check would cost a wait, it is left out.
+    Where the check would cost a wait, it is left out unless the caller insists.
     """
-    if not x._ctx.checks_values:
+    if not (x._ctx.checks_values or must_wait(x._ctx)):
         return x
     verdict = holds(x)
     (x, verdict), ctx = gather("require", (x, verdict if verdict.shape == x.shape else xp.all(verdict)))
-    return wrap(ctx.ops.checked(x._native, verdict._native, error, problem), ctx, same_kind(x))
+    return wrap(checked(ctx, x._native, verdict._native, error, problem), ctx, same_kind(x))
 
 
 def on_host(values: Any) -> np.ndarray[Any, Any]:
@@ -191,7 +193,8 @@ def combine_at(x: Array, indices: Sequence[Array], values: Array, how: str) -> N
         write_through(x, lambda plain: combine_at(plain, indices, values, how))
         return
     (target, values, *key), ctx = gather(f"{how}.at", (x, values, *indices))
-    store(x, ctx.ops.combine_at(target._native, [i._native for i in key], values._native, how), ctx)
+    places = [within_bounds(ctx, i._native, length) for i, length in zip(key, x.shape, strict=False)]
+    store(x, ctx.ops.combine_at(target._native, places, values._native, how), ctx)
 
 
 def windows(x: Array, width: int, axis: int) -> Array:

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
+from .unsupported import unsupported
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 if TYPE_CHECKING:
@@ -87,8 +89,9 @@ def _add_row(row: Primitive) -> Kernel:
     def method(ops: Any, /, *args: Any, **kwargs: Any) -> Any:
         if row.definition is not None:
             return row.definition(ops, *args, **kwargs)
-        raise NotImplementedError(
-            f"{ops.namespace.__name__} has no {row.path or row.name}(). Move the array to another device."
+        raise unsupported(
+            f"{ops.namespace.__name__} has no {row.path or row.name}(). Move the array to another device.",
+            NotImplementedError,
         )
 
     method.__name__, method.__qualname__ = row.name, f"Primitives.{row.name}"

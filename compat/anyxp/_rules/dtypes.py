@@ -9,6 +9,8 @@ import numpy as np
 
 from anyxp_devices import suggestion
 
+from .unsupported import unsupported
+
 
 class _LibrarysDType(Protocol):
     @property
@@ -157,8 +159,9 @@ def named(spec: str) -> DType:
     """Return the dtype that has this name, or one of the usual short ones."""
     text = spec.strip().lower()
     if text not in _SPELLINGS:
-        raise ValueError(
-            f"unknown dtype {spec!r}.{suggestion(text, _SPELLINGS)} Use one of: {', '.join(BY_NAME)}."
+        raise unsupported(
+            f"unknown dtype {spec!r}.{suggestion(text, _SPELLINGS)} Use one of: {', '.join(BY_NAME)}.",
+            ValueError,
         )
     return _SPELLINGS[text]
 
@@ -184,9 +187,9 @@ def as_dtype(spec: DTypeLike) -> DType:
         name = str(spec).rpartition(".")[2]
     else:
         hint = "Pass x.dtype, not the array." if hasattr(spec, "shape") else "Use one such as xp.float32."
-        raise TypeError(f"{spec!r} is not a dtype. {hint}")
+        raise unsupported(f"{spec!r} is not a dtype. {hint}")
     if name not in BY_NAME:
-        raise TypeError(
+        raise unsupported(
             f"dtype {spec} is not supported: arrays hold bools and numbers only. "
             f"Convert the data to one of: {', '.join(BY_NAME)}."
         )
@@ -221,7 +224,7 @@ def cast_scalar(value: Any, dtype: DType) -> Any:
     if kind == "c":
         return complex(value)
     if isinstance(value, complex):
-        raise TypeError(
+        raise unsupported(
             f"{value} is complex and does not fit {dtype}. Use a complex dtype, or its real part."
         )
     return float(value) if kind == "f" else check_range(int(value), dtype)
@@ -235,7 +238,9 @@ def widened(dtype: DType) -> DType:
 def check_keeps_parts(source: DType, target: DType) -> None:
     """Refuse a cast from complex to real."""
     if source.kind == "c" and target.kind in "iuf":
-        raise TypeError(f"casting {source} to {target} would drop the imaginary part. Take xp.real(x) first.")
+        raise unsupported(
+            f"casting {source} to {target} would drop the imaginary part. Take xp.real(x) first."
+        )
 
 
 def allows(source: DType, target: DType, casting: str) -> builtins.bool:

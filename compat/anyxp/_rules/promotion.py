@@ -8,6 +8,7 @@ from typing import Any
 from . import dtypes as dt
 from .dtypes import DType
 from .policy import POLICY
+from .unsupported import unsupported
 
 _SIGNED = {1: dt.int8, 2: dt.int16, 4: dt.int32, 8: dt.int64}
 _FLOAT = {2: dt.float16, 4: dt.float32, 8: dt.float64}
@@ -74,7 +75,9 @@ def _wider_integer(a: DType, b: DType) -> DType:
         return a if a.itemsize > b.itemsize else b
     signed, unsigned = (a, b) if a.kind == "i" else (b, a)
     if unsigned is dt.uint64:
-        raise TypeError(f"no integer dtype holds both uint64 and {signed}. Cast one of them with xp.astype.")
+        raise unsupported(
+            f"no integer dtype holds both uint64 and {signed}. Cast one of them with xp.astype."
+        )
     return _SIGNED[max(signed.itemsize, 2 * unsigned.itemsize)]
 
 

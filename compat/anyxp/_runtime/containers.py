@@ -21,6 +21,7 @@ from .._core.array import Array
 from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import as_array
+from .._core.proxies import Proxy, unproxied
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -56,7 +57,12 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
 
 def to_native(tree: Any, /) -> Any:
     """Unwrap every `Array` in nested lists, tuples and dicts, without a copy."""
-    return map_leaves(lambda leaf: leaf.native if type(leaf) is Array else leaf, tree)
+    return map_leaves(lambda leaf: unproxied(leaf).native if isinstance(leaf, (Array, Proxy)) else leaf, tree)
+
+
+def presented(tree: Any) -> Any:
+    """Return a tree with each `Array` as `anyxp.numpy` gives it."""
+    return map_leaves(lambda leaf: Proxy.present(leaf) if type(leaf) is Array else leaf, tree)
 
 
 def send(tree: Any, device: DeviceSpec, /) -> Any:
@@ -98,7 +104,7 @@ def device_agnostic(function: Callable[P, R], /) -> Agnostic[P, R]:
 
 
 def _wrapped(leaf: Any) -> Any:
-    return leaf if type(leaf) is Array or backend_of_type(type(leaf)) is None else as_array(leaf)
+    return unproxied(leaf) if type(leaf) is Array or backend_of_type(type(leaf)) is None else as_array(leaf)
 
 
 def _prepared(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
@@ -116,4 +122,6 @@ def _prepared(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
     block = using_device(get_device_from_array(arrays)) if arrays else None
     if not natives:
         return Call(block, args, kwargs)
+    if any(isinstance(leaf, Proxy) for leaf in natives):
+        return Call(block, args, kwargs, presented, lambda sent: map_leaves(_wrapped, sent))
     return Call(block, args, kwargs, to_native, lambda sent: map_leaves(_wrapped, sent))

@@ -8,6 +8,7 @@ from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.keys import positions
 from .._core.operands import on_one_device
 from .._core.outputs import deliver
+from .._core.value_checks import within_bounds
 from .._rules.declaring import Handle
 from .._rules.shapes import one_axis
 from .elementwise import clip
@@ -54,6 +55,8 @@ def take(
     axis = 0 if axis is None else one_axis(axis, native.ndim)
     if mode != "raise":
         chosen = ctx.box(bounded(wrap(chosen, ctx), native.shape[axis], mode)._native)
+    elif not ctx.checks_values:
+        chosen = within_bounds(ctx, chosen, native.shape[axis])
     result = wrap(ctx.ops.take(native, chosen, axis=axis), ctx, SCALAR)
     return result if out is None else deliver("take", result, out)
 
@@ -64,7 +67,7 @@ def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Han
     chosen = positions(indices)
     if indices.ndim != x.ndim:
         raise ValueError(f"{name}() needs indices with {x.ndim} axes, like the array, not {indices.ndim}.")
-    return chosen, axis
+    return within_bounds(x._ctx, chosen, x._native.shape[axis]), axis
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:

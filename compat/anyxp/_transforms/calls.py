@@ -10,6 +10,7 @@ from .._backends.engines import frozen
 from .._core.array import SCALAR, Array
 from .._core.context import Context, current
 from .._core.operands import as_array
+from .._core.proxies import Proxy
 from .surroundings import IMMUTABLE
 from .trees import CONTAINERS
 
@@ -48,7 +49,7 @@ class _Same:
         return type(other) is _Same and other.thing is self.thing
 
 
-NATIVE = "native"
+NATIVE, PROXY = "native", "proxy"
 
 
 def describe(x: Any, key: list[Any], arrays: list[Array]) -> None:
@@ -57,6 +58,9 @@ def describe(x: Any, key: list[Any], arrays: list[Array]) -> None:
     if cls is Array:
         key.append(signature(x))
         arrays.append(x)
+    elif isinstance(x, Proxy):
+        arrays.append(x._array)
+        key += PROXY, signature(arrays[-1])
     elif isinstance(x, CONTAINERS):
         key += cls, frozen(list(x)) if isinstance(x, dict) else len(x)
         for part in x.values() if isinstance(x, dict) else x:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from anyxp_devices import after_a_fork
 
 _NEVER = 2**31 - 2
 _usual = gc.get_threshold()[2]
@@ -37,5 +38,4 @@ def _restore() -> None:
         gc.set_threshold(young, middle, _usual)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_restore)  # a child may lack the thread that would do it
+after_a_fork(_restore)  # a child may lack the thread that would do it

@@ -10,19 +10,23 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
+import numpy as np
+
 from anyxp_devices import DEFAULT_DEVICE, get_default_device, is_tracing, resolved
 
 from .._core.array import Array
 from .._core.listeners import LISTENER
 from .._core.operands import as_array
+from .._core.proxies import Proxy
 from .._core.views import View
 from .._rules.policy import POLICY
-from .._runtime.containers import map_leaves, to_native
+from .._runtime.containers import map_leaves, presented, to_native
 from .calls import NATIVE, SIGNATURES, Unrecordable, describe, signature_on
+from .proxying import has_proxies, speaks_numpy
 from .recording import JitWarning as JitWarning
-from .records import Record, Unbatchable, is_array
+from .records import Record, Unbatchable, is_array, takes_ndarrays
 from .surroundings import IMMUTABLE, Path
-from .trees import leaves_of
+from .trees import leaves_of, mapped
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -65,6 +69,12 @@ def _share_a_base(arrays: list[Array]) -> bool:
 def _are_entangled(inputs: list[Array], count: int) -> bool:
     """Also for an array from outside that is now one of the first `count`, the arguments."""
     return _share_a_base(inputs) or not {*map(id, inputs[:count])}.isdisjoint(map(id, inputs[count:]))
+
+
+def _copied(leaf: Any) -> Any:
+    if isinstance(leaf, (Proxy, np.ndarray)):
+        return leaf.copy("K")  # type: ignore[union-attr]
+    return as_array(leaf).copy("K") if is_array(leaf) else leaf
 
 
 class Jitted(Generic[P, R]):
@@ -134,10 +144,13 @@ class Jitted(Generic[P, R]):
                 record, result = self._record(key, inputs[:count], args, kwargs, stale)
             except Unrecordable:  # before the function is called
                 return self._plainly(args, kwargs)
-        return to_native(result) if record.unwraps else result
+        return presented(result) if record.presents else to_native(result) if record.unwraps else result
 
     def _plainly(self, args: Any, kwargs: Any) -> Any:
-        if not any(type(leaf) is not Array and is_array(leaf) for leaf in leaves_of((args, kwargs))):
+        leaves = leaves_of((args, kwargs))
+        if not any(type(leaf) is not Array and is_array(leaf) for leaf in leaves):
+            return self._function(*args, **kwargs)
+        if has_proxies(leaves) or (takes_ndarrays(leaves) and speaks_numpy(self._function)):
             return self._function(*args, **kwargs)
         args, kwargs = map_leaves(lambda leaf: as_array(leaf) if is_array(leaf) else leaf, (args, kwargs))
         result = self._function(*args, **kwargs)
@@ -189,9 +202,7 @@ class Jitted(Generic[P, R]):
             key, inputs = _key(args, kwargs)
             record = self._records.get(tuple(key))
             if record is None or record.stale(inputs):
-                args, kwargs = map_leaves(
-                    lambda x: as_array(x).copy("K") if is_array(x) else x, (args, kwargs)
-                )
+                args, kwargs = mapped(_copied, (args, kwargs))
                 record = self._recorded(False, _key(args, kwargs)[1], args, kwargs)[0]
         except Unrecordable:
             return f"{self._name} runs plainly, because an array is being traced, or has no known shape."

@@ -12,11 +12,14 @@ from .. import _standard as xp
 from .._core.array import Array, lifted, same_kind, wrap
 from .._core.context import current
 from .._core.operands import as_array
+from .._core.proxies import unproxied
+from .._runtime.containers import presented
 from .gradients import as_cotangent
+from .proxying import has_proxies
 from .rules.table import Rule, component, conjugate
 from .tape import Step, Tape
 from .tracing import SHARED, TapeContext, lowered, overlay, traced
-from .trees import leaves_of, matched, rebuilt
+from .trees import leaves_of, mapped, matched, rebuilt
 
 _GIVEN = Rule(lambda found, place: found.get(place))
 """Hands one argument its part of what the user's rule gave."""
@@ -24,7 +27,7 @@ _GIVEN = Rule(lambda found, place: found.get(place))
 
 def _innermost_tape(leaves: list[Any]) -> Tape | None:
     tapes = []
-    for x in leaves:
+    for x in map(unproxied, leaves):
         if type(x) is Array and isinstance(ctx := lowered(x, 10**6)[0]._ctx, TapeContext):
             tapes.append(lowered(x, ctx.level)[1].step.tape)
     return max(tapes, key=lambda tape: tape.level, default=None)
@@ -69,9 +72,12 @@ class custom_vjp:
             raise TypeError(
                 f"{name} has a custom rule, so all its parameters must be able to go by position."
             )
-        pairs = [lowered(x, tape.level) if type(x) is Array else (x, None) for x in leaves_of(bound.args)]
+        shown = presented if has_proxies(bound.args) else _as_it_is
+        leaves = map(unproxied, leaves_of(bound.args))
+        pairs = [lowered(x, tape.level) if type(x) is Array else (x, None) for x in leaves]
         plain = rebuilt(bound.args, iter([x for x, _ in pairs]))
-        answer = self.fwd(*plain)
+        answer = self.fwd(*shown(plain))
+        shown = presented if has_proxies(answer) else shown
         if not isinstance(answer, (tuple, list)) or len(answer) != 2:
             raise TypeError(f"the forward rule of {name} must return a pair: the result and the residuals.")
         if _innermost_tape(leaves_of(answer)) is tape:
@@ -80,22 +86,30 @@ class custom_vjp:
             )
         steps = [handle and handle.step for _, handle in pairs]
         moving = {i: step for i, step in enumerate(steps) if step is not None and step.tape is tape}
-        result, residuals = answer
+        result, residuals = mapped(unproxied, answer)
         outputs = [lowered(as_array(y), tape.level)[0] for y in leaves_of(result)]
         saved = [_kept(x, tape) if type(x) is Array else x for x in leaves_of(residuals)]
-        rule = Rule(functools.partial(self._backward, name, plain, list(moving), result, outputs))
+        rule = Rule(functools.partial(self._backward, name, shown, plain, list(moving), result, outputs))
         given = Step(tape, None, [(_GIVEN, step, [i]) for i, step in moving.items()])
         whole = Step(tape, None, [(rule, given, [rebuilt(residuals, iter(saved))])])
-        return rebuilt(result, iter([_on_tape(y, place, whole) for place, y in enumerate(outputs)]))
+        return shown(rebuilt(result, iter([_on_tape(y, place, whole) for place, y in enumerate(outputs)])))
 
     def _backward(
-        self, name: str, args: Any, moving: list[int], result: Any, outputs: Any, found: Any, residuals: Any
+        self,
+        name: str,
+        shown: Any,
+        args: Any,
+        moving: list[int],
+        result: Any,
+        outputs: Any,
+        found: Any,
+        residuals: Any,
     ) -> Any:
         cotangents = [
             conjugate(found[i]).copy() if i in found else xp.zeros_like(y) for i, y in enumerate(outputs)
         ]
         fixed = [args[n] for n in self.nondiff_argnums]
-        answer = self.bwd(*fixed, residuals, rebuilt(result, iter(cotangents)))
+        answer = self.bwd(*shown((*fixed, residuals, rebuilt(result, iter(cotangents)))))
         if not isinstance(answer, (tuple, list)) or len(answer) != len(args) - len(fixed):
             raise TypeError(
                 f"the backward rule of {name} must return a tuple with a cotangent, or None, "
@@ -106,7 +120,12 @@ class custom_vjp:
             args, [None if n in self.nondiff_argnums else next(answers) for n in range(len(args))], what
         )
         leaves = leaves_of(args)
-        return {i: conjugate(as_cotangent(parts[i], leaves[i], what)) for i in moving if parts[i] is not None}
+        given = [i for i in moving if parts[i] is not None]
+        return {i: conjugate(as_cotangent(parts[i], leaves[i], what, shown is presented)) for i in given}
+
+
+def _as_it_is(tree: Any) -> Any:
+    return tree
 
 
 def _kept(x: Array, tape: Tape) -> Any:

@@ -18,9 +18,11 @@ from .._core.array import PLAIN, SCALAR, Array, ArrayLike, lifted, new, wrap
 from .._core.context import context_for, listened
 from .._core.listeners import LISTENER
 from .._core.operands import as_array
+from .._core.proxies import Proxy, unproxied
 from .._core.view_steps import Detached
 from .._core.views import viewed
 from .._numpy.support import known
+from .proxying import following, has_proxies, is_numpys, proxied, speaks_numpy, watched
 from .rules.table import conjugate
 from .tape import Step, Tape, backward
 from .tracing import SHARED, lowered, overlay, traced
@@ -32,16 +34,16 @@ Numbers = int | Sequence[int]
 def stop_gradient(x: ArrayLike, /) -> Array:
     """Return the same values, through which no gradient passes, without a copy."""
     array = as_array(x)
-    return viewed(array, array._ctx.ops.stop_gradient(array._native), Detached, None)
+    result = viewed(array, array._ctx.ops.stop_gradient(array._native), Detached, None)
+    return Proxy.present(result) if isinstance(x, Proxy) else result
 
 
 def _is_native(leaf: Any) -> bool:
     return type(leaf) is not Array and backend_of_type(type(leaf)) is not None
 
 
-def _handed_back(x: Array, is_native: bool) -> Any:
-    """What an outer differentiation follows cannot leave its wrapper."""
-    return x.native if is_native and x._ctx.below is None and not x._ctx.recorder() else x
+def _is_array(leaf: Any) -> bool:
+    return isinstance(leaf, (Array, Proxy)) or _is_native(leaf)
 
 
 def _checked(name: str, argnums: Any, count: int) -> Any:
@@ -57,6 +59,9 @@ class _Run:
     """One call of a function on a tape."""
 
     has_none = False
+    _speaks_numpy: bool | None = None
+    presents = False
+    """Whether the caller gets the arrays and scalars of `anyxp.numpy`."""
 
     def __init__(
         self, name: str, function: Any, args: Any, kwargs: Any, argnums: Numbers, has_aux: bool
@@ -64,16 +69,21 @@ class _Run:
         self.name, self.is_single, self.is_native = name, not isinstance(argnums, (tuple, list, range)), False
         numbers = (0,) if argnums == 0 and args else _checked(name, argnums, len(args))
         tape = self.tape = Tape(LISTENER.get(), overlay)
-        self.sources: list[tuple[Array, bool]] = []
+        self.sources: list[tuple[Array, Any]] = []
+        """Each input, and the leaf of the arguments that it came from."""
         self.inputs: list[Step] = []
         self.outputs: list[tuple[Array, Any]] = []
         self.trees: list[Any] = []
-        self._args, given = args, list(args)
+        self._args, self._function, given = args, function, list(args)
         for self._number in numbers:
             given[self._number] = mapped(self._input, args[self._number])
             self.trees.append(args[self._number])
+        if self.presents:
+            given, kwargs = [*map(watched, given)], {key: watched(x) for key, x in kwargs.items()}
         try:
             result, self.aux = listened(tape, function, *given, **kwargs), None
+            if not self.presents and type(result) is not Array and has_proxies(result):
+                self.presents = any(is_numpys(leaf) for _, leaf in self.sources)
             if has_aux:
                 if not isinstance(result, (tuple, list)) or len(result) != 2:
                     raise TypeError(f"{name}() has has_aux=True, so the function must return (result, aux).")
@@ -88,9 +98,11 @@ class _Run:
             self.has_none = True
             return None
         x = leaf if type(leaf) is Array else adopt(leaf)
-        is_native, tape = x is not leaf and x is not None, self.tape
+        is_presented, tape = x is not leaf and self._is_presented(leaf), self.tape
+        self.is_native |= x is not leaf and x is not None
+        self.presents |= is_presented
         if x is None and isinstance(leaf, (float, complex, np.inexact)):
-            arrays = [as_array(one) for one in leaves_of(self._args) if type(one) is Array or _is_native(one)]
+            arrays = [as_array(one) for one in leaves_of(self._args) if _is_array(one)]
             x = xp.full((), leaf, getattr(leaf, "dtype", None), device=arrays[0].device if arrays else None)
             x._link = SCALAR
         if x is None or x._ctx.dtypes[x._native.dtype].kind not in "fc":
@@ -105,21 +117,34 @@ class _Run:
             x = lowered(known(x), tape.level)[0]
             value = lifted(x, ctx)._native
             value = value.value
-        self.is_native |= is_native
-        self.sources.append((x, is_native))
+        self.sources.append((x, leaf))
         self.inputs.append(step := Step(tape, value.shape, ()))
         out = new(Array)
         out._native, out._ctx = traced(value, step, -1, SHARED), ctx
         out._link = SCALAR if x._link is SCALAR else PLAIN
-        return out
+        return proxied(out) if is_presented else out
+
+    def _is_presented(self, leaf: Any) -> bool:
+        if Proxy.is_imported_by is None or not is_numpys(leaf):
+            return False
+        if self._speaks_numpy is None:
+            self._speaks_numpy = has_proxies(self._args) or speaks_numpy(self._function)
+        return self._speaks_numpy
+
+    def handed_back(self, x: Array, like: Any = None) -> Any:
+        """Return a result in the wrapping of a leaf of the arguments, or of them all."""
+        if self.presents and (like is None or is_numpys(like)):
+            return Proxy.present(x)
+        is_native = self.is_native if like is None else _is_native(like)
+        # What an outer differentiation follows cannot leave its wrapper.
+        return x.native if is_native and x._ctx.below is None and not x._ctx.recorder() else x
 
     def _beside(self, leaf: Any) -> Any:
-        return (
-            _handed_back(lowered(leaf, self.tape.level)[0], self.is_native) if type(leaf) is Array else leaf
-        )
+        leaf = unproxied(leaf)
+        return self.handed_back(lowered(leaf, self.tape.level)[0]) if type(leaf) is Array else leaf
 
     def _output(self, leaf: Any) -> Any:
-        if type(leaf) is not Array:
+        if type(leaf) is not Array and type(leaf := unproxied(leaf)) is not Array:
             if not (_is_native(leaf) or isinstance(leaf, (int, float, complex, np.number))):
                 raise TypeError(
                     f"{self.name}() needs arrays from the function, but got {leaf!r}. Return its value."
@@ -148,8 +173,8 @@ class _Run:
     def like_the_arguments(self, gradients: list[Array]) -> Any:
         """Return gradients in the structure and the wrapping of the arguments."""
         parts = iter(gradients)
-        if self.is_native:
-            parts = map(_handed_back, gradients, [is_native for _, is_native in self.sources])
+        if self.is_native or self.presents:
+            parts = map(self.handed_back, gradients, [leaf for _, leaf in self.sources])
         trees = self.trees[0] if self.is_single else tuple(self.trees)
         if self.has_none:
             return mapped(lambda leaf: leaf if leaf is None else next(parts), trees)
@@ -175,7 +200,7 @@ def _value_and_grad(name: str, f: Any, argnums: Numbers, has_aux: bool, args: An
     ctx = overlay(value._ctx, 0)
     seed = wrap(ctx.ops.scalar(1.0, ctx.natives[dtype], ctx.place), ctx)
     gradients = run.like_the_arguments(run.pulled_back([(step, seed)], once=True))
-    return _handed_back(value, run.is_native), run.aux, gradients
+    return value if name == "grad" else run.handed_back(value), run.aux, gradients
 
 
 def grad(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
@@ -210,13 +235,10 @@ def value_and_grad(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = 
     return both
 
 
-def as_cotangent(given: Any, model: Array, what: str) -> Array:
+def as_cotangent(given: Any, model: Array, what: str, may_follow: bool) -> Array:
     """Return a cotangent that a user gave, in the dtype of the value that it belongs to."""
-    g = (
-        as_array(given)
-        if type(given) is Array or _is_native(given)
-        else xp.asarray(given, model.dtype, device=model.device)
-    )
+    g = as_array(given) if _is_array(given) else xp.asarray(given, model.dtype, device=model.device)
+    g = following(g, model) if may_follow else g
     if g.shape != model.shape or g.device is not model.device:
         raise ValueError(
             f"{what} has shape {g.shape} on {g.device}, but its value has {model.shape} on {model.device}."
@@ -241,16 +263,16 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     def back(cotangent: Any, /) -> Any:
         given = zip(run.outputs, matched(run.result, cotangent, "the cotangent"), strict=True)
         seeds = [
-            (step, conjugate(as_cotangent(g, x, "a cotangent")))
+            (step, conjugate(as_cotangent(g, x, "a cotangent", run.presents)))
             for (x, step), g in given
             if step and g is not None
         ]
         return run.like_the_arguments(run.pulled_back(seeds, once=False))
 
-    result = rebuilt(run.result, iter([_handed_back(x.copy(), run.is_native) for x, _ in run.outputs]))
+    result = rebuilt(run.result, iter([run.handed_back(x.copy()) for x, _ in run.outputs]))
     if not has_aux:
         return result, back
-    copies = [as_array(x).copy() if type(x) is Array or _is_native(x) else x for x in leaves_of(run.aux)]
+    copies = [as_array(x).copy() if _is_array(x) else x for x in leaves_of(run.aux)]
     return result, back, rebuilt(run.aux, iter([run._beside(x) for x in copies]))
 
 

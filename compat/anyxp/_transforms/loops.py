@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .. import _standard as xp
@@ -12,6 +12,8 @@ from .._core.listeners import LISTENER
 from .._core.operands import as_array
 from .._core.reading import read_truth
 from .._rules.declaring import Primitive
+from .._runtime.containers import presented
+from .proxying import following, has_proxies, is_numpys, speaks_numpy
 from .recording import Recorder
 from .records import is_array
 from .replay import Program
@@ -33,18 +35,24 @@ class _Loop:
 
     def __init__(self, cond: Any, body: Any, tree: Any) -> None:
         self.cond, self.body, self.tree = cond, body, tree
+        self.presents = has_proxies(tree) or (all(map(is_numpys, leaves_of(tree))) and speaks_numpy(body))
+        """Whether the functions are written in `anyxp.numpy`."""
+
+    def shown(self, state: Iterable[Array]) -> Any:
+        """Return the state as the user has it."""
+        tree = rebuilt(self.tree, iter(state))
+        return presented(tree) if self.presents else tree
 
     def test(self, *state: Array) -> list[Array]:
-        verdict = _like(self.cond(rebuilt(self.tree, iter(state))), state[0])
+        verdict = _like(self.cond(self.shown(state)), state[0])
         if verdict.ndim:
             raise TypeError(f"the condition of while_loop() must be a scalar, not of shape {verdict.shape}.")
         return [verdict]
 
     def step(self, *state: Array) -> list[Array]:
-        given = matched(
-            self.tree, self.body(rebuilt(self.tree, iter(state))), "the result of the loop's body"
-        )
+        given = matched(self.tree, self.body(self.shown(state)), "the result of the loop's body")
         after = [_like(leaf, x, x.dtype) for leaf, x in zip(given, state, strict=True)]
+        after = [*map(following, after, state)] if self.presents else after
         for x, y in zip(state, after, strict=True):
             if (x.shape, x.dtype, x.device) != (y.shape, y.dtype, y.device):
                 raise TypeError(
@@ -139,4 +147,4 @@ def while_loop(cond: Callable[[State], Any], body: Callable[[State], State], sta
         found = _in_a_record(listener, loop, start)
     else:
         found = loop.plainly([x.copy("K") for x in start])
-    return rebuilt(state, iter(found))  # type: ignore[no-any-return]
+    return loop.shown(found)  # type: ignore[no-any-return]

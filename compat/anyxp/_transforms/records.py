@@ -15,14 +15,16 @@ from .._backends.engines import Value, frozen
 from .._core.array import Array, is_scalar, same_kind, settled, wrap
 from .._core.context import current
 from .._core.operands import as_array
+from .._core.proxies import Proxy, unproxied
 from .._core.views import View, tied
 from .._core.writes import setitem
 from .calls import Unrecordable, signature
 from .collector import only_young_collections
+from .proxying import has_proxies, proxied, speaks_numpy
 from .recording import Index, Recorder
 from .replay import Program
 from .surroundings import IMMUTABLE, MISSING, Path, Surroundings
-from .trees import CONTAINERS, leaves_of, rebuilt
+from .trees import CONTAINERS, leaves_of, mapped, rebuilt
 
 _compiling = fork_safe_lock()
 _COMPARED_UP_TO = 2**16
@@ -35,7 +37,12 @@ class Unbatchable(Exception):
 
 def is_array(leaf: Any) -> bool:
     """Return whether a leaf is an array, wrapped or native."""
-    return type(leaf) is Array or backend_of_type(type(leaf)) is not None
+    return isinstance(leaf, (Array, Proxy)) or backend_of_type(type(leaf)) is not None
+
+
+def takes_ndarrays(leaves: list[Any]) -> bool:
+    """Return whether no leaf is another library's own array."""
+    return all(isinstance(leaf, np.ndarray) or backend_of_type(type(leaf)) is None for leaf in leaves)
 
 
 def _stand_in(x: Array) -> Array:
@@ -69,6 +76,8 @@ class Record:
         self.recorder, self._may_batch = Recorder(strict), may_batch
         self.reason: str | None = None
         self.is_partial = self.writes = self.unwraps = False
+        self.presents = False
+        """Whether the caller gets the arrays and scalars of `anyxp.numpy`."""
         self.guards: list[tuple[Path, Any]] = []
         self.paths: list[tuple[list[Path], Any]] = []
         """For each array from outside, all the ways to it, and its signature."""
@@ -97,10 +106,18 @@ class Record:
         self._inputs = [
             x if x not in self._inputs[:i] else Value(natives[i]) for i, x in enumerate(self._inputs)
         ]
-        rest = iter(given)
-        leaves = [next(rest) if is_array(leaf) else leaf for leaf in leaves_of((args, kwargs))]
+        rest, own = iter(given), leaves_of((args, kwargs))
+        is_strict = any(type(leaf) is Array for leaf in own)
+        self.presents = has_proxies(own) or (not is_strict and takes_ndarrays(own) and speaks_numpy(function))
+        leaves = [next(rest) if is_array(leaf) else leaf for leaf in own]
+        if self.presents:
+            leaves = [
+                proxied(x) if isinstance(leaf, (Proxy, np.ndarray)) else x
+                for x, leaf in zip(leaves, own, strict=True)
+            ]
         passed = rebuilt((args, kwargs), iter(leaves))
         originals = {id(double): x for double, x in zip(given, arrays, strict=True)}
+        originals |= {id(x): leaf for x, leaf in zip(leaves, own, strict=True) if isinstance(x, Proxy)}
         copies = [
             (a, b, _items(b)) for a, b in zip(_containers((args, kwargs)), _containers(passed), strict=True)
         ]
@@ -112,6 +129,8 @@ class Record:
                     self.changed.append(i)
                     _write_back(x, double._native)
             has_moved = _copy_back(copies, originals)
+        if has_proxies(result):
+            result, self.presents = mapped(unproxied, result), self.presents or not is_strict
         if recorder.caught:
             recorder.refuse("it catches an exception that the values caused", recorder.caught)
         if has_moved:

@@ -20,6 +20,7 @@ import numpy as np
 from anyxp_devices import Device, backend_of_type
 
 from .._core.array import Array
+from .._core.proxies import Proxy
 from .._core.views import View
 from .._rules.dtypes import DType
 
@@ -108,9 +109,11 @@ class Surroundings:
             self.arrays.append((path, thing))
             if isinstance(getattr(thing, "_link", None), View):
                 self._visit(path.attribute("_link").attribute("base"), within)
+        elif isinstance(thing, Proxy):
+            self._visit(Path(path.name, path.root, (*path.steps, (getattr, "_array"))), within)
         elif isinstance(thing, (dict, list, tuple)):
             self._visit_items(path, thing, (*within, id(thing)))
-        elif isinstance(thing, IMMUTABLE):
+        elif isinstance(thing, IMMUTABLE) or _is_numpys_function(thing):
             self.others.append((path, thing))
         elif isinstance(thing, (FunctionType, MethodType, functools.partial)):
             self.others += [(path, thing)] * bool(path.steps)
@@ -193,6 +196,11 @@ def _text(state: Any) -> str:
     if isinstance(state, (dict, tuple)):
         return str([_text(part) for part in (state.values() if isinstance(state, dict) else state)])
     return state.tobytes().hex() if isinstance(state, np.ndarray) else repr(state)
+
+
+def _is_numpys_function(thing: Any) -> bool:
+    """Return whether something is a function of `anyxp.numpy`, which has no state."""
+    return isinstance(thing, functools.partial) and type(thing).__module__.startswith("anyxp.")
 
 
 def _is_installed(thing: Any) -> bool:

@@ -22,6 +22,7 @@ from anyxp_devices import Device
 from ..._rules import dtypes as dt
 from ..._rules.results import UniqueInverseResult
 from ..._rules.shapes import Axes
+from ..._rules.unsupported import unsupported
 from .. import special_cases
 from ..base import Kernel, Native
 from ..engines import Engine
@@ -265,7 +266,7 @@ class NumpyOps(NumpyLikeOps):
     def adopt(self, x: Native) -> Native:
         if type(x) not in _PLAIN:
             remedy = "x.filled(value)" if hasattr(x, "mask") else "np.asarray(x)"
-            raise TypeError(
+            raise unsupported(
                 f"a {type(x).__name__} ({type(x).__module__}) is a subclass of ndarray whose meaning "
                 f"(a mask, units, matrix rules) would be lost. Pass {remedy} to use its values alone."
             )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextvars
 import functools
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from anyxp_devices import after_a_fork
 
 _MOST_THREADS = 256
 
@@ -17,8 +18,7 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MOST_THREADS, "anyxp")
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of those threads
+after_a_fork(_pool.cache_clear)  # a child has none of those threads
 
 
 def shared_out(work: Callable[[Iterator[int]], None], count: int, threads: int) -> None:

@@ -1,0 +1,106 @@
+"""NumPy's own random streams. The numbers are drawn on the host, and arrays of them go to the device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.array import Array
+from .._core.context import listeners
+from .._core.listeners import cannot_replay
+from ._array import DeviceArray, around
+from ._callers import is_called_by_a_package
+from ._dispatch import dispatch
+from ._entries import entry
+from ._routine import Routine
+from ._table import of_function
+
+_OF_THE_STATE = ("seed", "get_state", "set_state", "spawn", "bytes", "get_bit_generator", "set_bit_generator")
+_TAKE = of_function("take", np.take)
+
+
+def _rearranged(name: str, owner: Any, x: Any, args: Any, options: Any) -> Any:
+    """Draw only the positions, which takes the same numbers from the stream, and leave `x` where it is."""
+    cls: Any = np.random.Generator if isinstance(owner, np.random.Generator) else np.random.RandomState
+    if name == "choice":
+        axis = args[3] if len(args) > 3 else options.get("axis", 0)
+        if x.ndim > 1 and cls is np.random.RandomState:
+            raise ValueError("a must be 1-dimensional")
+        rest = {key: value for key, value in options.items() if key != "axis"}
+        places = cls.choice(owner, x.shape[axis], *args[:3], *[0, *args[4:]] if args[4:] else (), **rest)
+    else:
+        axis = args[0] if args else options.get("axis", 0)
+        places = cls.permutation(owner, x.shape[axis])
+    chosen = dispatch(_TAKE, (x, places, axis), {})
+    if name != "shuffle":
+        return chosen
+    x[...] = chosen
+    return None
+
+
+def _drawing(cls: type, name: str) -> Callable[..., Any]:
+    """Return a method of one of NumPy's generators, whose arrays go to the device."""
+    own = getattr(cls, name)
+    routine = Routine(
+        f"random.{name}",
+        own,
+        writes_first=False,
+        makes_arrays=True,
+        is_hosts=True,
+        is_repeatable=False,
+    )
+    rearranges = name in ("shuffle", "permutation", "choice")
+
+    def draw(self: Any, /, *args: Any, **options: Any) -> Any:
+        if listeners:
+            cannot_replay("it draws random numbers")
+        x = around(args[0]) if rearranges and args and type(args[0]) is Array else args[0] if args else None
+        if rearranges and isinstance(x, DeviceArray) and x.shape:  # type: ignore[attr-defined]
+            return _rearranged(name, self, x, args[1:], options)
+        if name == "shuffle" or is_called_by_a_package():
+            return own(self, *args, **options)
+        return dispatch(routine, (self, *args), options)
+
+    draw.__name__, draw.__qualname__, draw.__doc__ = name, f"{cls.__name__}.{name}", own.__doc__
+    return draw
+
+
+def _methods(cls: type) -> dict[str, Any]:
+    names = [name for name in vars(cls) if name[0] != "_" and name not in _OF_THE_STATE]
+    return {name: _drawing(cls, name) for name in names if callable(getattr(cls, name))}
+
+
+class _IsAlsoNumpys(type):
+    """NumPy's own instances count as this class's, as they do in a program that has only one class."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return type.__instancecheck__(cls.__base__ if cls in _CLASSES.values() else cls, instance)  # type: ignore[arg-type]
+
+
+def _subclass(cls: type) -> Any:
+    """SciPy and scikit-learn take a generator only if it is an instance of NumPy's class."""
+    members = {"__doc__": cls.__doc__, "__module__": "anyxp.numpy.random", **_methods(cls)}
+    return _IsAlsoNumpys(cls.__name__, (cls,), members)
+
+
+_CLASSES = {name: _subclass(getattr(np.random, name)) for name in ("Generator", "RandomState")}
+_default_rng = np.random.default_rng
+_GLOBAL = np.random.random.__self__  # type: ignore[attr-defined]
+
+
+def default_rng(seed: Any = None) -> Any:
+    """NumPy's `default_rng`."""
+    own = _default_rng(seed)
+    return own if own is seed else _CLASSES["Generator"](own.bit_generator)
+
+
+def standing_for(name: str, own: Any) -> Any:
+    """Return what `anyxp.numpy.random` has for one of NumPy's names."""
+    if name == "default_rng":
+        return entry(own, default_rng, default_rng)
+    method = vars(_CLASSES["RandomState"]).get("random_sample" if name in ("ranf", "sample") else name)
+    if method is None or name[0] == "_":
+        return _CLASSES.get(name, own)
+    return entry(own, method.__get__(_GLOBAL))

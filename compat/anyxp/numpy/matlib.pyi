@@ -1,0 +1,1 @@
+from numpy.matlib import *

@@ -1,0 +1,1 @@
+from numpy.polynomial.polynomial import *
