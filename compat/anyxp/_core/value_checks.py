@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
+from typing import Any, TypeVar
 
 from .._rules.declaring import Handle
 from .context import Context
 from .transfer_counts import record
 
+R = TypeVar("R")
+
 _INSISTS = ContextVar("insists", default=False)
-_open_blocks: list[None] = []
+_open_calls: list[None] = []
 """The variable is read only while there are any, so that code compiles."""
 
 
-@contextmanager
-def insisting() -> Iterator[None]:
-    """Within a `with` block, have this thread check the values on every device."""
+def insisted(function: Callable[..., R], /, *args: Any, **options: Any) -> R:
+    """Call a function, and have it check the values on every device."""
     token = _INSISTS.set(True)
-    _open_blocks.append(None)
+    _open_calls.append(None)
     try:
-        yield
+        return function(*args, **options)
     finally:
-        _open_blocks.pop()
+        _open_calls.pop()
         _INSISTS.reset(token)
 
 
 def must_wait(ctx: Context) -> bool:
     """Return whether values are to be checked on a device that does not check them by itself."""
-    return bool(_open_blocks) and not ctx.checks_values and _INSISTS.get()
+    return bool(_open_calls) and not ctx.checks_values and _INSISTS.get()
 
 
 def checked(ctx: Context, x: Handle, holds: Handle, error: type[Exception], problem: str) -> Handle:

@@ -59,7 +59,13 @@ class DeviceArray(Proxy, metaclass=_LikeNdarray):
             )
         if not expects_an_ndarray(frame):
             return type(self)
-        return SCALAR_CLASSES[array.dtype] if is_scalar(array) else np.ndarray
+        return SCALAR_CLASSES[array.dtype] if type(self) is TracedScalar else np.ndarray
+
+
+class TracedScalar(DeviceArray):
+    """Stands for one of NumPy's scalars while a transform follows its value."""
+
+    __slots__ = ()
 
 
 _slot: Any = vars(Proxy)["_array"]
@@ -95,7 +101,7 @@ def is_in_transform() -> bool:
 
 def around(x: Array) -> DeviceArray:
     """Return the proxy for an array."""
-    out = new(TiedView if x._link and x._ctx.has_views else DeviceArray)
+    out = new(TiedView if x._link and x._ctx.has_views else TracedScalar if is_scalar(x) else DeviceArray)
     out._array = known(x) if x._ctx.is_lazy else x
     out._shared = out._source = None
     return out
@@ -115,14 +121,14 @@ def present(x: Array) -> Any:
     Inside a transform all are proxies.
     """
     native, ctx, link = x._native, x._ctx, x._link
-    if not (listeners and LISTENER.get() is not None):
-        if link is SCALAR and not native.ndim:
-            if not is_followed(x):
-                return SCALAR_CLASSES[ctx.dtypes[native.dtype]](read_item(x))
-        elif ctx.device is NUMPY_CPU and ctx.below is None and not link:
-            return np.asanyarray(native)
+    if link is SCALAR and not native.ndim:
+        if (listeners and LISTENER.get() is not None) or is_followed(x):
+            return around(x)
+        return SCALAR_CLASSES[ctx.dtypes[native.dtype]](read_item(x))
     if link or ctx.is_lazy:
         return around(x)
+    if ctx.device is NUMPY_CPU and ctx.below is None and not is_in_transform():
+        return np.asanyarray(native)
     out = new(DeviceArray)
     out._array = x
     out._shared = out._source = None

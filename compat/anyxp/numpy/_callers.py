@@ -41,7 +41,7 @@ def include(packages: list[str]) -> None:
 def is_imported_by(variables: dict[str, Any]) -> bool:
     """Return whether some variables hold `anyxp.numpy`, or one of its submodules or functions."""
     for value in list(variables.values()):
-        home = value.__name__ if type(value) is ModuleType else type(value).__module__
+        home = getattr(value, "__name__", None) if type(value) is ModuleType else type(value).__module__
         if type(home) is str and home.startswith(NAMESPACE) and not hasattr(type(value), "__array__"):
             return True
     return False

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _standard as xp
-from .._core.array import Array
+from .._core.array import Array, is_scalar
 from .._core.context import Context, context_of
 from .._core.operands import gather
 from .._rules import dtypes as dt
@@ -50,6 +50,8 @@ def as_data(x: Any, near: Context, dtype: DType | None = None) -> Array:
             np.dtype(int if c is range else c) for c in others
         }
         dtype = numeric(np.result_type(*kinds))
+        if dtype is dt.float64 and all(map(is_scalar, arrays)):  # as for the scalars that they stand for
+            dtype = near.defaults.floating()
     return xp.asarray(x, dtype)
 
 

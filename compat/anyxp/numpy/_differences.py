@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from . import _conversion, _ufuncs
 from ._array import is_in_transform
 from ._callers import caller_level
 from ._conversion import as_array, numeric
-from ._operands import survey
+from ._operands import arrays_in
 from ._strict import strict_function
 
 Function = Callable[..., Any]
@@ -96,6 +96,16 @@ def _as_an_array(result: Any) -> Any:
 # Promotion
 
 
+def _holds_numpys_scalars(values: Iterable[Any]) -> bool:
+    for x in values:
+        cls = type(x)
+        if cls is not Array and (
+            _holds_numpys_scalars(x) if cls in (list, tuple) else issubclass(cls, np.generic)
+        ):
+            return True
+    return False
+
+
 @_around(
     """where select choose append concatenate concat stack hstack vstack dstack column_stack block dot vdot
     inner outer kron cross tensordot einsum convolve correlate polyval polyadd polysub polymul isin union1d
@@ -104,8 +114,9 @@ def _as_an_array(result: Any) -> Any:
 )
 def _with_strong_scalars(function: Function, *args: Any, **options: Any) -> Any:
     """NumPy's scalars promote as arrays do, also in a list. To anyxp they are Python's."""
-    found: list[Array] = []
-    survey((*args, *options.values()), found)
+    if not _holds_numpys_scalars(args) and not (options and _holds_numpys_scalars(options.values())):
+        return function(*args, **options)
+    found = arrays_in((*args, *options.values()))
     if all(x.dtype is dt.float64 for x in found):
         return function(*args, **options)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,8 +18,15 @@ from .._core.context import is_numpy_alone
 from .._rules import dtypes as dt
 from .._rules.policy import POLICY
 
-_waiting: list[tuple[Function, Callable[..., Any]]] = []
-"""The functions that still call NumPy's own, each with what it is to call later."""
+
+class Entries:
+    """The state of them all."""
+
+    are_numpys_own = True
+    waiting: ClassVar[list[tuple[Function, Callable[..., Any]]]] = []
+    """The functions that still call NumPy's own, each with what it is to call later."""
+
+
 _lock = fork_safe_lock()
 
 
@@ -66,8 +73,8 @@ def entry(own: Any, general: Callable[..., Any], plain: Callable[..., Any] | Non
     function = (Ufunc if isinstance(own, np.ufunc) else Function)(plain or own)
     functools.update_wrapper(function, own, updated=())
     with _lock:
-        _waiting.append((function, general))
-    if _on_change not in watchers:
+        Entries.waiting.append((function, general))
+    if not Entries.are_numpys_own:
         _switch()
     return function
 
@@ -75,9 +82,10 @@ def entry(own: Any, general: Callable[..., Any], plain: Callable[..., Any] | Non
 def _switch() -> None:
     """Leave NumPy's own functions for good. The state of a `partial` is how its function is replaced."""
     with _lock:
-        for function, general in _waiting:
+        for function, general in Entries.waiting:
             function.__setstate__((general, (), {}, vars(function)))
-        _waiting.clear()
+        Entries.waiting.clear()
+        Entries.are_numpys_own = False
         if _on_change in watchers:
             watchers.remove(_on_change)
 

@@ -13,12 +13,10 @@ from .._core.context import Context
 from .._core.listeners import cannot_replay
 from .._core.moves import upload
 from .._core.writes import setitem
-from .._rules.dtypes import NUMPY, DType
-from .._rules.promotion import complex_of
 from ._array import DeviceArray, NDArray, around, held, is_in_transform, present
 from ._callers import is_called_by_a_package
 from ._host import copy_of, readable, shared
-from ._operands import NUMERIC, mapped
+from ._operands import NUMERIC, arrays_in, mapped
 from ._routine import Args, Options, Routine
 from ._watching import Watch
 
@@ -38,9 +36,9 @@ def note_fallback(name: str, cause: str) -> None:
             raise RuntimeError(f"{reason}. It would fall back to NumPy, which --strict forbids.")
 
 
-def check_not_differentiated(name: str, cause: str, found: list[Array]) -> None:
+def check_not_differentiated(name: str, cause: str, arguments: Args) -> None:
     """Raise if a fall-back would cut a gradient."""
-    if any(x._ctx.ops.tracks_gradient(x._native) for x in found):
+    if any(x._ctx.ops.tracks_gradient(x._native) for x in arrays_in(arguments)):
         raise TypeError(
             f"{name} would fall back to NumPy and cut the gradient: {_reason(cause)}. "
             "Compute it in another way, or if that is intended pass anyxp.stop_gradient(x)."
@@ -119,10 +117,3 @@ def can_send(x: Any, ctx: Context) -> bool:
 def sent(x: NDArray, ctx: Context) -> Any:
     """Return a new ndarray as an array of a device."""
     return x if ctx.device is NUMPY_CPU and not is_in_transform() else present(upload(x, ctx))
-
-
-def under_policy(x: Any, policy: DType) -> Any:
-    """Return a new ndarray in the policy's dtype, if it has NumPy's default."""
-    if type(x) is not np.ndarray or x.dtype.char not in "dD":
-        return x
-    return x.astype(NUMPY[policy if x.dtype.char == "d" else complex_of(policy)])

@@ -8,17 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from anyxp_devices import Device
+
 from .._core.array import Array
-from .._core.context import context_for
+from .._core.context import context_for, listeners
+from .._core.listeners import cannot_replay
 from . import _callbacks, _memory, _nditer, _queries, _quick, _watching
 from ._array import DeviceArray, is_in_transform
 from ._differences import on_device
-from ._dispatch import adopted, dispatch, moved
+from ._dispatch import dispatch
 from ._entries import entry
-from ._operands import FOREIGN, NDARRAY, NESTED, survey
+from ._new_arrays import adopted, from_nothing, moved
+from ._operands import ATOMS, FOREIGN, NDARRAY, NESTED, survey
 from ._routine import Args, Options, Routine
 from ._table import of_function, of_ufunc
 
+_HOSTS = ATOMS - {Device} | {np.ndarray}
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONVERTING = ("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
 _OWN: dict[str, Callable[..., Any]] = {
@@ -36,7 +41,16 @@ _AS_THEY_ARE = ("test", "isfortran")
 
 def dispatching(routine: Routine) -> Callable[..., Any]:
     """Return the function that makes a routine's calls."""
-    return lambda *args, **options: dispatch(routine, args, options)
+    in_numpy = routine.in_numpy
+
+    def call(*args: Any, **options: Any) -> Any:
+        if args and type(args[0]) is np.ndarray and not listeners:
+            is_on_the_host = _HOSTS.issuperset(map(type, args))
+            if is_on_the_host and (not options or _HOSTS.issuperset(map(type, options.values()))):
+                return in_numpy(*args, **options)
+        return dispatch(routine, args, options)
+
+    return call
 
 
 def _unless_placed(own: Callable[..., Any], general: Callable[..., Any]) -> Callable[..., Any]:
@@ -54,8 +68,10 @@ def _converting(routine: Routine) -> Callable[..., Any]:
             return a
         found: list[Array] = []
         flags = survey(args[:1] or options.values(), found)
-        if found or not flags & (NDARRAY | FOREIGN) or "device" in options or "like" in options:
+        if found or "device" in options or "like" in options:
             return dispatch(routine, args, options)
+        if not flags & (NDARRAY | FOREIGN):
+            return dispatch(routine, args, options) if flags else from_nothing(routine, args, options, None)
         if not (flags & NESTED or (is_array and options.get("copy", True))):
             return routine.in_numpy(*args, **options)
         return _copied(routine, args, options, flags)
@@ -66,6 +82,7 @@ def _converting(routine: Routine) -> Callable[..., Any]:
 def _copied(routine: Routine, args: Args, options: Options, flags: int) -> Any:
     ctx = context_for(None)
     if not is_in_transform() or flags & FOREIGN:
+        cannot_replay(f"{routine.name} reads an object that may change")
         return adopted(routine, routine.in_numpy(*args, **options), ctx)
     return moved(dispatch(routine, args, options), ctx)  # which a record repeats
 

@@ -10,16 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from .. import _standard as xp
 from .._core.array import Array, new
 from .._core.context import listeners
 from .._core.keys import getitem
+from .._core.moves import download
 from .._core.writes import setitem
+from .._numpy import support as on
 from .._numpy.iteration import Flat
 from .._rules.dtypes import NUMPY, SCALAR_TYPES
-from ._array import DeviceArray, held, present, source_of
+from ._array import DeviceArray, held, is_followed, is_in_transform, present, source_of
 from ._conversion import as_data, without_imaginary_part
 from ._dispatch import dispatch
 from ._host import shared
+from ._operands import arrays_in, mapped
 from ._routine import Routine
 from ._watching import is_watched, needs_the_long_way
 
@@ -38,7 +42,43 @@ def _assign(x: Any, key: Any, value: Any) -> None:
         value = holder.item()
     elif type(value) is not Array and type(value) not in _REALS:
         value = as_data(value, near, own)
-    x[key] = without_imaginary_part(value, own)
+    value = without_imaginary_part(value, own)
+    if type(x) is Array and type(value) is Array and value.ndim and _may_write_in_any_order(x, key):
+        _assign_in_order(x, key, value)
+    else:
+        x[key] = value
+
+
+def _may_write_in_any_order(x: Array, key: Any) -> bool:
+    """Return whether the key may name an element twice, for a library that writes in parallel."""
+    if x._ctx.array_type is np.ndarray or x._ctx.is_lazy:
+        return False
+    parts = key if type(key) is tuple else (key,)
+    return any(
+        part.dtype.kind != "b" if type(part) is Array else type(part) in (list, tuple) for part in parts
+    )
+
+
+def _assign_in_order(x: Array, key: Any, value: Array) -> None:
+    """Let the last value for each element stay, as NumPy does."""
+    arrays = [x, value, *arrays_in([key])]
+    if (
+        not x._link
+        and all(on.can_check(one) and not is_followed(one) for one in arrays)
+        and not is_in_transform()
+    ):
+        download(x)[mapped(lambda part: download(part) if type(part) is Array else part, key)] = download(
+            value
+        )
+        return
+    places: Any = 0
+    for axis, length in enumerate(x.shape):
+        line = on.lying_along(on.counting(length, x), axis, x.ndim)
+        places = places * length + xp.broadcast_to(line, x.shape)[key]
+    flat, order = on.flat(places), xp.argsort(places, None)
+    last = order[xp.searchsorted(flat[order], flat, "right") - 1]
+    value = xp.broadcast_to(value, (1,) * (value.ndim - places.ndim) + places.shape)
+    x[key] = xp.reshape(on.flat(value)[last], places.shape)
 
 
 _GET = Routine("indexing", operator.getitem, getitem, indexes_first=True, positions={})
@@ -70,7 +110,8 @@ def get(x: DeviceArray, key: Any, /) -> Any:
         return dispatch(_GET, (x, key), {})
     if is_watched and needs_the_long_way():
         return _as_view(dispatch(_GET, (x, key), {}), x)
-    if count > 0 and not listeners and (memory := _memory(x)) is not None and count == memory.ndim:
+    is_element = count == (x._array if type(x) is DeviceArray else held(x))._native.ndim
+    if is_element and not listeners and (memory := _memory(x)) is not None:
         return memory[key]
     result = getitem(x._array, key)
     if result._link or not (result._ctx.keeps_results and result._native.ndim):
@@ -85,8 +126,11 @@ def get(x: DeviceArray, key: Any, /) -> Any:
 def _memory(x: DeviceArray) -> Any:
     """A library takes many times as long as NumPy to reach one element of the host's memory."""
     kept = x._shared
-    if kept is not None and type(x) is DeviceArray and kept[0] is x._array._native:
-        return kept[1]
+    if type(x) is DeviceArray:
+        if kept is not None and kept[0] is x._array._native:
+            return kept[1]
+        if not x._array._ctx.on_host:
+            return None
     return shared(x)
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import operator
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +20,7 @@ from .._rules.dtypes import NUMPY
 from .._rules.unsupported import unsupported
 from . import _conversion, _differences, _memory
 from ._array import DeviceArray, held, present
-from ._callers import is_called_by_a_package
+from ._callers import Owner, is_called_by_a_package, owner
 from ._dispatch import dispatch
 from ._host import copy_of, readable, values_of
 from ._indexing import FlatIterator
@@ -84,7 +86,7 @@ def _method(name: str, on_device: Callable[..., Any] | None) -> Callable[..., An
         return dispatch(routine, args, options)
 
     def method_for_packages(x: DeviceArray, /, *args: Any, **options: Any) -> Any:
-        if is_called_by_a_package() and x._array._ctx.below is None:
+        if owner(sys._getframe(1)) is Owner.PACKAGE and x._array._ctx.below is None:
             return getattr(readable(x), name)(*args, **options)
         return dispatch(routine, (x, *args), options)
 
@@ -93,7 +95,7 @@ def _method(name: str, on_device: Callable[..., Any] | None) -> Callable[..., An
 
 
 def _attribute(name: str) -> Callable[[Any], Any]:
-    routine = Routine(name, lambda x: getattr(x, name), lambda x: getattr(x, name), gives_views=True)
+    routine = Routine(name, operator.attrgetter(name), vars(Array)[name].fget, gives_views=True)
     return lambda x: dispatch(routine, (x,), {})
 
 

@@ -15,43 +15,34 @@ import numpy as np
 from . import _functions, _random
 from ._callers import NAMESPACE
 
-_MIRRORED = (
-    "char",
-    "emath",
-    "fft",
-    "lib",
-    "linalg",
-    "ma",
-    "matlib",
-    "polynomial",
-    "random",
-    "rec",
-    "strings",
-)
-"""Those whose functions take or make arrays. The others, and the private ones, are NumPy's own."""
+_WITH_ARRAYS = frozenset("char emath fft lib linalg ma matlib polynomial random rec strings".split())
+"""The submodules whose functions take or make arrays. The others have NumPy's own public objects."""
+
+
+def _standing_for(path: str, own: Any) -> Any:
+    package, _, name = path.rpartition(".")
+    if package == "random":
+        return _random.standing_for(name, own)
+    is_wrapped = not package or (package.partition(".")[0] in _WITH_ARRAYS and package != "random.mtrand")
+    return _functions.standing_for(path, own) if is_wrapped else own
 
 
 def mirror(module: ModuleType, own: ModuleType) -> None:
-    """Give a module all the names of one of NumPy's."""
+    """Give a module the names of one of NumPy's."""
     prefix = f"{module.__name__}.".removeprefix(f"{NAMESPACE}.")
-    variables = vars(module)
+    has_private_names = not prefix or prefix.partition(".")[0] in _WITH_ARRAYS
 
     def find(name: str) -> Any:
-        if name == "__wrapped__":
-            raise AttributeError(name)
+        is_private = name.startswith("_") and name != "__all__"
+        if is_private and not has_private_names and name not in getattr(own, "__all__", ()):
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         thing = getattr(own, name)
-        if isinstance(thing, ModuleType):
-            is_submodule = thing.__name__ == f"{own.__name__}.{name}" or name == "emath"
-            return importlib.import_module(f"{module.__name__}.{name}") if is_submodule else thing
-        if name[0] != "_":
-            thing = (
-                _random.standing_for(name, thing)
-                if prefix == "random."
-                else _functions.standing_for(prefix + name, thing)
-            )
-        return variables.setdefault(name, thing)
+        if not isinstance(thing, ModuleType):
+            return vars(module).setdefault(name, thing if is_private else _standing_for(prefix + name, thing))
+        is_submodule = thing.__name__ == _own_name(f"{module.__name__}.{name}")
+        return importlib.import_module(f"{module.__name__}.{name}") if is_submodule else thing
 
-    variables.update(__getattr__=find, __dir__=lambda: dir(own))
+    vars(module).update(__getattr__=find, __dir__=lambda: dir(own))
     for name in getattr(own, "__all__", None) or [name for name in vars(own) if name[0] != "_"]:
         if not isinstance(vars(own).get(name, own), ModuleType):  # each of those is loaded when it is used
             find(name)
@@ -72,12 +63,11 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         own = importlib.import_module(_own_name(module.__name__))
-        parts = module.__name__.removeprefix(f"{NAMESPACE}.").split(".")
-        if parts[0] in _MIRRORED and parts[1:2] != ["mtrand"] and not any(part[0] == "_" for part in parts):
+        if "._" in module.__name__:
+            sys.modules[module.__name__] = own
+        else:
             module.__doc__ = own.__doc__
             mirror(module, own)
-        else:
-            sys.modules[module.__name__] = own
 
 
 def _own_name(name: str) -> str:

@@ -16,7 +16,7 @@ from .._core.moves import convert, upload
 from .._core.operands import as_array
 from .._rules.dtypes import NUMPY, SCALAR_TYPES, DType
 from .._rules.unsupported import unsupported
-from ._array import DeviceArray, NDArray
+from ._array import DeviceArray, NDArray, TracedScalar
 
 ATOMS = frozenset(
     (
@@ -35,7 +35,13 @@ ATOMS = frozenset(
 """The classes of arguments that hold no array, and that mean the same to NumPy and to anyxp."""
 NUMERIC = {native: dtype for dtype, native in NUMPY.items()}
 """The dtypes that a device can have. Another byte order is not among them."""
-_PROTOCOLS = ("__array_ufunc__", "__array_function__", "__array__", "__array_interface__")
+_PROTOCOLS = (
+    "__array_ufunc__",
+    "__array_function__",
+    "__array__",
+    "__array_interface__",
+    "__array_priority__",
+)
 
 # What `survey` finds, besides arrays on a device.
 NDARRAY = 1
@@ -46,6 +52,39 @@ OBJECT = 8
 """Anything that only NumPy understands."""
 NESTED = 16
 """An array within a list or a tuple."""
+
+
+def unwrapped(args: Iterable[Any]) -> tuple[list[Any] | None, Context | None]:
+    """The quick way for the usual arguments: return them with `Array`s for proxies, and their one context.
+
+    Return None for the arguments if anything else is among them.
+    """
+    given, ctx = [], None
+    for x in args:
+        cls = type(x)
+        if cls is DeviceArray or cls is TracedScalar:
+            x = x._array
+            if x._ctx is not ctx:
+                if ctx is not None:
+                    return None, None
+                ctx = x._ctx
+        elif cls not in ATOMS:
+            if cls is not tuple and cls is not list:
+                return None, None
+            if not ATOMS.issuperset(map(type, x)):
+                parts, inner = unwrapped(x)
+                if parts is None or not (inner is ctx or inner is None or ctx is None):
+                    return None, None
+                x, ctx = cls(parts), ctx or inner
+        given.append(x)
+    return given, ctx
+
+
+def arrays_in(values: Iterable[Any]) -> list[Array]:
+    """Return the arrays on a device among some arguments."""
+    found: list[Array] = []
+    survey(values, found)
+    return found
 
 
 def survey(values: Iterable[Any], found: list[Array]) -> int:

@@ -14,7 +14,7 @@ from .._core.reading import read_item
 from .._numpy.support import constant
 from .._standard.utility import any as any_of
 from . import _indexing, _memory, _queries, _table
-from ._array import DeviceArray, NDArray, around, held, is_in_transform
+from ._array import DeviceArray, NDArray, TracedScalar, around, held, is_in_transform
 from ._callers import NAMESPACE, Owner, is_called_by_a_package, needs_a_writable_copy, owner
 from ._dispatch import dispatch
 from ._fallback import HostCall, in_numpy
@@ -23,6 +23,7 @@ from ._operands import ATOMS
 from ._operators import BEHIND_OPERATORS
 
 _ASKS_OF_MEMORY = {np.shares_memory: _memory.shares_memory, np.may_share_memory: _memory.may_share_memory}
+_REPEATABLE = (list, tuple, str)
 _FOLLOWERS = ATOMS | {np.ndarray}
 
 
@@ -52,6 +53,7 @@ class Protocols(DeviceArray):
     __slots__ = ()
 
     __array_priority__ = 0.0
+    __hash__ = None  # type: ignore[assignment]
 
     def __dir__(self) -> list[str]:
         return dir(DeviceArray)
@@ -93,16 +95,6 @@ class Protocols(DeviceArray):
     def __complex__(self) -> complex:
         check_readable(self, "complex()")
         return complex(_for_one_number(self))
-
-    def __round__(self, ndigits: int | None = None) -> Any:
-        if not is_scalar(held(self)):
-            raise TypeError("type numpy.ndarray doesn't define __round__ method")
-        return round(_shown(self)) if ndigits is None else self.round(ndigits)  # type: ignore[attr-defined]
-
-    def __hash__(self) -> int:
-        if not is_scalar(held(self)):
-            raise TypeError("unhashable type: 'numpy.ndarray'")
-        return hash(_shown(self))
 
     def __bytes__(self) -> bytes:
         return bytes(values_of(self))
@@ -198,3 +190,26 @@ class Protocols(DeviceArray):
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return self._array.__dlpack_device__()
+
+
+class ScalarProtocols(TracedScalar):
+    __slots__ = ()
+
+    def __hash__(self) -> int:
+        return hash(_shown(self))
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(_shown(self)) if ndigits is None else self.round(ndigits)  # type: ignore[attr-defined]
+
+    def __trunc__(self) -> int:
+        return int(_shown(self))
+
+    def is_integer(self) -> bool:
+        """Return whether the value is a whole number."""
+        return bool(_shown(self).is_integer())
+
+    def __mul__(self, other: Any) -> Any:
+        return other * _shown(self) if isinstance(other, _REPEATABLE) else DeviceArray.__mul__(self, other)  # type: ignore[operator]
+
+    def __rmul__(self, other: Any) -> Any:
+        return other * _shown(self) if isinstance(other, _REPEATABLE) else DeviceArray.__rmul__(self, other)  # type: ignore[attr-defined]

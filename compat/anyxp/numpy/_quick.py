@@ -14,7 +14,7 @@ from .._core.array import SCALAR, Array, new
 from .._core.context import listeners
 from .._core.moves import upload
 from .._rules.dtypes import SCALAR_TYPES
-from ._array import DeviceArray, present
+from ._array import DeviceArray, TracedScalar, present
 from ._dispatch import dispatch
 from ._operands import NUMERIC
 from ._routine import Routine
@@ -67,7 +67,7 @@ def binary(ufunc: np.ufunc, routine: Routine, reflected: bool = False) -> Callab
         array = x._array
         kind: Any = type(y)
         a, ctx = array._native, array._ctx
-        if kind is DeviceArray:
+        if kind is DeviceArray or kind is TracedScalar:
             other = y._array
             b = other._native
             kind = b.dtype if other._ctx is ctx else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 from .._core.array import Array
 from .._core.context import listeners
 from .._core.listeners import cannot_replay
+from .._core.proxies import unproxied
 from ._array import DeviceArray, around
-from ._callers import is_called_by_a_package
+from ._callers import Owner, owner
 from ._dispatch import dispatch
-from ._entries import entry
+from ._entries import Entries, entry
+from ._new_arrays import from_nothing
+from ._operands import ATOMS
 from ._routine import Routine
 from ._table import of_function
 
@@ -21,18 +25,18 @@ _OF_THE_STATE = ("seed", "get_state", "set_state", "spawn", "bytes", "get_bit_ge
 _TAKE = of_function("take", np.take)
 
 
-def _rearranged(name: str, owner: Any, x: Any, args: Any, options: Any) -> Any:
+def _rearranged(name: str, stream: Any, x: Any, args: Any, options: Any) -> Any:
     """Draw only the positions, which takes the same numbers from the stream, and leave `x` where it is."""
-    cls: Any = np.random.Generator if isinstance(owner, np.random.Generator) else np.random.RandomState
+    cls: Any = np.random.Generator if isinstance(stream, np.random.Generator) else np.random.RandomState
     if name == "choice":
         axis = args[3] if len(args) > 3 else options.get("axis", 0)
         if x.ndim > 1 and cls is np.random.RandomState:
             raise ValueError("a must be 1-dimensional")
         rest = {key: value for key, value in options.items() if key != "axis"}
-        places = cls.choice(owner, x.shape[axis], *args[:3], *[0, *args[4:]] if args[4:] else (), **rest)
+        places = cls.choice(stream, x.shape[axis], *args[:3], *[0, *args[4:]] if args[4:] else (), **rest)
     else:
         axis = args[0] if args else options.get("axis", 0)
-        places = cls.permutation(owner, x.shape[axis])
+        places = cls.permutation(stream, x.shape[axis])
     chosen = dispatch(_TAKE, (x, places, axis), {})
     if name != "shuffle":
         return chosen
@@ -43,24 +47,24 @@ def _rearranged(name: str, owner: Any, x: Any, args: Any, options: Any) -> Any:
 def _drawing(cls: type, name: str) -> Callable[..., Any]:
     """Return a method of one of NumPy's generators, whose arrays go to the device."""
     own = getattr(cls, name)
-    routine = Routine(
-        f"random.{name}",
-        own,
-        writes_first=False,
-        makes_arrays=True,
-        is_hosts=True,
-        is_repeatable=False,
-    )
-    rearranges = name in ("shuffle", "permutation", "choice")
+    routine = Routine(f"random.{name}", own, makes_arrays=True, is_hosts=True, has_effects=True)
+    rearranged = {"shuffle": "x", "permutation": "x", "choice": "a"}.get(name)
 
     def draw(self: Any, /, *args: Any, **options: Any) -> Any:
-        if listeners:
-            cannot_replay("it draws random numbers")
-        x = around(args[0]) if rearranges and args and type(args[0]) is Array else args[0] if args else None
-        if rearranges and isinstance(x, DeviceArray) and x.shape:  # type: ignore[attr-defined]
-            return _rearranged(name, self, x, args[1:], options)
-        if name == "shuffle" or is_called_by_a_package():
+        if Entries.are_numpys_own:
             return own(self, *args, **options)
+        if rearranged is not None:
+            args = (options.pop(rearranged), *args) if rearranged in options else args
+            if args and isinstance(args[0], (DeviceArray, Array)) and args[0].shape:  # type: ignore[union-attr]
+                cannot_replay(f"it calls {routine.name}")
+                return _rearranged(name, self, around(unproxied(args[0])), args[1:], options)
+        # One method may call another, and that call comes from anyxp's frame.
+        if name == "shuffle" or owner(sys._getframe(1)) in (Owner.PACKAGE, Owner.ANYXP):
+            if listeners:
+                cannot_replay(f"it calls {routine.name}")
+            return own(self, *args, **options)
+        if ATOMS.issuperset(map(type, args)) and not options:
+            return from_nothing(routine, (self, *args), options, None)
         return dispatch(routine, (self, *args), options)
 
     draw.__name__, draw.__qualname__, draw.__doc__ = name, f"{cls.__name__}.{name}", own.__doc__

@@ -38,8 +38,10 @@ class Routine:
     gives_views: bool = False
     is_hosts: bool = False
     """Whether it belongs on the host, as printing and saving do, and so is no fall-back."""
+    has_effects: bool = False
+    """Whether it reads or changes anything but its arguments, so that `jit` cannot replay it."""
     is_repeatable: bool = True
-    """Whether a second call has the same result, and no other effect."""
+    """Whether NumPy must give the same result, and can be asked without calling the user's code."""
     outputs: int = 1
     """How many arguments by position `out` stands for."""
     positions: dict[str, int] | None = field(default=None, repr=False)
@@ -71,7 +73,8 @@ class Routine:
     @cached_property
     def keywords(self) -> frozenset[str] | None:
         """The keywords that `on_device` takes, or None if it sees to that itself."""
-        assert self.on_device is not None
+        if self.on_device is None:
+            return None
         parameters = inspect.signature(self.on_device).parameters.values()
         if any(one.kind is one.VAR_KEYWORD for one in parameters):
             return None

@@ -26,6 +26,7 @@ _ON_THE_HOST = frozenset(
     format_float_positional format_float_scientific min_scalar_type lib.format.write_array""".split()
 )
 _UNREPEATABLE = frozenset(("empty", "empty_like", "apply_over_axes", "piecewise", "mask_indices", "pad"))
+_READERS = frozenset("load loadtxt genfromtxt fromfile fromregex get_printoptions geterr".split())
 _ARITHMETIC = frozenset("sum prod cumsum cumprod mean var std dot linalg.norm".split())
 _PLACING = MAKERS | frozenset("astype from_dlpack frombuffer fromfile fromiter require".split())
 _OUT = {"reduce": 3, "accumulate": 3, "reduceat": 4}
@@ -57,6 +58,7 @@ def of_function(path: str, function: Callable[..., Any]) -> Routine:
         may_warn=path in _ARITHMETIC,
         gives_views=path in _VIEWS,
         is_hosts=path in _ON_THE_HOST,
+        has_effects=path in _READERS or path in _ON_THE_HOST,
         is_repeatable=path not in _UNREPEATABLE,
     )
 

@@ -8,12 +8,11 @@ from __future__ import annotations
 import json
 import mmap
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType
 from typing import Any
-
-from anyxp_devices import fork_safe_lock
 
 from ._callers import users_frame
 
@@ -44,11 +43,12 @@ class Tally:
     """The counts of this process, in a folder that it shares with the others of one run."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, fork_safe_lock()
+        self._folder = folder
         self.start_anew()
 
     def start_anew(self) -> None:
         """Count in new files from now on, as the child of a fork must."""
+        self._lock = threading.Lock()
         self._stem: Path | None = None
         self._by_instruction: dict[tuple[int, int], tuple[memoryview, CodeType]] = {}
         """It holds the code, so that no other gets the same `id`."""

@@ -156,6 +156,8 @@ def _computed(ufunc: np.ufunc, operands: Sequence[Any], ctx: Context) -> Any:
         key = [x._native.dtype if type(x) is Array else type(x) for x in operands]
         return wrap(run(ctx, plan_for(ctx, (ufunc, *key), plan_ufunc), *values), ctx, SCALAR)
     arrays = _in_loop(operands, loop, ctx)
+    if function is _floor_divide and type(operands[1]) is not Array and 0 < abs(operands[1]) < np.inf:
+        return arrays[0] // arrays[1] - (arrays[0] - arrays[0])  # which is NaN for an infinity
     if ufunc is np.divmod and loop[0].kind == "f":
         return _floor_divide(*arrays), arrays[0] % arrays[1]
     return (function or strict_function(ufunc.__name__))(*arrays)

@@ -110,7 +110,9 @@ def test_two_other_devices_raise():
         ("np.array(a), np.array([1, 2]), np.random.rand(2)", 3, 0),
         ("np.emath.sqrt(x)", 1, 1),
         ("x.byteswap(True)", 1, 1),
-        ("np.random.shuffle(x)", 1, 0),
+        ("np.random.shuffle(x=x)", 1, 0),
+        ("np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0], [0, 1]], 2)", 1, 0),
+        ("np.random.RandomState(0).choice(9, 2, p=[1 / 9] * 9)", 1, 0),
     ],
 )
 def test_every_transfer_is_counted(run, code, to_device, to_host):

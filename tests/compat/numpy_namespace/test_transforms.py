@@ -166,6 +166,26 @@ def test_no_gradient_is_cut_silently(cut):
         xp.grad(lambda w: cut(w) + w.sum())(np.array(W))
 
 
+def test_a_traced_scalar_behaves_as_numpys():
+    def f(w):
+        n = np.argmax(w)
+        assert [1] * n == [1, 1] and {2: "top"}[n] == "top" and round(w[0] + 1) == 2 and w[2].is_integer()
+        assert np.isscalar(w[0]) and not isinstance(w[0], np.ndarray) and isinstance(w, np.ndarray)
+        return w[n]
+
+    assert xp.grad(f)(np.array(W)).tolist() == [0, 0, 1]
+
+
+def test_a_file_is_read_at_each_call(tmp_path):
+    name = str(tmp_path / "table.txt")
+    jitted = xp.jit(lambda x: x + np.loadtxt(name))
+    np.savetxt(name, [1, 2])
+    with pytest.warns(xp.JitWarning, match="loadtxt"):
+        jitted(np.zeros(2))
+    np.savetxt(name, [3, 4])
+    assert jitted(np.zeros(2)).tolist() == [3, 4]
+
+
 def test_printing_and_deciding_just_read(capsys):
     def f(w):
         print(w, f"{w[0]:.1f}", repr(w[1]))
