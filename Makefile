@@ -6,6 +6,10 @@ READY := .venv/ready
 .PHONY: demo test test-lazy test-cupy test-gpu lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
+	@set -e; for device in $$($(BIN)/python -c 'import anyxp; print(*anyxp.available_devices(), "sim:0")'); do \
+		echo "\$$ anyxp run --device $$device docs/examples/vortices.py"; \
+		JAX_ENABLE_X64=1 $(BIN)/anyxp run --device $$device docs/examples/vortices.py; echo; \
+	done
 	$(BIN)/python docs/examples/heat.py
 
 test: $(READY)-dev

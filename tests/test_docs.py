@@ -42,6 +42,14 @@ def test_programs_and_the_tests_in_them_run(page, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_readme_shows_what_its_first_command_prints():
+    command, *shown = blocks(PAGES[0], "console")[0].splitlines(keepends=True)
+    words = [sys.executable, "-u", "-m", "anyxp_conformance", *shlex.split(command)[2:]]
+    done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert doctest.OutputChecker().check_output("".join(shown), done.stdout, doctest.ELLIPSIS), done.stdout
+    assert blocks(ROOT / "docs/numpy.md", "text")[0] in done.stdout
+
+
 @each_page
 def test_commands_and_links_exist(page):
     for line in "".join(blocks(page, "sh")).splitlines():

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.array import Array
 from .._core.moves import check_detached, download
+from .._core.orders import axes_in_memory, inverse
 from .._core.overlap import within
 from .._core.views import View
 from ._array import DeviceArray, NDArray, held, is_followed, is_in_transform
@@ -45,7 +46,11 @@ def values_of(x: Any) -> NDArray:
     array = x if type(x) is Array else x._array
     if array._ctx.below is None:
         check_detached(array, "NumPy")
-    return download(array)
+    values = download(array)
+    if values.ndim < 2 or not values.flags.c_contiguous:
+        return values
+    axes = axes_in_memory(array, "K")  # some libraries hand every array over by rows
+    return values if axes == tuple(sorted(axes)) else values.transpose(axes).copy().transpose(inverse(axes))
 
 
 def copy_of(x: Any) -> NDArray:

@@ -8,11 +8,12 @@ import numpy as np
 
 from .._core.array import Array
 from .._core.orders import is_contiguous
+from .._core.overlap import within
 from .._core.view_steps import Locked
 from .._core.views import View, strides_of, viewed
 from .._numpy import logic
 from .._runtime.layout import layout
-from ._array import DeviceArray, NDArray, held, source_of
+from ._array import DeviceArray, NDArray, around, held, source_of
 from ._fallback import note_fallback
 from ._host import readable, shared
 
@@ -128,7 +129,8 @@ def as_strided(x: Any, *args: Any, **options: Any) -> Any:
     note_fallback("as_strided", "anyxp has no such function.")
     if (memory := shared(x)) is not None:
         return np.lib.stride_tricks.as_strided(memory, *args, **options)
-    base = x if base_of(x) is None else source_of(x)
+    link = x._array._link
+    base = around(link.base) if isinstance(link, View) else x if base_of(x) is None else source_of(x)
     whole = readable(base)
     result = np.lib.stride_tricks.as_strided(_within(x, base, whole), *args, **options)
     (low, high), (start, end) = map(np.lib.array_utils.byte_bounds, (result, whole))
@@ -144,7 +146,8 @@ def _within(x: DeviceArray, base: DeviceArray, whole: NDArray) -> NDArray:
     array = x._array
     if whole.strides != strides(base) and whole.size > 1:
         raise ValueError(f"as_strided() cannot copy this memory from {array.device}. Pass x.copy().")
-    if x is base:
-        return whole
+    if x is base or array._link:
+        view: NDArray = within(array, whole)
+        return view
     offset = (layout(array).offset - layout(base._array).offset) * array.itemsize
     return np.ndarray(array.shape, array.dtype.dtype, whole.ravel("K"), offset, strides(x))

@@ -20,7 +20,7 @@ LIMITS = {
     "filled": lambda a: a.size,
     "axes": lambda a: a.ndim,
 }
-"""After `|`, a case names the inputs that it takes. `docs/migration.md` says how the others differ."""
+"""After `|`, a case names the inputs that it takes. `docs/portability.md` says how the others differ."""
 
 
 def inputs(device, case):
