@@ -20,6 +20,15 @@ def read_item(x: Array) -> Any:
     return ctx.ops.item(x._native)
 
 
+def check_constant(x: Array, reader: str) -> None:
+    """Refuse to turn a value that is being differentiated into a number that Python computes with."""
+    if x._ctx.below is not None and x._ctx.ops.tracks_gradient(x._native):
+        raise TypeError(
+            f"{reader}() would cut the gradient of a value that is being differentiated. Compute with "
+            "anyxp's functions and arrays, or if that is intended pass xp.stop_gradient(x)."
+        )
+
+
 def read_truth(x: Array, /) -> bool:
     """Return the truth of an array of one element."""
     native = x._native
@@ -38,6 +47,8 @@ def read_scalar(x: Array, target: str, kinds: str) -> Any:
         )
     if x._ctx.dtypes[x._native.dtype].kind not in kinds:
         raise TypeError(f"{target}() does not take an array of {x.dtype}. Cast it, or take its real part.")
+    if x._ctx.below is not None and target in ("float", "complex"):  # the others round, and so have no slope
+        check_constant(x, target)
     return read_item(x)
 
 

@@ -141,8 +141,12 @@ def _interp(x: Array, knots: Array, values: Array, left: Array, right: Array) ->
     if not on.can_check(result) or xp.isnan(xp.sum(result)):  # beside an infinity, one way may still work
         high = xp.take(values, i + 1)
         result = xp.where(xp.isnan(result), slope * (x - xp.take(knots, i + 1)) + high, result)
-        result = xp.where((x == start) | (xp.isnan(result) & (low == high) & (x == x)), low, result)
-    result = xp.where(x == knots[-1], values[-1], result)
+        is_flat = xp.isnan(result) & (low == high) & (x == x)
+        result = xp.where(((x == start) & ~xp.isfinite(slope)) | is_flat, low, result)
+    last = values[-1]
+    if on.is_differentiated(result):  # it adds 0, but has the slope of the last piece
+        last = last + xp.where(xp.isfinite(slope), slope, 0) * (x - knots[-1])
+    result = xp.where(x == knots[-1], last, result)
     return xp.where(x < knots[0], left, xp.where(x > knots[-1], right, result))
 
 

@@ -13,9 +13,10 @@ from anyxp_devices import DeviceSpec
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.context import context_for
+from .._core.context import context_for, listeners
 from .._core.operands import as_array
 from .._core.orders import as_order, copied_in
+from .._core.proxies import unproxied
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike, as_dtype
@@ -236,7 +237,19 @@ def fromiter(
     device = context_for(device_like(device, like)).device
     if dtype is dt.bfloat16:
         return xp.asarray(list(islice(iter, None if count < 0 else count)), dtype, device=device)
-    return xp.asarray(np.fromiter(iter, _host_dtype(dtype), count), device=device)
+    host = _host_dtype(dtype)
+    if listeners:  # a transform is running, so an item may carry a gradient, which NumPy would not
+        iter = list(islice(iter, None if count < 0 else count))
+        if len(iter) >= count and _holds_differentiated(iter):
+            items = [xp.broadcast_to(xp.asarray(x, host.base, device=device), host.shape) for x in iter]
+            return xp.stack(items)
+    return xp.asarray(np.fromiter(iter, host, count), device=device)
+
+
+def _holds_differentiated(item: Any) -> bool:
+    if isinstance(item, (list, tuple)):
+        return any(map(_holds_differentiated, item))
+    return type(item := unproxied(item)) is Array and item._ctx.below is not None
 
 
 def frombuffer(

@@ -18,8 +18,8 @@ from .ufuncs import binary_ufunc, unary_ufunc
 
 @replaceable
 def _modf(x: Array) -> tuple[Array, Array]:
-    whole = xp.trunc(x)
-    return xp.copysign(xp.where(xp.isinf(x), 0, x - whole), x), whole
+    whole, sign = xp.trunc(x), xp.copysign(1, x)  # `copysign` of the fraction would have no slope at 0
+    return sign * xp.where(xp.isinf(x), 0, sign * x - sign * whole), whole
 
 
 def modf(x: ArrayLike, /, *outs: ArrayLike, **options: Any) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from .._rules.promotion import real_of
 from .._rules.shapes import Axes, integers, many_axes
 from .._standard import linalg
 from .products import dot
-from .support import cast, flat, floating, known, require, together
+from .support import cast, flat, floating, is_differentiated, known, require, squared_size, together
 
 
 @replaceable
@@ -74,9 +74,12 @@ def least_squares(a: Array, b: Array, rcond: float) -> tuple[Array, Array, Array
     """Return what `lstsq` does, for each column of `b`."""
     u, values, vh = linalg.svd(a, full_matrices=False)
     counts = values > rcond * values[:1]
-    weights = xp.where(counts, 1 / xp.where(counts, values, 1), 0)
-    solution = xp.conj(vh).T @ (weights[:, None] * (xp.conj(u).T @ b))
-    return solution, xp.sum(xp.square(abs(b - a @ solution)), 0), xp.count_nonzero(counts), values
+    if a.size and is_differentiated(a):  # the vectors of equal singular values have no gradient
+        solution = linalg.pinv(a, rtol=rcond) @ b
+    else:
+        weights = xp.where(counts, 1 / xp.where(counts, values, 1), 0)
+        solution = xp.conj(vh).T @ (weights[:, None] * (xp.conj(u).T @ b))
+    return solution, xp.sum(squared_size(b - a @ solution), 0), xp.count_nonzero(counts), values
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:

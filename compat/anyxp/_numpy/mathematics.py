@@ -41,6 +41,9 @@ def _cbrt(x: Array) -> Array:
     is_plain = xp.isfinite(x) & (x != 0)
     safe = xp.where(is_plain, x, 1)
     root = xp.copysign(abs(safe) ** (1 / 3), safe)
+    if on.is_differentiated(x):  # the same values, with the slopes of the root at 0 and at infinity
+        sign = xp.copysign(1, x)
+        x = sign * (sign * xp.where(is_plain, sign, x)) ** (1 / 3)
     return xp.where(is_plain, root - (root - safe / (root * root)) / 3, x)  # a third is not exact, so refine
 
 
@@ -121,7 +124,8 @@ def _for_division(name: str, x1: ArrayLike, x2: ArrayLike) -> tuple[list[Array],
 @replaceable
 def _fmod(x1: Array, x2: Array) -> Array:
     if x1.dtype.kind == "f":
-        return xp.copysign(abs(x1) % abs(x2), x1)
+        sign = xp.copysign(1, x1)  # `abs` would have no slope at 0
+        return sign * ((sign * x1) % abs(x2))
     rest = x1 % x2
     return xp.where((rest != 0) & ((x1 < 0) != (x2 < 0)), rest - x2, rest)
 
@@ -190,8 +194,10 @@ def heaviside(x1: ArrayLike, x2: ArrayLike) -> Array:
 
 @replaceable
 def _logaddexp2(x1: Array, x2: Array) -> Array:
-    gap = xp.where(x1 == x2, 0, x1 - x2)  # equal infinities have none
-    return xp.maximum(x1, x2) + xp.log1p(_exp2(-abs(gap))) / math.log(2)
+    is_first = x1 >= x2  # each branch is smooth by itself, as `maximum` and `abs` are not
+    high, low = xp.where(is_first, x1, x2), xp.where(is_first, x2, x1)
+    gap = xp.where(xp.isinf(high) & (x1 == x2), 0, low - high)  # equal infinities have none
+    return high + xp.log1p(_exp2(gap)) / math.log(2)
 
 
 @binary_ufunc
@@ -202,8 +208,15 @@ def logaddexp2(x1: ArrayLike, x2: ArrayLike) -> Array:
 
 @replaceable
 def _sinc(x: Array) -> Array:
-    angle = xp.where(x == 0, xp.finfo(x).eps, x * math.pi)
-    return xp.sin(angle) / angle
+    if not on.is_differentiated(x):
+        angle = xp.where(x == 0, xp.finfo(x).eps, x * math.pi)
+        return xp.sin(angle) / angle
+    is_near = abs(x) < 0.25  # where the derivatives of the quotient cancel
+    square, series = xp.square(xp.where(is_near, x, 0) * math.pi), xp.ones_like(x)
+    for k in range(10, 0, -1):
+        series = 1 - series * square / (2 * k * (2 * k + 1))
+    angle = xp.where(is_near, 1, x) * math.pi
+    return xp.where(is_near, series, xp.sin(angle) / angle)
 
 
 def sinc(x: ArrayLike) -> Array:
@@ -214,7 +227,7 @@ def sinc(x: ArrayLike) -> Array:
 @replaceable
 def _i0(x: Array) -> Array:
     size = abs(x)
-    quarter, near = xp.square(xp.minimum(size, _SERIES_UP_TO)) / 4, xp.ones_like(x)
+    quarter, near = xp.square(xp.clip(x, -_SERIES_UP_TO, _SERIES_UP_TO)) / 4, xp.ones_like(x)
     for k in range(36, 0, -1):
         near = 1 + near * quarter / k**2
     large, far = xp.maximum(size, _SERIES_UP_TO), xp.ones_like(x)

@@ -63,9 +63,14 @@ def polysub(a1: ArrayLike, a2: ArrayLike) -> Array:
 
 def polymul(a1: ArrayLike, a2: ArrayLike) -> Array:
     """Return the product of two polynomials. Their leading zeros are dropped, so those are waited for."""
-    first, second = (trim_zeros(p, "f") for p in _coefficients("polymul", a1, a2))
-    first, second = (p if len(p) else xp.zeros_like(p, shape=1) for p in (first, second))
+    first, second = (_after(p, len(p) - len(trim_zeros(p, "f"))) for p in _coefficients("polymul", a1, a2))
     return convolve(first, second)
+
+
+def _after(p: Array, count: int) -> Array:
+    """Drop leading zeros. If one of them changed, the length would, so it has no derivative."""
+    rest = p[count:] if count < len(p) else xp.zeros_like(p, shape=1)
+    return rest + xp.sum(on.without_slope(p[:count])) if count and on.is_differentiated(p) else rest
 
 
 @replaceable
@@ -82,7 +87,8 @@ def polydiv(u: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
     (u, v), dtype = floating("polydiv", *_coefficients("polydiv", u, v))
     quotient, rest = _long_division(u, v)
     dropped = len(rest) - 1 - len(trim_zeros(~(abs(rest[:-1]) <= 1e-8), "f"))
-    return cast(quotient, dtype), cast(rest[dropped:], dtype)
+    cancelled = min(max(len(u) - len(v) + 1, 0), dropped)  # these are 0 for any coefficients
+    return cast(quotient, dtype), cast(_after(rest[cancelled:], dropped - cancelled), dtype)
 
 
 def _order(name: str, m: int) -> range:
@@ -143,7 +149,7 @@ def roots(p: ArrayLike) -> Array:
 
 @replaceable
 def _roots(p: Array, dtype: dt.DType) -> Array:
-    p = trim_zeros(p, "f")
+    whole, p = p, trim_zeros(p, "f")
     core = trim_zeros(p, "b")
     found, degree = xp.zeros_like(p, shape=len(p) - len(core)), len(core) - 1
     if degree > 0:
@@ -151,7 +157,22 @@ def _roots(p: Array, dtype: dt.DType) -> Array:
             [-core[None, 1:] / core[0], xp.eye(degree - 1, degree, dtype=p.dtype, device=p.device)]
         )
         found = xp.concat([linalg.eigvals(companion), found])
+    if len(core) < len(whole) and on.is_differentiated(whole):
+        found = _following(whole, on.constant(found))
     return found.real.astype(dtype) if dtype.kind != "c" and not xp.any(found.imag) else found
+
+
+def _following(p: Array, found: Array) -> Array:
+    """Return the same roots as functions of all the coefficients, also of the zeros that were trimmed.
+
+    Each of Newton's steps is 0, and doubles the number of derivatives that are right.
+    """
+    start, slopes = on.constant(polyval(p, found)), cast(polyder(p), p.dtype)
+    for _ in range(4):
+        residual, slope = polyval(p, found) - start, polyval(slopes, found)
+        step = residual / xp.where(slope == 0, 1, slope)
+        found = found - xp.where(slope == 0, on.without_slope(residual), step)
+    return found
 
 
 def polyfit(

@@ -157,5 +157,12 @@ def corrcoef(
     c /= spread[:, None]
     c /= spread
     if c.dtype.kind == "c":
-        return cast(on.from_parts(xp.clip(c.real, -1, 1), xp.clip(c.imag, -1, 1)), result)
-    return cast(xp.clip(c, -1, 1, c), result)
+        return cast(on.from_parts(_within_one(c.real), _within_one(c.imag)), result)
+    return cast(_within_one(c), result)
+
+
+def _within_one(c: Array) -> Array:
+    """Only rounding takes a correlation beyond 1, so it keeps its derivatives there."""
+    if on.is_differentiated(c):
+        return c - on.constant(c - xp.clip(c, -1, 1))
+    return xp.clip(c, -1, 1, c)

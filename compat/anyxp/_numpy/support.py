@@ -208,6 +208,22 @@ def constant(x: Array) -> Array:
     return wrap(x._ctx.ops.stop_gradient(x._native), x._ctx)
 
 
+def is_differentiated(x: Array) -> bool:
+    """Return whether a derivative may be taken through an array: by anyxp, or by a library that traces it."""
+    ctx = x._ctx
+    return ctx.ops.tracks_gradient(x._native) or not (ctx.is_lazy or ctx.ops.has_values(x._native))
+
+
+def squared_size(x: Array) -> Array:
+    """Return `abs(x) ** 2`, in a form that has its second derivative at 0."""
+    return xp.square(x.real) + xp.square(x.imag) if x.dtype.kind == "c" else xp.square(x)
+
+
+def without_slope(x: Array) -> Array:
+    """Return zeros for finite values, whose derivative is NaN: to be added where one cannot be known."""
+    return xp.sqrt(squared_size(x - constant(x)))
+
+
 def quietly() -> AbstractContextManager[Any]:
     """Return a block in which NumPy gives no floating-point warning."""
     return nullcontext() if is_tracing() else np.errstate(all="ignore")

@@ -18,7 +18,7 @@ from .gradients import as_cotangent
 from .proxying import has_proxies
 from .rules.table import Rule, component, conjugate
 from .tape import Step, Tape
-from .tracing import SHARED, TapeContext, lowered, overlay, traced
+from .tracing import OWN, SHARED, TapeContext, lowered, overlay, traced
 from .trees import leaves_of, mapped, matched, rebuilt
 
 _GIVEN = Rule(lambda found, place: found.get(place))
@@ -28,8 +28,8 @@ _GIVEN = Rule(lambda found, place: found.get(place))
 def _innermost_tape(leaves: list[Any]) -> Tape | None:
     tapes = []
     for x in map(unproxied, leaves):
-        if type(x) is Array and isinstance(ctx := lowered(x, 10**6)[0]._ctx, TapeContext):
-            tapes.append(lowered(x, ctx.level)[1].step.tape)
+        if type(x) is Array and isinstance((live := lowered(x, None)[0])._ctx, TapeContext):
+            tapes.append(live._native.step.tape)  # type: ignore[attr-defined]
     return max(tapes, key=lambda tape: tape.level, default=None)
 
 
@@ -74,8 +74,8 @@ class custom_vjp:
             )
         shown = presented if has_proxies(bound.args) else _as_it_is
         leaves = map(unproxied, leaves_of(bound.args))
-        pairs = [lowered(x, tape.level) if type(x) is Array else (x, None) for x in leaves]
-        plain = rebuilt(bound.args, iter([x for x, _ in pairs]))
+        pairs = [lowered(x, tape) if type(x) is Array else (x, None) for x in leaves]
+        plain = rebuilt(bound.args, iter([_apart(x, handle) for x, handle in pairs]))
         answer = self.fwd(*shown(plain))
         shown = presented if has_proxies(answer) else shown
         if not isinstance(answer, (tuple, list)) or len(answer) != 2:
@@ -87,7 +87,7 @@ class custom_vjp:
         steps = [handle and handle.step for _, handle in pairs]
         moving = {i: step for i, step in enumerate(steps) if step is not None and step.tape is tape}
         result, residuals = mapped(unproxied, answer)
-        outputs = [lowered(as_array(y), tape.level)[0] for y in leaves_of(result)]
+        outputs = [lowered(as_array(y), tape)[0] for y in leaves_of(result)]
         saved = [_kept(x, tape) if type(x) is Array else x for x in leaves_of(residuals)]
         rule = Rule(functools.partial(self._backward, name, shown, plain, list(moving), result, outputs))
         given = Step(tape, None, [(_GIVEN, step, [i]) for i, step in moving.items()])
@@ -128,9 +128,15 @@ def _as_it_is(tree: Any) -> Any:
     return tree
 
 
+def _apart(x: Any, handle: Any) -> Any:
+    """Return an argument for a user's rule, whose writes must not reach a saved value."""
+    is_shared = handle is not None and handle.origin == OWN and x.ndim and overlay(x._ctx, 0).has_views
+    return wrap(x._ctx.ops.copy(x._native), x._ctx) if is_shared else x
+
+
 def _kept(x: Array, tape: Tape) -> Any:
     ctx: Any = overlay(x._ctx, tape.level)
-    return ctx.kept(current(lifted(lowered(x, tape.level)[0], ctx)._native), tape)
+    return ctx.kept(current(lifted(lowered(x, tape)[0], ctx)._native), tape)
 
 
 def _on_tape(y: Array, place: int, whole: Step) -> Array:

@@ -24,8 +24,8 @@ from .._core.views import viewed
 from .._numpy.support import known
 from .proxying import following, has_proxies, is_numpys, proxied, speaks_numpy, watched
 from .rules.table import conjugate
-from .tape import Step, Tape, backward
-from .tracing import SHARED, lowered, overlay, traced
+from .tape import Step, Tape, backward, live_tapes
+from .tracing import lowered, overlay
 from .trees import leaves_of, mapped, matched, rebuilt
 
 Numbers = int | Sequence[int]
@@ -80,6 +80,7 @@ class _Run:
             self.trees.append(args[self._number])
         if self.presents:
             given, kwargs = [*map(watched, given)], {key: watched(x) for key, x in kwargs.items()}
+        live_tapes[tape.began] = tape
         try:
             result, self.aux = listened(tape, function, *given, **kwargs), None
             if not self.presents and type(result) is not Array and has_proxies(result):
@@ -92,6 +93,8 @@ class _Run:
             """The structure of the result, with None for each leaf."""
         finally:
             tape.is_live, self.steps, tape.steps = False, tape.steps, []
+            del live_tapes[tape.began]
+        tape.check_saved()
 
     def _input(self, leaf: Any) -> Any:
         if leaf is None:
@@ -111,16 +114,16 @@ class _Run:
                 f"{self.name}() needs floating values in argument {self._number}, but it holds {found}. "
                 "Cast it, as in 3.0 or x.astype(float), or leave it out of argnums."
             )
-        ctx = overlay(x._ctx, tape.level)
+        ctx: Any = overlay(x._ctx, tape.level)
         value: Any = x._native
         if x._ctx is not ctx.below or type(value) is not x._ctx.plain_type:
-            x = lowered(known(x), tape.level)[0]
+            x = lowered(known(x), tape)[0]
             value = lifted(x, ctx)._native
             value = value.value
         self.sources.append((x, leaf))
         self.inputs.append(step := Step(tape, value.shape, ()))
         out = new(Array)
-        out._native, out._ctx = traced(value, step, -1, SHARED), ctx
+        out._native, out._ctx = ctx.argument(value, step), ctx
         out._link = SCALAR if x._link is SCALAR else PLAIN
         return proxied(out) if is_presented else out
 
@@ -141,7 +144,7 @@ class _Run:
 
     def _beside(self, leaf: Any) -> Any:
         leaf = unproxied(leaf)
-        return self.handed_back(lowered(leaf, self.tape.level)[0]) if type(leaf) is Array else leaf
+        return self.handed_back(lowered(leaf, self.tape)[0]) if type(leaf) is Array else leaf
 
     def _output(self, leaf: Any) -> Any:
         if type(leaf) is not Array and type(leaf := unproxied(leaf)) is not Array:
@@ -151,7 +154,7 @@ class _Run:
                 )
             ctx = self.sources[0][0]._ctx if self.sources else context_for(None)
             leaf = as_array(leaf) if _is_native(leaf) else xp.full((), leaf, device=ctx.device)
-        x, handle = lowered(leaf, self.tape.level)
+        x, handle = lowered(leaf, self.tape)
         is_ours = handle is not None and handle.step is not None and handle.step.tape is self.tape
         self.outputs.append((x, handle.step if is_ours else None))
 
@@ -165,7 +168,7 @@ class _Run:
             elif g._ctx.dtypes[g._native.dtype].kind == "c":
                 g = xp.conj(g)
             if g._link or g._ctx.below is not None:
-                g = lowered(g.copy() if g._link else g, self.tape.level)[0]
+                g = lowered(g.copy() if g._link else g, None)[0]
             g._link = SCALAR if x._link is SCALAR else PLAIN
             results.append(g)
         return results

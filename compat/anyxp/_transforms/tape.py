@@ -16,15 +16,18 @@ import numpy as np
 from .. import _standard as xp
 from .._core.array import Array, wrap
 from .._core.context import Context, current
-from .._core.listeners import Listener
+from .._core.listeners import Listener, cannot_replay
 from .._core.operands import gather
 from .._core.reductions import reduce
 from .._numpy import ufuncs
 from .._rules.declaring import Handle, Kernel, Primitive
 from .._rules.primitives import VIEWS, Primitives
 from .rules.table import MASKED, Cleared, Rule, Scattered, unchanged
+from .snapshots import Snapshots, has_changed
 
 _clock = itertools.count(1)
+live_tapes: dict[int, Tape] = {}
+"""By the time at which each began, for the threads that it does not listen to."""
 
 
 class Step:
@@ -49,9 +52,45 @@ class Tape(Listener):
         """For the `id` of each plain array that was made, a weak reference and the time."""
         self.began, self.is_live, self._overlay = next(_clock), True, overlay
         self.steps: list[Step] = []
-        self.borrowed: list[Array] = []
-        """Saved values in memory that a plain array can write to."""
+        self._snapshots: Snapshots | None = None
+        self._borrowed: list[Array] = []
         self._by_buffer: dict[Any, list[Array]] = {}
+        self._reserves: list[tuple[Array, Handle]] = []
+
+    @property
+    def snapshots(self) -> Snapshots:
+        """The copies of large plain arrays. Most small functions need none."""
+        if self._snapshots is None:
+            self._snapshots = Snapshots()
+        return self._snapshots
+
+    def borrow(self, saved: Array, snapshot: Handle) -> None:
+        """Let a saved value stay in a plain array's memory, so that a record holds no needless copy.
+
+        It is copied before a write that is heard. After any other, the snapshot takes its place.
+        """
+        self._borrowed.append(saved)
+        self._reserves.append((saved, snapshot))
+
+    def check_saved(self) -> None:
+        """Deal with the writes that were not heard, once the function has returned."""
+        snapshots, self._snapshots = self._snapshots, None
+        if self._reserves:
+            self._restore_borrowed()
+        if snapshots is not None:
+            snapshots.check_exposed()
+
+    def _restore_borrowed(self) -> None:
+        reserves, self._reserves = self._reserves, []
+        for saved, snapshot in reserves:
+            now: Any = saved._native
+            then: Any = snapshot
+            ctx = saved._ctx
+            while ctx.below is not None:
+                now, then, ctx = now.value, then.value, ctx.below
+            if has_changed(now, then, ctx):
+                saved._native = snapshot
+                cannot_replay("an array that the gradient needs was written to from outside anyxp")
 
     def hear(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
         if row.writes:
@@ -85,9 +124,9 @@ class Tape(Listener):
         return self._overlay(x._ctx, tape.level) if tape else None
 
     def spare(self, target: Array | None) -> None:
-        """Copy the saved values that a write to an array could change, or all of them."""
-        if self.borrowed or self._by_buffer:
-            borrowed, self.borrowed = self.borrowed, []
+        """Copy the borrowed values that a write to an array could change, or all of them."""
+        if self._borrowed or self._by_buffer:
+            borrowed, self._borrowed = self._borrowed, []
             for x in borrowed:
                 self._by_buffer.setdefault(_buffer(x), []).append(x)
             copies: dict[int, tuple[Handle, Handle]] = {}

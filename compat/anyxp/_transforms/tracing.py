@@ -9,28 +9,46 @@ from __future__ import annotations
 import math
 from typing import Any, cast
 
+import numpy as np
+
 from anyxp_devices import Device
 
 from .._core.array import PLAIN, Array, lifted, new, same_kind, wrap
 from .._core.context import Context, Following, Overlay, context_of, current
 from .._core.listeners import LISTENER
+from .._core.orders import is_dense
 from .._core.views import View
 from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive
 from .rules import CONSTANT, EXPANSIONS, REFUSED, RULES
 from .rules.table import OUT, SHAPE, Need, Rule, component
-from .tape import Step, Tape, shares_memory
+from .tape import Step, Tape, live_tapes, shares_memory
 
-_COPIED_UP_TO = 2**11
-"""Elements. A larger plain array is copied only when anyxp writes to it."""
+_ALWAYS_COPIED = 2**11
+"""Elements. For a larger plain array it pays to look for an earlier copy."""
+_TIED_VIEWS = frozenset(
+    """broadcast_to diagonal expand_dims flip getitem imag matrix_transpose moveaxis permute_dims real reshape
+    squeeze stop_gradient windows""".split()
+)
+"""What these give follows a later write through its tie. Any other view needs its base's memory as it is."""
 _CUTS = {"expose": "`.native`", "to_numpy": "reading an array into NumPy", "export": "DLPack"}
 _FACTS = """address can_export can_share can_share_with_numpy dlpack_device export expose has_values
 is_trainable is_writeable item layout to_numpy tracks_gradient""".split()
 
 
+class Buffer:
+    """The copy that a first write made. Later writes change it in place, until it is needed as it is."""
+
+    __slots__ = ("is_pinned", "layout", "size")
+
+    def __init__(self, size: int) -> None:
+        self.size, self.is_pinned = size, False
+        self.layout: Any = None
+
+
 class Traced:
     """What an array of this context holds: an array of the context below, and its step on a tape."""
 
-    __slots__ = ("born", "buffer", "dtype", "ndim", "origin", "shape", "step", "value")
+    __slots__ = ("born", "buffer", "dtype", "is_owner", "layout", "ndim", "origin", "shape", "step", "value")
 
     value: Any
     dtype: Any
@@ -41,8 +59,11 @@ class Traced:
     """When the differentiation began in which its memory was made. An argument has -1."""
     origin: int
     """Whether plain arrays can write to its memory, and whether it is one of them."""
-    buffer: list[Any] | None
-    """If it is, or is part of, a copy that writes may change in place: whether they may, and its `id`."""
+    buffer: Buffer | None
+    is_owner: bool
+    """Whether it is its buffer, and not a view of it. It is set only where there is a buffer."""
+    layout: Any
+    """It is set when it is first asked for."""
 
     @property
     def device(self) -> Any:
@@ -64,7 +85,7 @@ def traced(value: Any, step: Step | None, born: int, origin: int = OWN) -> Any:
 def _pinned(x: Any) -> Any:
     """Let no later write change a handle's memory in place."""
     if type(x) is Traced and x.buffer is not None:
-        x.buffer[0] = False
+        x.buffer.is_pinned = True
     return x
 
 
@@ -78,6 +99,17 @@ class TapeContext(Overlay):
         super().__init__(below)
         self._plain_copy = below.guarded(PRIMITIVES["copy"], self._backend.copy)
         self.array_type, self.has_autograd = Traced, False
+        self._own: Context = below._own if isinstance(below, TapeContext) else below
+        self.ops.layout = self._layout  # type: ignore[method-assign]
+
+    def _layout(self, x: Any, /) -> Any:
+        """Each view asks for the layout of its base, so that is kept: through writes in place too."""
+        x = x if type(x) is Traced else current(x)
+        holder = x.buffer if x.buffer is not None and x.is_owner else x
+        found = getattr(holder, "layout", None)
+        if found is None:
+            found = holder.layout = self.below.ops.layout(self.below.box(x.value))
+        return found
 
     def on(self, device: Device) -> Context:
         return overlay(context_of(device), self.level)
@@ -230,7 +262,8 @@ class TapeContext(Overlay):
                     f"{_CUTS[name]} would cut the gradient of a value that is being differentiated. "
                     "Compute with anyxp's functions, or if that is intended pass xp.stop_gradient(x)."
                 )
-            _pinned(name in _CUTS and args[0])
+            if name in _CUTS:
+                return self._exposed(name, _pinned(args[0]), run(values, plain))
             return (name == "tracks_gradient" and bool(live)) or run(values, plain)
         if name in CONSTANT:
             live = []
@@ -254,6 +287,23 @@ class TapeContext(Overlay):
         if row.writes:
             return self._write(row, run, args, values, live)
         return self._results(row, args, options, run(values, plain), live)
+
+    def _exposed(self, name: str, x: Any, native: Any) -> Any:
+        """Return a library's array for a constant, whose memory may be that of a saved value."""
+        if self.level > 1 or type(x) is not Traced or x.origin != OWN or not self._copies_to_write:
+            return native
+        listener = LISTENER.get()
+        tape = listener if type(listener) is Tape else live_tapes.get(x.born)
+        if tape is None or (name == "to_numpy" and not self.on_host):
+            return native
+        if type(native) is np.ndarray:
+            native = native.view()
+            native.flags.writeable = False
+            return native
+        while tape.outer is not None:
+            tape = tape.outer
+        tape.snapshots.watch(self.below.box(x.value), self.below)
+        return native
 
     def _as_arrays(self, x: Any) -> Any:
         return (
@@ -318,17 +368,41 @@ class TapeContext(Overlay):
         is_whole = (
             row.name == "setitem" and type(args[1]) is tuple and len(args[1]) == 1 and args[1][0] is ...
         )
-        if is_whole and type(source) is Traced and source.shape == target.shape and source.origin == OWN:
+        if is_whole and type(source) is Traced and self._can_replace(target, source):
             return traced(_pinned(source).value, source.step, target.born)
         links = self._links(row, args, {}, None, live[::-1]) if live else []  # the target's rule comes last
         buffer = target.buffer
-        if self._copies_to_write and not (buffer and buffer[0] and buffer[1] == id(target)):
-            values[0] = self._copied(target.value)
+        if buffer is None or buffer.is_pinned or not target.is_owner:
+            buffer = Buffer(math.prod(target.shape))
+            if self._copies_to_write:
+                values[0] = self._copied(target.value)
         out = traced(run(values, {}), None, target.born)
-        out.buffer = [True, id(out)]
+        out.buffer, out.is_owner, target.is_owner = buffer, True, False
         if links:
             out.step = Step(live[0][2].tape, out.shape, links)
         return out
+
+    def _can_replace(self, target: Any, source: Any) -> bool:
+        """Return whether an array can simply stand in for one to all of which it is assigned."""
+        if source.shape != target.shape or source.origin != OWN:
+            return False
+        if source.buffer is not None and not source.is_owner:  # which would keep all of that alive
+            return False
+        if target.ndim < 2 or not self._own.has_views:
+            return True
+        strides = self._strides(target)  # the memory order decides whether a later reshape is a view
+        if strides == self._strides(source):
+            return True
+        axes = sorted(range(target.ndim), key=lambda axis: abs(strides[axis]))
+        is_part = not is_dense([target.shape[i] for i in axes], [abs(strides[i]) for i in axes])
+        return is_part  # whose values go on into its base
+
+    def _strides(self, x: Any) -> Any:
+        value = x.value
+        if type(value) is np.ndarray:  # without the offset, which takes far longer
+            return tuple([step / value.itemsize for step in value.strides])
+        layout = self._layout(x)
+        return layout[0] if layout else [math.prod(x.shape[i + 1 :]) for i in range(x.ndim)]
 
     def _copied(self, value: Any) -> Any:
         return self.below.ops.copy(self.below.box(value))
@@ -361,17 +435,37 @@ class TapeContext(Overlay):
             return type(x)(map(self.kept, x, [tape] * len(x))) if is_nested else x
         out = new(Array)
         out._native, out._ctx, out._link = x.value, self.below, PLAIN
-        if x.buffer is not None and x.buffer[0]:
-            if x.buffer[1] == id(x):
-                x.buffer[0] = False
-            else:
+        if x.buffer is not None:
+            if 2 * math.prod(x.shape) >= x.buffer.size:
+                x.buffer.is_pinned = True
+            else:  # or a loop would keep a whole buffer for each small part
                 out._native = self._copied(x.value)
-        elif x.origin != OWN and self._copies_to_write and type(x.value) not in self.below.scalar_types:
-            if x.born >= 0 and tape.recorder is None and math.prod(x.shape) <= _COPIED_UP_TO:
-                out._native = self._copied(x.value) if self.level > 1 else self._plain_copy(x.value)
+        elif x.origin != OWN and (snapshot := self._snapshot(x, tape)) is not x.value:
+            if tape.recorder is None:
+                out._native = snapshot
             else:
-                tape.borrowed.append(out)
+                tape.borrow(out, snapshot)
         return out
+
+    def argument(self, value: Any, step: Step) -> Any:
+        """Return the handle for an argument, which keeps its values whoever writes to the caller's array."""
+        x = traced(value, step, -1, SHARED)
+        if step.tape.recorder is None:
+            is_plain = self.level == 1 and self._copies_to_write and type(value) is self.below.array_type
+            x.value, x.origin = self._plain_copy(value) if is_plain else self._snapshot(x, step.tape), OWN
+        return x
+
+    def _snapshot(self, x: Any, tape: Tape) -> Any:
+        """Return a handle's value in memory that no plain array shares. No record holds the copy."""
+        value, below = x.value, self.below
+        if x.origin == OWN or not self._copies_to_write or type(value) in below.scalar_types:
+            return value
+        if isinstance(below, TapeContext):
+            inner = below._snapshot(value, tape)
+            return value if inner is value.value else traced(inner, value.step, value.born)
+        if math.prod(x.shape) <= _ALWAYS_COPIED:
+            return self._plain_copy(value)
+        return tape.snapshots.of(value, below)
 
 
 def _opened(x: Any, position: Any, live: list[Any], place: int | None = None) -> Any:
@@ -386,13 +480,12 @@ def _opened(x: Any, position: Any, live: list[Any], place: int | None = None) ->
 
 
 def _share(view: Traced, source: Any, name: str) -> None:
-    """A part follows later writes through its tie. Any other view needs its base's memory as it is."""
+    """Note that a result may lie in the memory of an operand."""
     if type(source) is not Traced:
         return
     view.origin = min(source.origin, SHARED)
-    if name == "getitem":
-        view.buffer = source.buffer
-    else:
+    view.buffer, view.is_owner = source.buffer, False
+    if name not in _TIED_VIEWS:
         _pinned(source)
     if name != "transfer" and (view.ndim or not source.ndim or name not in ("einsum", "unstack")):
         view.born = source.born
@@ -417,8 +510,11 @@ def overlay(ctx: Context, level: int) -> Context:
     return found
 
 
-def lowered(x: Array, level: int) -> tuple[Array, Any]:
-    """Return an array in a context below this depth, and the handle that it had at that depth, if any."""
+def lowered(x: Array, tape: Tape | None) -> tuple[Array, Any]:
+    """Return an array in a context below a tape's, and the handle that it had on that tape's level, if any.
+
+    Without a tape, it leaves just the differentiations that have ended.
+    """
     native: Any = x._native
     handle, ctx = None, x._ctx
     if ctx.below is None:
@@ -426,8 +522,13 @@ def lowered(x: Array, level: int) -> tuple[Array, Any]:
     native = native if type(native) is Traced else current(native)
     while isinstance(ctx, TapeContext):
         own: Any = native
-        if ctx.level < level and own.step is not None and own.step.tape.is_live:
-            break
-        handle = own if ctx.level == level else handle
+        if own.step is not None and own.step.tape.is_live and own.step.tape is not tape:
+            if tape is None or ctx.level < tape.level:
+                break
+            raise ValueError(
+                "a differentiation got a value from another one, which runs in another thread. Nest "
+                "them in one thread, or if no gradient is to pass, use xp.stop_gradient(x)."
+            )
+        handle = own if tape is not None and ctx.level == tape.level else handle
         native, ctx = _pinned(own).value, ctx.below
     return wrap(native, ctx, same_kind(x)), handle

@@ -198,7 +198,7 @@ def test_values_can_be_read_and_outlive_the_tape_as_plain_ones(device):
     def f(x):
         while x > 1:
             x = x / 2
-        seen.extend([float(x), f"{x:.2f} {x}", x])
+        seen.extend([float(xp.stop_gradient(x)), f"{x:.2f} {x}", x])
         return x
 
     assert float(xp.grad(f)(xp.asarray(3.0, device=device))) == 0.25

@@ -8,7 +8,7 @@ from typing import Any
 from ... import _standard as xp
 from ..._core.array import Array
 from ..._rules.dtypes import DType
-from .table import KINKED, MASKED, conjugate, define, like, nonzero, rule, unchanged
+from .table import KINKED, MASKED, conjugate, define, infinite_at_zero, like, nonzero, rule, unchanged
 
 
 def scales(names: str, *functions: Any) -> None:
@@ -56,7 +56,7 @@ def _asinh(g: Array, x: Array) -> Array:
 
 
 def _over_squares(g: Array, top: Any, x: Any, y: Any) -> Array:
-    length = nonzero(xp.hypot(x, y))
+    length = infinite_at_zero(xp.hypot(x, y))
     return g * (like(top, g) / length / length)
 
 
@@ -100,7 +100,11 @@ scales("asinh", _asinh)
 scales("acosh", _acosh)
 scales("atanh", lambda g, x: g / ((1 - x) * (1 + x)))
 scales("atan2", lambda g, x, y: _over_squares(g, y, x, y), lambda g, x, y: _over_squares(g, -x, x, y))
-scales("hypot", lambda g, x, out: g * (x / nonzero(out)), lambda g, y, out: g * (y / nonzero(out)))
+scales(
+    "hypot",
+    lambda g, x, out: g * (x / infinite_at_zero(out)),
+    lambda g, y, out: g * (y / infinite_at_zero(out)),
+)
 scales("logaddexp", lambda g, x, y, out: _share(g, x, y, out), lambda g, x, y, out: _share(g, y, x, out))
 scales("copysign", lambda g, x, out: g * (xp.sign(x) * xp.sign(out)), lambda g: None)
 define("remainder", unchanged, lambda g, x, y: -g * (x // y))

@@ -7,6 +7,7 @@ vectors must not depend on their arbitrary phases.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..._core.array import Array
 from ..._numpy import support as on
 from ..._numpy.matrix_functions import expm, triangular_solution
 from ..._standard import linalg
+from .cofactors import cofactors
 from .table import KINKED, conjugate, define, nonzero, rule
 
 _MATRIX = (-2, -1)
@@ -32,10 +34,43 @@ def _diagonal(values: Array) -> Array:
     return xp.where(_identity(values) == 1, values[..., None], 0)
 
 
-def _over_gaps(x: Array, values: Array) -> Array:
-    """Divide by the differences of the values, and give 0 where two are equal."""
-    gaps = values[..., None, :] - values[..., None]
-    return xp.where(gaps == 0, 0, x / nonzero(gaps))
+def _rounding(values: Array) -> Array:
+    """Return how far apart two eigenvalues or singular values of each matrix may be by rounding alone."""
+    if not values.shape[-1]:
+        return abs(values)
+    return xp.max(abs(on.constant(values)), -1, keepdims=True) * (32 * xp.finfo(values).eps)
+
+
+def _unknown(g: Array) -> Array:
+    """Return NaN for each vector that the result uses, by its column of a cotangent, and 0 for the others.
+
+    The root makes the derivative of that 0 NaN, for a column that is 0 only at this point.
+    """
+    return xp.where(xp.any(g != 0, -2), math.nan, xp.sqrt(xp.sum(xp.real(g * conjugate(g)), -2)))
+
+
+def _are_equal(values: Array) -> Array:
+    """Return for each pair of different places whether its values are equal, as far as one can tell."""
+    is_close = abs(values[..., None, :] - values[..., None]) <= _rounding(values)[..., None]
+    return is_close & (_identity(values) == 0)
+
+
+def _over_gaps(x: Array, values: Array, unknown: Array) -> Array:
+    """Divide by the differences of the values. How the vectors of equal ones turn cannot be known."""
+    is_equal, is_diagonal = _are_equal(values), _identity(values) == 1
+    gaps = xp.where(is_equal | is_diagonal, 1, values[..., None, :] - values[..., None])
+    return xp.where(is_equal, unknown[..., None, :] + unknown[..., None], xp.where(is_diagonal, 0, x / gaps))
+
+
+def _without_curvature(result: Array, g: Array, values: Array, is_unknown: Any = False) -> Array:
+    """Return a gradient whose own derivative is NaN where the cotangent of a repeated value varies.
+
+    That derivative holds the limit of `(g[i] - g[j]) / (values[i] - values[j])`, which no rule can see.
+    """
+    if not on.is_differentiated(g):
+        return result
+    total = xp.sum(xp.where(xp.any(_are_equal(values), -1) | is_unknown, g, 0), -1)
+    return result + on.without_slope(xp.broadcast_to(total[..., None, None], result.shape))
 
 
 def _with_adjoints(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -85,16 +120,8 @@ define("solve_triangular", _triangular_left, _triangular_right)
 
 @rule("det", mends=KINKED)
 def _det(g: Array, mend: Any, x: Array, out: Array) -> Any:
-    """A singular matrix has no inverse, but its cofactors follow from its singular values."""
-    g, out = g[..., None, None], out[..., None, None]
-    is_singular = out == 0
-    cofactors = out * linalg.inv(xp.where(is_singular | ~xp.isfinite(out), _identity(x), x)).mT
-    if not on.can_check(out) or xp.any(is_singular):
-        u, s, vh = linalg.svd(xp.where(is_singular, x, _identity(x)))
-        others = xp.prod(xp.where(_identity(s) == 1, 1, s[..., None]), -2)
-        phase = (linalg.slogdet(u)[0] * linalg.slogdet(vh)[0])[..., None, None]
-        cofactors = xp.where(is_singular, phase * conjugate((u * others[..., None, :]) @ vh), cofactors)
-    return mend(g * cofactors, g)
+    g = g[..., None, None]
+    return mend(g * cofactors(x, out), g)
 
 
 @rule("slogdet", mends=KINKED)
@@ -109,10 +136,27 @@ def _slogdet(g: dict[int, Array], mend: Any, out: list[Array], x: Array) -> Any:
 
 @rule("pinv")
 @_with_adjoints
-def _pinv(g: Array, out: Array, x: Array) -> Array:
+def _pinv(g: Array, out: Array, x: Array, rtol: Any) -> Array:
     back, flipped = _adjoint(out), _adjoint(g)
     left, right = flipped @ out @ back, back @ out @ flipped
-    return left - x @ (out @ left) + right - (right @ out) @ x - back @ g @ back
+    result = left - x @ (out @ left) + right - (right @ out) @ x - back @ g @ back
+    negligible = max(x.shape[-2:]) * xp.finfo(x).eps
+    if rtol is None or not x.size or (type(rtol) is not Array and rtol <= negligible):
+        return result
+    dropped, cubed = x - x @ out @ x, back @ out @ back  # the singular values that are dropped need not be 0
+    return result + cubed @ g @ dropped + dropped @ g @ cubed + _of_dropped_values(g, x, rtol, negligible)
+
+
+def _of_dropped_values(g: Array, x: Array, rtol: Any, negligible: float) -> Array:
+    """Return the terms of the gradient of `pinv` with the squares and higher powers of the dropped values."""
+    u, s, vh = linalg.svd(x, full_matrices=False)
+    is_kept = s > (rtol[..., None] if type(rtol) is Array else rtol) * s[..., :1]
+    is_pair = is_kept[..., None] & (~is_kept & (s > negligible * s[..., :1]))[..., None, :]
+    kept, dropped = xp.where(is_pair, s[..., None], 1), xp.where(is_pair, s[..., None, :], 0)
+    inner, ratio = vh @ g @ u, dropped / kept
+    weight = ratio * ratio / ((kept - dropped) * (kept + dropped))
+    across, down = weight * (ratio * inner + _adjoint(inner)), weight * (ratio * _adjoint(inner) + inner)
+    return u @ (across + _adjoint(down)) @ vh
 
 
 @rule("cholesky")
@@ -130,7 +174,8 @@ def _cholesky(g: Array, out: Array, upper: bool) -> Array:
 def _eigh(g: list[Array], out: list[Array]) -> Array:
     values, vectors = out
     turn = _adjoint(vectors) @ g[1]
-    return vectors @ (_diagonal(g[0]) + _over_gaps(turn - _adjoint(turn), values) / 2) @ _adjoint(vectors)
+    turn = _over_gaps(turn - _adjoint(turn), values, _unknown(g[1])) / 2
+    return _without_curvature(vectors @ (_diagonal(g[0]) + turn) @ _adjoint(vectors), g[0], values)
 
 
 @rule("eig")
@@ -140,7 +185,12 @@ def _eig(g: list[Array], out: list[Array], own_dtype: Any) -> Array:
     back = _adjoint(vectors)
     turn = back @ g[1]
     turn = turn - back @ vectors * xp.real(linalg.diagonal(turn))[..., None, :]  # each has length one
-    result = linalg.solve(back, (_diagonal(g[0]) + _over_gaps(turn, xp.conj(values))) @ back)
+    inner = _diagonal(g[0]) + _over_gaps(turn, xp.conj(values), _unknown(g[1]))
+    spans = linalg.svdvals(on.constant(vectors))
+    is_defective = xp.any(spans <= 32 * _rounding(spans), -1)[..., None, None]  # its vectors are no basis
+    result = linalg.solve(xp.where(is_defective, _identity(back), back), inner @ back)
+    is_used = xp.any((g[0] != 0)[..., None, :] | (g[1] != 0), _MATRIX, keepdims=True)
+    result = _without_curvature(xp.where(is_defective & is_used, math.nan, result), g[0], values)
     return xp.real(result) if own_dtype.kind == "f" else result
 
 
@@ -160,11 +210,25 @@ def _svd(g: list[Array], out: list[Array]) -> Array:
     gu, gv = _leading(g[0], count), _leading(_adjoint(g[2]), count)
     left, right, row = _adjoint(u) @ gu, _adjoint(v) @ gv, s[..., None, :]
     turns = (left - _adjoint(left)) * row + s[..., None] * (right - _adjoint(right))
-    inner = _over_gaps(turns, s * s) + _diagonal(g[1])
-    if u.dtype.kind == "c":
-        inner = inner + _diagonal(1j * xp.imag(linalg.diagonal(left)) / nonzero(s))
-    outer = u @ inner + (gu - u @ left) / nonzero(row)
-    return outer @ _adjoint(v) + u @ _adjoint((gv - v @ right) / nonzero(row))
+    of_u, of_v, is_null = _unknown(gu), _unknown(gv), s <= _rounding(s)
+
+    def over_values(x: Array, unknown: Array) -> Array:
+        """The vector of a singular value of 0 may turn into any other that the matrix takes to 0."""
+        return xp.where(
+            is_null[..., None, :], unknown[..., None, :], x / xp.where(is_null, 1, s)[..., None, :]
+        )
+
+    inner = _over_gaps(turns / nonzero(row + s[..., None]), s, of_u + of_v) + _diagonal(g[1])
+    if u.dtype.kind == "c":  # the phase of a pair counts only if both of its vectors are used
+        of_both = xp.where(xp.isnan(of_u) & xp.isnan(of_v), of_u, 0)
+        phases = over_values(1j * xp.imag(linalg.diagonal(left))[..., None, :], of_both)
+        inner = inner + _diagonal(phases[..., 0, :])
+    outer = u @ inner + over_values(gu - u @ left, of_u) if u.shape[-2] > count else u @ inner
+    result = outer @ _adjoint(v)
+    if v.shape[-2] > count:
+        result = result + u @ _adjoint(over_values(gv - v @ right, of_v))
+    is_free = u.shape[-2] != v.shape[-2] or u.dtype.kind == "c"  # else only a sign is open for a value of 0
+    return _without_curvature(result, g[1], s, is_null & is_free)
 
 
 @rule("qr")
@@ -173,11 +237,26 @@ def _qr(g: list[Array], out: list[Array], x: Array) -> Array:
     count = min(x.shape[-2:])
     q, r, gr = out[0][..., :count], out[1][..., :count, :count], g[1][..., :count, :]
     gq = _leading(g[0], count) + x[..., count:] @ _adjoint(gr[..., count:])
-    inner = gr[..., :count] @ _adjoint(r) - _adjoint(q) @ gq
-    above = xp.triu(inner, 1)
-    inner = above + _adjoint(above) + _diagonal(xp.real(linalg.diagonal(inner)))
-    first = _adjoint(triangular_solution(r, _adjoint(gq + q @ inner), False))
+    along_q = _adjoint(q) @ gq
+    inner = gr[..., :count] @ _adjoint(r) - along_q
+    turn = xp.tril(_adjoint(inner) - inner, -1)
+    if x.dtype.kind == "c":
+        turn = turn - _diagonal(1j * xp.imag(linalg.diagonal(inner)))
+    is_tall = x.shape[-2] > count
+    turn = q @ turn + (gq - q @ along_q) if is_tall else q @ turn
+    divisor = r if is_tall or x.dtype.kind == "c" else _without_last_pivot(r)
+    sizes = abs(on.constant(divisor))
+    is_lost = linalg.diagonal(sizes) <= 32 * xp.finfo(r).eps * xp.sum(sizes, -2)  # the rank is not full
+    divisor = xp.where(is_lost[..., None, :], _identity(r), divisor)
+    first = q @ gr[..., :count] + _adjoint(triangular_solution(divisor, _adjoint(turn), False))
+    is_used = xp.any(gq != 0, _MATRIX, keepdims=True) | xp.any(gr != 0, _MATRIX, keepdims=True)
+    first = xp.where(xp.any(is_lost, -1)[..., None, None] & is_used, math.nan, first)
     return xp.concat([first, q @ gr[..., count:]], -1)
+
+
+def _without_last_pivot(upper: Array) -> Array:
+    """For a division in which the last column meets only zeros. A singular matrix has a pivot of 0 there."""
+    return xp.where(on.counting(upper.shape[-1], upper) == upper.shape[-1] - 1, _identity(upper), upper)
 
 
 @rule("lu")
@@ -186,11 +265,13 @@ def _lu(g: dict[int, Array], out: list[Array]) -> Array:
     square, corner = packed[..., :count, :count], whole[..., :count, :count]
     lower, upper = xp.tril(square, -1) + _identity(square), xp.triu(square)
     beside = triangular_solution(lower.mT, whole[..., :count, count:], False)
-    below = triangular_solution(upper, whole[..., count:, :count].mT, False).mT
+    below = whole[..., count:, :count]
+    below = triangular_solution(upper, below.mT, False).mT if below.size else below
     of_lower = xp.tril(corner - beside @ packed[..., :count, count:].mT, -1)
     of_upper = xp.triu(corner - packed[..., count:, :count].mT @ below)
-    inner = xp.tril(lower.mT @ of_lower, -1) + xp.triu(of_upper @ upper.mT)
-    first = triangular_solution(upper, triangular_solution(lower.mT, inner, False).mT, False).mT
+    inner = xp.tril(lower.mT @ of_lower - of_upper @ upper.mT, -1)
+    inner = of_upper + triangular_solution(_without_last_pivot(upper), inner.mT, False).mT
+    first = triangular_solution(lower.mT, inner, False)
     result = xp.concat([first, beside], -1) if beside.size else xp.concat([first, below], -2)
     return xp.take_along_axis(result, xp.argsort(order)[..., None], -2)
 

@@ -10,7 +10,7 @@ from ..._core.array import Array, wrap
 from ..._numpy.support import along
 from ..._rules.shapes import Axes, many_axes, reduced_size
 from ..._standard import linalg
-from .table import KINKED, conjugate, expansion, nonzero, rule
+from .table import KINKED, conjugate, expansion, infinite_at_zero, nonzero, rule
 
 
 def _unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
@@ -20,8 +20,8 @@ def _unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
 
 @rule("sum")
 def _sum(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
-    ctx = g._ctx  # it is only read, so it needs no tie
     g = g if axis is None else _unreduced(g, axis, keepdims)
+    ctx = g._ctx  # it is only read, so it needs no tie
     return wrap(ctx.ops.broadcast_to(g._native, shape), ctx)
 
 
@@ -78,7 +78,10 @@ def _vector_norm(g: Array, mend: Any, x: Array, out: Array, axis: Axes, keepdims
         return None
     g, out = _unreduced(g, axis, keepdims), _unreduced(out, axis, keepdims)
     if ord == 2:
-        return mend(g / nonzero(out) * conjugate(x), g)
+        return mend(g / infinite_at_zero(out) * conjugate(x), g)
+    if ord > 0 and ord % 2 == 0:  # a polynomial in the elements, so smooth where one of them is 0
+        unit = x / infinite_at_zero(out)
+        return mend(g * xp.real(unit * conjugate(unit)) ** (ord / 2 - 1) * conjugate(unit), g)
     if math.isinf(ord):
         weights = _shared(g, abs(x) == out, axis)
     else:

@@ -19,16 +19,32 @@ def _refused(what: str) -> NoReturn:
 
 
 def _density(a: Array, x: Array) -> Array:
-    return xp.exp(sp.xlogy(a - 1, x) - x - sp.gammaln(a))
+    """At 0 the logarithm would lose the slopes of the power."""
+    rest = -x - sp.gammaln(a)
+    return xp.where(x == 0, x ** (a - 1) * xp.exp(rest), xp.exp(sp.xlogy(a - 1, x) + rest))
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
     return top / xp.where((top == 0) & (bottom == 0), 1, bottom)
 
 
-def _over_x(value: Array, x: Array) -> Array:
-    """For `i1` and `i1e`, which begin as `x / 2`."""
-    return xp.where(x == 0, 0.5, value / nonzero(x))
+def _over_x(value: Array, x: Array, is_scaled: bool) -> Array:
+    """Return `i1(x) / x`, or the same of `i1e`. Near 0, where its derivatives cancel, it is a series."""
+    is_near = abs(x) < 1
+    quarter, series = xp.square(xp.where(is_near, x, 0)) / 4, xp.ones_like(x)
+    for k in range(10, 0, -1):
+        series = 1 + series * quarter / (k * (k + 1))
+    series = series * xp.exp(-abs(x)) if is_scaled else series
+    return xp.where(is_near, series / 2, value / nonzero(x))
+
+
+def _erfcx(g: Array, x: Array, out: Array) -> Array:
+    """For a large `x` the two terms cancel, so there it is the asymptotic series of their difference."""
+    is_far = x > 12
+    step, series = 0.5 / xp.square(xp.where(is_far, x, 12)), xp.ones_like(x)
+    for k in range(14, 0, -1):
+        series = 1 - (2 * k + 1) * step * series
+    return g * xp.where(is_far, -_OF_ERF * step * series, 2 * x * out - _OF_ERF)
 
 
 def _log_ndtr(g: Array, x: Array, out: Array) -> Array:
@@ -38,7 +54,7 @@ def _log_ndtr(g: Array, x: Array, out: Array) -> Array:
 
 scales("erf", lambda g, x: g * _OF_ERF * xp.exp(-x * x))
 scales("erfc", lambda g, x: g * -_OF_ERF * xp.exp(-x * x))
-scales("erfcx", lambda g, x, out: g * (2 * x * out - _OF_ERF))
+scales("erfcx", _erfcx)
 scales("erfinv", lambda g, out: g / _OF_ERF * xp.exp(out * out))
 scales("ndtr", lambda g, x: g * _OF_NORMAL * xp.exp(-x * x / 2))
 scales("log_ndtr", _log_ndtr)
@@ -71,6 +87,6 @@ scales(
 scales("gammainc", lambda g: _refused("the shape a of gammainc()"), lambda g, x, y: g * _density(x, y))
 scales("gammaincc", lambda g: _refused("the shape a of gammaincc()"), lambda g, x, y: -g * _density(x, y))
 scales("i0", lambda g, x: g * sp.i1(x))
-scales("i1", lambda g, x, out: g * (sp.i0(x) - _over_x(out, x)))
+scales("i1", lambda g, x, out: g * (sp.i0(x) - _over_x(out, x, False)))
 scales("i0e", lambda g, x, out: g * (sp.i1e(x) - xp.sign(x) * out))
-scales("i1e", lambda g, x, out: g * (sp.i0e(x) - _over_x(out, x) - xp.sign(x) * out))
+scales("i1e", lambda g, x, out: g * (sp.i0e(x) - _over_x(out, x, True) - xp.sign(x) * out))

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -176,3 +177,8 @@ def like(value: Any, x: Array) -> Array:
 def nonzero(x: Array) -> Array:
     """Return a divisor with 1 in the place of 0."""
     return xp.where(x == 0, 1, x)
+
+
+def infinite_at_zero(length: Array) -> Array:
+    """Return a divisor that makes a quotient, and all its derivatives, 0 at the kink of a length."""
+    return xp.where(length == 0, math.inf, length)
