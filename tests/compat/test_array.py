@@ -75,7 +75,7 @@ def test_other_objects_get_their_turn_at_an_operator(device):
             return "theirs"
 
     x = xp.ones(2, device=device)
-    assert x + Other() == "theirs" and (x == None) is False  # noqa: E711
+    assert x + Other() == "theirs" and (x == None).tolist() == [False, False]  # noqa: E711
     with pytest.raises(TypeError):
         x * "a"
 

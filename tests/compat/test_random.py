@@ -113,3 +113,15 @@ def test_a_refused_draw_leaves_the_stream_where_it_was(device, native, draw, err
     with pytest.raises(error):
         draw(rng)
     assert rng.random(3).tolist() == untouched.random(3).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("native", [False, True])
+def test_a_narrow_uniform_draw_stays_under_its_bound(dtype, native):
+    rng, older = xp.random.default_rng(0, "torch", native), xp.random.RandomState(0, "torch")
+    step, n = xp.finfo(dtype).eps / 2, 30_000
+    with xp.using_dtype(dtype):
+        for x in (rng.random(n), rng.uniform(size=n), older.rand(n), older.uniform(size=n)):
+            assert float(x.max()) == 1 - step
+        assert float(rng.uniform(-2, -1, n).max()) == -1 - 2 * step
+        assert rng.uniform(3, 3, 2).tolist() == [3, 3]

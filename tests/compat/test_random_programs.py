@@ -15,6 +15,7 @@ DTYPES = ("bool", "uint8", "int8", "int16", "float32")  # whose promotions every
 VIEWS = (
     *("A[KEY]", "A[KEY]", "A[KEY]", "A.mT", "m.moveaxis(A, 0, -1)", "m.flip(A, axis=-1)"),
     *("m.reshape(A, (-1,))", "m.reshape(A, (2, -1))", "m.expand_dims(A, axis=0)", "list(A)[-1]"),
+    "A[m.sum(A > 99)]",
 )
 RESULTS = (
     *("A + B", "A.mT - B", "m.maximum(A, 2)", "m.where(A > 1, B, A)", "m.max(A)", "m.min(A[None], axis=0)"),
@@ -45,13 +46,13 @@ def draw(rng, names):
     return family, text, first
 
 
-def program(seed, loses_reversed):
+def program(seed):
     """Return the first arrays, statements that NumPy accepts, and all its arrays at the end."""
     rng = random.Random(seed)
     starts = {
         f"x{i}": (np.arange(16).reshape(4, 4) % (3 + i)).astype(rng.choice(DTYPES[1:])) for i in range(2)
     }
-    lines, names, reversed_ones = [], list(starts), set()
+    lines, names = [], list(starts)
 
     def run(lines):
         scope = {"m": np, "np": np, "dense": dense} | {name: x.copy() for name, x in starts.items()}
@@ -75,16 +76,8 @@ def program(seed, loses_reversed):
         if "astype" in text and scope[first].dtype.kind == "f":
             continue
         lines.append(line)
-        if family is WRITES:  # which a reversed slice need not see
-            names = [one for one in names if one not in reversed_ones]
-        else:
+        if family is not WRITES:
             names.append(name)
-            if (
-                loses_reversed
-                and family is VIEWS
-                and (first in reversed_ones or "::-1" in text or "flip" in text)
-            ):
-                reversed_ones.add(name)
     scope = run(lines)
     return starts, lines, {name: scope[name] for name in names}
 
@@ -96,7 +89,7 @@ def dense(x):
 
 def check(seeds, device):
     for seed in seeds:
-        starts, lines, expected = program(seed, xp.get_device(device).backend == "torch")
+        starts, lines, expected = program(seed)
         scope = {name: xp.asarray(x, device=device, copy=True) for name, x in starts.items()}
         scope |= {"m": xp, "np": np, "dense": dense}
         try:
@@ -121,14 +114,14 @@ def test_random_programs_without_float64(spec):
 
 def test_random_programs_under_jit(device, small_blocks):
     for seed in few(device, range(300, 400), 1):
-        starts, lines, expected = program(seed, device.backend == "torch")
+        starts, lines, expected = program(seed)
 
         def plain(x0, x1, lines=lines, names=tuple(expected)):
             scope = {"m": xp, "np": INDICES, "dense": dense, "x0": x0, "x1": x1}
             exec("\n".join(lines), scope)
             return [scope[name] for name in names]
 
-        jitted = xp.jit(plain, strict=not any(re.search(r"> [01]\]", line) for line in lines))
+        jitted = xp.jit(plain, strict=not any(re.search(r"> [01]\]|> 99", line) for line in lines))
         for turn in range(3):
             found = []
             for function in (plain, jitted):

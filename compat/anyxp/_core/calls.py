@@ -6,11 +6,15 @@ number of operands, which does its own wrapping. None knows of any primitive or 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from numbers import Number
 from typing import Any
 
+from .._rules import dtypes as dt
 from .._rules.declaring import Kernel
-from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
+from .._rules.primitives import Primitives
+from .._rules.unsupported import unsupported
+from .array import SCALAR, Array, ArrayLike, is_scalar, lifted, new, wrap
 from .context import plain_homes
 from .elementwise import plan_elementwise
 from .operands import as_array, is_operand, unpacked
@@ -71,6 +75,10 @@ def binary(
             a, b = (x1, lifted(x2, x1._ctx)) if x1._ctx.below is x2._ctx else (lifted(x1, x2._ctx), x2)
             return call(b, a) if reflected else call(a, b)
         if is_operator and not (is_operand(x1) and is_operand(x2)):
+            if primitive is Primitives.equal or primitive is Primitives.not_equal:
+                return _compared_with_object(x1, x2, primitive is Primitives.equal)  # type: ignore[no-any-return]
+            return NotImplemented  # type: ignore[no-any-return]
+        if is_operator and primitive is Primitives.multiply and (_repeats(x1, x2) or _repeats(x2, x1)):
             return NotImplemented  # type: ignore[no-any-return]
         return _general(primitive, planner, (x1, x2), False)
 
@@ -119,6 +127,29 @@ def binary(
 
     call: Callable[..., Array] = function
     return call
+
+
+def _compared_with_object(x: Array, other: object, is_equal: bool) -> Any:
+    """Compare with what is no operand. Python would go by identity, and give one bool for all elements."""
+    answer = getattr(type(other), "__eq__" if is_equal else "__ne__")(other, x)
+    if answer is not NotImplemented:
+        return answer
+    has_values = isinstance(other, (Number, Sequence)) or hasattr(other, "__array__")
+    if has_values and not isinstance(other, (str, bytes)):
+        raise unsupported(
+            f"cannot compare an array with a {type(other).__name__}. Convert it with float or xp.asarray."
+        )
+    if not x._native.ndim:
+        return NotImplemented
+    ctx = x._ctx
+    filled = ctx.ops.zeros_like if is_equal else ctx.ops.ones_like
+    return wrap(filled(x._native, dtype=ctx.natives[dt.bool]), ctx)
+
+
+def _repeats(count: Any, items: Any) -> bool:
+    """Return whether `count * items` is Python's own repetition, as it is for one of NumPy's integers."""
+    is_count = type(count) is Array and isinstance(items, (list, tuple)) and is_scalar(count)
+    return is_count and count.dtype.kind in "iu"
 
 
 def ternary(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -50,7 +51,7 @@ class _Entered:
 
 
 class Following:
-    """Stands for the values that a view has whenever it is used, in a context that has no views."""
+    """Stands for the values that a view has whenever it is used, where the library could only hold a copy."""
 
     def current(self) -> Handle:
         """Return those values."""
@@ -62,6 +63,19 @@ def current(x: Any) -> Any:
     if type(x) is list or type(x) is tuple:
         return type(x)([part.current() if isinstance(part, Following) else part for part in x])
     return x.current() if isinstance(x, Following) else x
+
+
+def _reading_afresh(kernel: Kernel) -> Kernel:
+    def call(*args: Any, **options: Any) -> Any:
+        if not options:
+            return kernel(*map(current, args))
+        return kernel(*map(current, args), **{name: current(value) for name, value in options.items()})
+
+    return call
+
+
+class _Lease:
+    """As long as one is alive, the kernels of its context look for a `Following` among their arguments."""
 
 
 class Context:
@@ -79,9 +93,14 @@ class Context:
         self.keeps_results = device is not NUMPY_CPU and not backend.is_lazy
         """Whether `anyxp.numpy` hands on a result with an axis as it is, in a proxy."""
         self.has_views = below is None and backend.has_views
+        self.has_strides = backend.has_views
+        """Whether its arrays lie in memory in some order, which they also do under an overlay."""
         self.copies_reversed = not (self.has_views and backend.has_negative_strides)
         self.is_heard, self.turns = False, 0
-        """Whether its kernels look for a `Listener`, and how often that has changed."""
+        """Whether its kernels look for a `Listener`, and how often they have been swapped."""
+        self.follows = not self.has_views
+        """Whether its kernels take a `Following`. With views of its own, only while one may exist."""
+        self._lease: Callable[[], _Lease | None] = lambda: None
         self.ties_views, self.may_tie_views = not self.has_views, self.copies_reversed
         """Whether every view must be looked at for a tie, and whether some must."""
         self.ignores_read_only = not (self.has_views and backend.has_read_only_arrays)
@@ -105,26 +124,64 @@ class Context:
 
         self._plans: Plans = {}
         self._set_plans(self._plans)
-        self.ops = self._entered_primitives()
-        """Every primitive, through the entrance, raising NumPy's exception types."""
-        self._spare: tuple[Primitives, Plans] | None = None
+        ops = self._entered_primitives(self.entered)
+        self._set_ops(ops)
+        self._kernels = {(False, self.follows): (ops, self._plans)}
+        """The primitives and the plans, by `is_heard` and `follows`."""
 
-    def _entered_primitives(self) -> Primitives:
+    def _entered_primitives(self, entered: Callable[[Primitive, Kernel], Kernel]) -> Primitives:
         ops, translates = _Entered(), _translates(self._backend)
         for name, row in PRIMITIVES.items():
-            kernel = self.entered(row, getattr(self._backend, name))
+            kernel = entered(row, getattr(self._backend, name))
             setattr(ops, name, _translating(kernel, self, row) if row.computes and translates else kernel)
         return cast(Primitives, ops)
 
     def set_heard(self, is_heard: bool) -> None:
         """Swap all kernels for ones that look for a listener, or back. So plain code pays nothing for it."""
+        self._swap(is_heard, self.follows)
+
+    def _swap(self, is_heard: bool, follows: bool) -> None:
         self.turns += 1
-        self.is_heard = is_heard
-        ops, plans = self._spare or (self._entered_primitives(), {})
-        self._spare, self.ops, self._plans = (self.ops, self._plans), ops, plans
-        self._set_plans(plans)
+        self.is_heard, self.follows = is_heard, follows
+        if (is_heard, follows) not in self._kernels:
+            self._kernels[is_heard, follows] = self._entered_primitives(self.entered), {}
+        ops, self._plans = self._kernels[is_heard, follows]
+        self._set_ops(ops)
+        self._set_plans(self._plans)
         self.ties_views, self.may_tie_views = is_heard or not self.has_views, is_heard or self.copies_reversed
         self.turns += 1
+
+    def _box_afresh(self, x: Any) -> Handle:
+        return x.current() if isinstance(x, Following) else self._backend.box(x)
+
+    def lease(self) -> object:
+        """Have the kernels take a `Following` for as long as the result lives. Other code pays nothing."""
+        if is_tracing():  # the view may leave the compiled code, which cannot hand out a lease
+            _lease_for_good(self.device.name)
+            return None
+        return self.take_lease()
+
+    def take_lease(self) -> object:
+        """Like `lease`, outside compiled code."""
+        with _hearing:
+            if (lease := self._lease()) is None:
+                self._lease = weakref.ref(lease := _Lease())
+            if not self.follows:
+                self._swap(self.is_heard, True)
+        return lease
+
+    def _while_leased(self, kernel: Kernel) -> Kernel:
+        afresh = _reading_afresh(kernel)
+
+        def call(*args: Any, **options: Any) -> Any:
+            if self._lease() is not None:
+                return afresh(*args, **options)
+            with _hearing:  # here and not in a finalizer, which could run in the middle of a swap
+                if self.follows and self._lease() is None:
+                    self._swap(self.is_heard, False)
+            return afresh(*args, **options) if self.follows else kernel(*args, **options)
+
+        return call
 
     def recorder(self) -> Listener | None:
         """Return what is recording this thread's operations to replay them, if anything is."""
@@ -133,9 +190,16 @@ class Context:
 
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
         self.natives, self.defaults = natives, Defaults.among(natives)
+        self.by_name = {dtype.name: native for dtype, native in natives.items()}
+        """`natives` for the hot paths, because hashing a dtype is a Python call."""
 
     def _set_plans(self, plans: Plans) -> None:
         self.plans = plans
+
+    def _set_ops(self, ops: Primitives) -> None:
+        self.ops = ops
+        """Every primitive, through the entrance, raising NumPy's exception types."""
+        self.box = self._box_afresh if self.follows and self.has_views else self._backend.box
 
     def enter(self, primitive: Primitive, kernel: Kernel) -> Kernel:
         """Return the function by which this context runs a backend's kernel.
@@ -163,11 +227,9 @@ class Context:
     def entered(self, primitive: Primitive, kernel: Kernel) -> Kernel:
         """Return a kernel behind the entrance, for the arrays of this context and their views."""
         kernel = self.enter(primitive, kernel)
-        if self.has_views:
-            return kernel
-        return lambda *args, **options: kernel(
-            *map(current, args), **{name: current(value) for name, value in options.items()}
-        )
+        if not self.has_views or is_tracing():
+            return _reading_afresh(kernel)
+        return self._while_leased(kernel) if self.follows else kernel
 
     def on(self, device: Device) -> Context:
         """Return the context that takes this one's arrays when they move to another device."""
@@ -240,7 +302,7 @@ class Context:
         """Return the library's own dtype, or raise if this device lacks it."""
         dtype = spec if type(spec) is DType else self.dtype_of(spec)
         try:
-            return self.natives[dtype]
+            return self.by_name[dtype.name]
         except KeyError:
             raise unsupported(self.lacks(dtype)) from None
 
@@ -252,7 +314,8 @@ class Context:
         """Return the library's own dtype for a `dtype=` argument, where None means the policy."""
         if spec is None:
             spec = self.defaults.floating()
-        return self.natives[spec] if type(spec) is DType and spec in self.natives else self.native_dtype(spec)
+        native = self.by_name.get(spec.name) if type(spec) is DType else None
+        return self.native_dtype(spec) if native is None else native
 
     def cast(self, x: Handle, dtype: DType) -> Handle:
         """Return an array in this dtype: itself if it is already."""
@@ -274,9 +337,24 @@ class Context:
 
 
 def _hiding_plans(is_compiling: Callable[[], bool]) -> type[Context]:
-    """For a library whose compiler reads Python. If that saw the plans, each new one would restart it."""
+    """For a library whose compiler reads Python. Each new plan or lease that it saw would restart it."""
 
     class Compiled(Context):
+        def __init__(self, device: Device) -> None:
+            self._traced_ops: dict[bool, Primitives] = {}
+            super().__init__(device)
+
+        def _set_ops(self, ops: Primitives) -> None:
+            self._ops, self.box = ops, self._box_afresh
+            if self.is_heard not in self._traced_ops:
+                self._traced_ops[self.is_heard] = self._entered_primitives(
+                    lambda row, kernel: _reading_afresh(self.enter(row, kernel))
+                )
+
+        @property
+        def ops(self) -> Primitives:  # type: ignore[override]
+            return self._traced_ops[self.is_heard] if is_compiling() else self._ops
+
         def _set_plans(self, plans: Plans) -> None:
             pass
 
@@ -291,7 +369,7 @@ class _VaryingContext(Context):
     """For a library whose dtypes depend on a setting, which may change at any time and per thread."""
 
     def _set_dtypes(self, natives: dict[DType, Any]) -> None:
-        pass
+        self._by_name: dict[int, dict[str, Any]] = {}
 
     def _set_plans(self, plans: Plans) -> None:
         pass
@@ -303,6 +381,13 @@ class _VaryingContext(Context):
     @property
     def natives(self) -> dict[DType, Any]:  # type: ignore[override]
         return self._backend.dtypes(self.device)
+
+    @property
+    def by_name(self) -> dict[str, Any]:  # type: ignore[override]
+        natives = self.natives
+        if len(natives) not in self._by_name:
+            self._by_name[len(natives)] = {dtype.name: native for dtype, native in natives.items()}
+        return self._by_name[len(natives)]
 
     @property
     def defaults(self) -> Defaults:  # type: ignore[override]
@@ -422,6 +507,14 @@ def _admit(name: str) -> None:
             if listeners:
                 ctx.set_heard(True)
     notify_watchers()
+
+
+_endless_leases: dict[str, object] = {}
+
+
+@untraced
+def _lease_for_good(name: str) -> None:
+    _endless_leases[name] = _built.get(name).take_lease()
 
 
 def is_numpy_alone() -> bool:

@@ -77,7 +77,9 @@ def plan_comparing(
     `plan_in` gives the plan for some operands in a dtype.
     """
     arrays, widest = [kind for kind in kinds if type(kind) is DType], defaults.widest
-    work = promoted(kinds, defaults.under(None))[0]  # only the result's dtype depends on the policy
+    # An integer scalar compares by its value. Only the result's dtype depends on the policy.
+    by_value = [int if arrays and kind in dt.NUMPY_INTEGERS else kind for kind in kinds]
+    work = promoted(by_value, defaults.under(None))[0]
     if work.kind in "fc" and all(dtype.kind in "biu" for dtype in arrays):
         return plan_in(kinds, widest if work.kind == "f" else complex_of(widest))
     plan, side = plan_in(kinds, work), int(type(kinds[0]) is DType)
@@ -110,7 +112,10 @@ def plan_where(ctx: Context, defaults: Defaults, _: Any, condition: Kind, *kinds
 
 
 def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kind) -> Kernel:
-    """Plan `clip`. The result keeps the array's dtype, unless a bound is of a higher kind."""
+    """Plan `clip`. The result keeps the array's dtype, unless a bound is of a higher kind.
+
+    One of NumPy's integer scalars widens it, as it does in NumPy.
+    """
     given = [kind for kind in bounds if kind is not NoneType]
     work, result = promoted([own, *given], defaults)
     takes_numbers = ctx.clips_by_any_scalar or (work.kind in "ifc" and work not in dt.HALVES)
@@ -121,11 +126,27 @@ def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kin
             steps.append(None)
             continue
         step = scalar_step(kind, work) if as_numbers else array_step(ctx, kind, work)
-        is_integer = own in dt.RANGE and SCALAR_TYPES.get(kind) is int
+        is_integer = own in dt.RANGE and kind is int
         steps.append(_unless_beyond(step, dt.RANGE[own][side], side) if is_integer else step)
     same_kind = result.kind == own.kind or (result in dt.RANGE and own in dt.RANGE)
+    if own in dt.RANGE and any(kind in dt.NUMPY_INTEGERS for kind in given):
+        same_kind = False
     plan = joined(ctx.kernel(Primitives.clip), cast_step(ctx, own, work), *steps)
+    if same_kind and own in dt.RANGE and work is not own and ctx.checks_values:
+        plan = _within_range(ctx, plan, own)
     return finished(ctx, plan, work, own if same_kind else result)
+
+
+def _within_range(ctx: Context, plan: Kernel, dtype: DType) -> Kernel:
+    """A bound of a wider dtype can push the result beyond the array's, where the cast would wrap it."""
+    problem = f"clip() gives a value that {dtype} cannot hold. Cast the array to a wider dtype first."
+
+    def checking(*operands: Any) -> Any:
+        wide = ctx.box(plan(*operands))
+        holds = ctx.ops.equal(ctx.ops.cast(ctx.cast(wide, dtype), wide.dtype), wide)
+        return ctx.ops.checked(wide, ctx.box(holds), OverflowError, problem)
+
+    return checking
 
 
 def _unless_beyond(step: Any, limit: int, is_upper: int) -> Step:

@@ -16,13 +16,14 @@ from .._rules.promotion import Defaults
 from .adoption import adopt
 from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
 from .context import Context, common_context, context_of
+from .mirrors import forward_key
 from .moves import convert
 from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
 from .value_checks import must_wait, within_bounds
 from .view_steps import Part
-from .views import must_tie, tied
+from .views import Mirror, can_mirror, mirror, must_tie, tied
 
 BASIC = frozenset((int, slice, type(None)))
 """The parts of a key that go to a backend as they are."""
@@ -43,8 +44,13 @@ def getitem(x: Array, key: Any, /) -> Array:
         if type(key) not in _INTEGERS:
             return _indexed(x, key)
         key = index(key)
-    if x._link or (ctx.may_tie_views and (_copies(ctx, key) or (ctx.ties_views and must_tie(x)))):
-        return _indexed(x, key)
+    if x._link or (
+        ctx.may_tie_views
+        and ((type(key) is not int and _copies(ctx, key)) or (ctx.ties_views and must_tie(x)))
+    ):
+        return (
+            _mirrored(x, key if type(key) is tuple else (key,), False) if can_mirror(x) else _indexed(x, key)
+        )
     read = ctx.ops.getitem
     result = read(native, key)
     out = new(Array)
@@ -68,6 +74,8 @@ def _copies(ctx: Context, key: Any) -> bool:
 
 def _indexed(x: Array, key: Any) -> Array:
     ctx, parts, gives, has_ellipsis = parsed(x, x._ctx, key)
+    if gives == _VIEW and ctx is x._ctx and (x._link or _copies(ctx, parts)) and can_mirror(x):
+        return _mirrored(x, parts, has_ellipsis)
     source = x._native if ctx is x._ctx else lifted(x, ctx)._native
     out = wrap(ctx.ops.getitem(source, parts), ctx, PLAIN if has_ellipsis else SCALAR)
     if gives == _COPY or not (has_ellipsis or out._native.ndim):
@@ -75,14 +83,31 @@ def _indexed(x: Array, key: Any) -> Array:
     if is_scalar(x):  # no write may reach a scalar
         return wrap(ctx.ops.copy(out._native), ctx)
     if x._link or gives == _LOOSE or _copies(ctx, parts) or (ctx.ties_views and must_tie(x)):
-        return tied(x, ctx, out._native, Part(tuple([_fixed(part) for part in parts])))
+        return tied(x, ctx, out._native, Part(tuple([_fixed(ctx, part) for part in parts])))
     return out
 
 
-def _fixed(part: Any) -> Any:
+def _mirrored(x: Array, parts: tuple[Any, ...], has_ellipsis: bool) -> Array:
+    ctx, link = x._ctx, x._link
+    source, axes = (link.base._native, link.axes) if type(link) is Mirror else (x._native, ())
+    key, axes = forward_key(parts, source.shape, axes)
+    forward = ctx.ops.getitem(source, key)
+    return mirror(forward, ctx, axes) if axes else wrap(forward, ctx, PLAIN if has_ellipsis else SCALAR)
+
+
+def _fixed(ctx: Context, part: Any) -> Any:
+    """Return a part of a key as it is now, whatever is later written to the arrays in it."""
     if type(part) is not slice:
-        return part
+        return ctx.ops.copy(part) if ctx.has_views and hasattr(part, "dtype") else part
     return slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])
+
+
+def narrowed(x: Array, key: Any) -> Array | None:
+    """Return the view of a reversed view that a basic key picks, so that a write copies no more than that."""
+    parts = key if type(key) is tuple else (key,)
+    if not (all(type(part) in BASIC or type(part) in _INTEGERS for part in parts) and can_mirror(x)):
+        return None
+    return getitem(x, (*parts, ...))
 
 
 def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], int, bool]:
@@ -139,7 +164,9 @@ def _as_index(part: Any, ctx: Context) -> int | Array | np.ndarray[Any, Any]:
                 f"{part!r} is not an index. Use integers, slices, ..., None, or integer or bool arrays."
             )
         is_checked = (ctx.on_host and not ctx.is_lazy) or is_tracing()
-        array = from_data(part, None, None, near=ctx if is_checked else context_of(NUMPY_CPU))
+        array = from_data(
+            part, None, None, near=ctx if is_checked else context_of(NUMPY_CPU), drops_labels=True
+        )
         if array.size == 0:
             array = convert(array, array._ctx.defaults.integer, array._ctx, None)
     if array._ctx.device is ctx.device or array._ctx.plain_type is not np.ndarray:

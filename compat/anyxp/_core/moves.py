@@ -13,7 +13,7 @@ from .._rules.declaring import Handle, Primitive, row_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
 from .._rules.unsupported import unsupported
-from .array import Array, lifted, same_kind, settled, wrap
+from .array import Array, is_read_by_copy, lifted, same_kind, settled, wrap
 from .context import Context, common_context, context_of
 from .transfer_counts import record
 
@@ -31,7 +31,7 @@ def upload(host: np.ndarray[Any, Any], ctx: Context) -> Array:
 def download(x: Array) -> np.ndarray[Any, Any]:
     """Return the values on the host, outside any autograd graph."""
     ctx = x._ctx
-    if x.dtype not in dt.NUMPY:
+    if x.dtype is dt.bfloat16:
         raise TypeError(f"NumPy has no {x.dtype}. Cast first, with xp.astype(x, xp.float32).")
     host: np.ndarray[Any, Any] = ctx.ops.to_numpy(settled(x))
     record(ctx, "to_host", host.nbytes)
@@ -72,6 +72,8 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         return wrap(source.ops.copy(x._native), source, same_kind(x)) if copy else x
     if own not in target.natives:
         raise unsupported(f"{target.lacks(own)} To cast as you move: xp.asarray(x, dtype=..., device=...).")
+    if is_read_by_copy(x):
+        _check_copy_allowed(copy, source, target)
 
     def transfer(native: Handle, there: Device, copy: bool | None, here: Device) -> Handle:
         return _cross(wrap(native, context_of(here)), context_of(there), copy)
@@ -103,7 +105,7 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Handle:
         )
         return convert(wrap(shared, neighbour), None, target, copy)._native
 
-    if x.dtype not in dt.NUMPY:
+    if x.dtype is dt.bfloat16:
         _check_copy_allowed(copy, source, target)
         return target.cast(_cross(convert(x, dt.float32, source, None), target, None), x.dtype)
     shares = source.on_host and target.on_host and source.ops.can_share_with_numpy(native)

@@ -10,13 +10,13 @@ from anyxp_devices import backend_of_type
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Kernel
 from .._rules.dtypes import SCALAR_TYPES, DType
-from .._rules.promotion import Defaults, floating_dtypes
+from .._rules.promotion import Defaults, can_hold, floating_dtypes, scalar_dtype
 from .adoption import adopt
 from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
 from .context import Context, common_context, context_for, current
 from .elementwise import plan_comparing
 from .plans import Kind, array_step, cast_step, joined, plan_for, promoted, run
-from .python_data import NUMBER_CLASSES, from_data, python_scalar
+from .python_data import NUMBER_CLASSES, as_native, from_data, python_scalar
 
 SCALARS = (float, int, bool, complex)
 MOST_PLANNED = 4  # operands; the kinds of longer lists have too many combinations to keep
@@ -45,13 +45,15 @@ def gather(
     """
     ctx = home
     found = list(operands)
-    data = []
+    data, integers = [], []
     for i, x in enumerate(found):
         if type(x) is not Array:
             if type(x) in SCALARS or (optional and x is None):
                 continue
             if isinstance(x, NUMBER_CLASSES):
                 found[i] = python_scalar(x)
+                if type(x) in dt.NUMPY_INTEGERS:
+                    integers.append(i)
                 continue
             x = adopt(x)
             if x is None:
@@ -66,7 +68,20 @@ def gather(
             ctx = x._ctx if ctx is None else common_context(name, ctx, x._ctx)
     if ctx is None:
         return found, context_for(None)
+    for i in integers:
+        found[i] = _integer_operand(operands[i], found, ctx)
     return found if ctx.below is None else [lifted(x, ctx) if type(x) is Array else x for x in found], ctx
+
+
+def _integer_operand(scalar: Any, beside: list[Any], ctx: Context) -> Any:
+    """Return one of NumPy's integer scalars as a 0-d array if it widens an array, and else as an int."""
+    own, value = scalar_dtype(type(scalar), ctx.defaults), int(scalar)
+    for x in beside:
+        if type(x) is Array and x.dtype.kind in "iu" and not can_hold(own, x.dtype):
+            if dt.uint64 in (own, x.dtype) and own.kind != x.dtype.kind:
+                continue  # no dtype holds both, but the scalar may be no operand of arithmetic
+            return wrap(as_native(value, own, ctx), ctx, SCALAR)
+    return value
 
 
 def on_one_device(name: str, operands: Sequence[Any]) -> tuple[list[Array], Context]:

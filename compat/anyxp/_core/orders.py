@@ -62,12 +62,12 @@ def inverse(axes: Sequence[int]) -> tuple[int, ...]:
 def copied_in(x: Array, letter: str) -> Array:
     """Return a copy in an order."""
     ctx = x._ctx
-    if x.ndim < 2 or (letter == "K" and ctx.has_views and not x._link):
+    if x.ndim < 2 or (letter == "K" and ctx.has_strides and not x._link):
         return wrap(ctx.ops.copy(x._native), ctx, same_kind(x))
     axes = axes_in_memory(x, letter)
     is_c = axes == tuple(range(x.ndim))
     rows = x._native if is_c else ctx.ops.permute_dims(x._native, axes)
-    fresh = ctx.ops.reshape(rows, tuple(rows.shape), copy=True) if ctx.has_views else ctx.ops.copy(rows)
+    fresh = ctx.ops.reshape(rows, tuple(rows.shape), copy=True) if ctx.has_strides else ctx.ops.copy(rows)
     return wrap(fresh, ctx) if is_c else permuted(wrap(fresh, ctx), inverse(axes))
 
 

@@ -17,7 +17,7 @@ from .._rules.declaring import Kernel, row_of
 from .._rules.dtypes import SCALAR_TYPES, DType, cast_scalar, check_range
 from .._rules.policy import POLICY
 from .._rules.primitives import Primitives
-from .._rules.promotion import Defaults, promote
+from .._rules.promotion import Defaults, promote, scalar_dtype
 from .context import Context
 
 Key: TypeAlias = tuple[Any, ...]
@@ -44,7 +44,6 @@ class _WatchedDefaults(Defaults):
 
 def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Kernel:
     """Return the plan for a key, and make it if it is new. No two planners may share a key's function."""
-    turns = ctx.turns
     node: Any = ctx.plans
     for item in key:
         node = node.get(item)
@@ -57,7 +56,7 @@ def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Ker
     items = (function, *[kind if _is_own(kind) else ctx.dtypes[kind] for kind in kinds])
     if not keep or is_tracing():
         return planner(ctx, ctx.defaults, *items)
-    defaults = _WatchedDefaults(ctx.defaults.widest, ctx.defaults.integer)
+    turns, defaults = ctx.turns, _WatchedDefaults(ctx.defaults.widest, ctx.defaults.integer)
     plan = planner(ctx, defaults, *items)
     if defaults.was_asked:
         plan = _by_policy(ctx, planner, items)
@@ -82,14 +81,14 @@ def _is_own(kind: Any) -> bool:
 def _by_policy(ctx: Context, planner: Planner, items: Key) -> Kernel:
     """Return a plan that holds one for each policy."""
     plans: dict[DType | None, Kernel] = {}
-    defaults, is_heard = ctx.defaults, ctx.is_heard
+    defaults, kernels = ctx.defaults, (ctx.is_heard, ctx.follows)
 
     def run(x1: Any, x2: Any = _ABSENT, /, *more: Any, **options: Any) -> Any:
         policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
         plan = plans.get(policy)
         if plan is None:  # fixed, because another thread may change the policy while this is planned
             turns, plan = ctx.turns, planner(ctx, defaults.under(policy), *items)
-            if ctx.is_heard is is_heard and ctx.turns == turns:
+            if (ctx.is_heard, ctx.follows) == kernels and ctx.turns == turns:
                 plans[policy] = plan
         if x2 is _ABSENT:  # calls without stars are the quickest
             return plan(x1, **options) if options else plan(x1)
@@ -109,7 +108,10 @@ def run(ctx: Context, plan: Kernel, *operands: Any) -> Any:
 def promoted(kinds: Sequence[Kind], defaults: Defaults) -> tuple[DType, DType]:
     """Return the dtype to compute in and that of the result."""
     dtypes = [kind for kind in kinds if type(kind) is DType]
-    return promote(dtypes, [SCALAR_TYPES[kind]() for kind in kinds if type(kind) is not DType], defaults)
+    classes = [kind for kind in kinds if type(kind) is not DType]
+    if dtypes and all(dtype.kind in "biu" for dtype in dtypes):
+        dtypes += [scalar_dtype(cls, defaults) for cls in classes if cls in dt.NUMPY_INTEGERS]
+    return promote(dtypes, [SCALAR_TYPES[cls]() for cls in classes], defaults)
 
 
 def cast_step(ctx: Context, source: DType, target: DType) -> Step:

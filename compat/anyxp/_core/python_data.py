@@ -30,6 +30,8 @@ NUMBER_CLASSES = (*_SCALARS, np.number, np.bool)
 _NUMBERS = frozenset(_SCALARS)
 _RAGGED = "the nested sequences have different lengths. Pad them to one shape, or convert each by itself."
 _MAX_DEPTH = 64
+_HOST_DTYPES = {dtype.name: dt.NUMPY.get(dtype, float) for dtype in dt.ALL}
+_LABELLED = ("pandas", "xarray")
 
 
 def python_scalar(value: Any) -> Any:
@@ -41,13 +43,20 @@ def python_scalar(value: Any) -> Any:
 
 
 def from_data(
-    obj: Any, dtype: DType | None, ctx: Context | None, copy: bool | None = None, near: Context | None = None
+    obj: Any,
+    dtype: DType | None,
+    ctx: Context | None,
+    copy: bool | None = None,
+    near: Context | None = None,
+    drops_labels: bool = False,
 ) -> Array:
     """Convert what is not an array of a backend.
 
     It goes to `ctx`, else to the device of the arrays inside it, else to `near`, else to the default.
     """
     if not isinstance(obj, _DATA) and not (dtype and isinstance(obj, str)):
+        if not drops_labels:
+            check_unlabelled(obj)
         return convert(_host_array(obj, copy), dtype, ctx or near or context_for(None), copy)
     if copy is False:
         raise ValueError(
@@ -84,6 +93,17 @@ def from_data(
     return _from_numbers(obj, dtype or promote(dtypes, scalars, ctx.defaults)[1], ctx)
 
 
+def check_unlabelled(obj: object) -> None:
+    """Refuse labelled data, whose own functions align by label and skip missing values."""
+    if type(obj) is Array or isinstance(obj, _DATA):
+        return
+    if any(cls.__module__.partition(".")[0] in _LABELLED for cls in type(obj).__mro__):
+        raise unsupported(
+            f"a {type(obj).__name__} has labels and rules for missing values, which an array lacks. "
+            "Use its own methods, or take its bare values with xp.asarray."
+        )
+
+
 def leaf_types(obj: Any) -> set[type]:
     """Return the types at the bottom of nested sequences, a whole level at a time."""
     if not isinstance(obj, _SEQUENCES):
@@ -105,12 +125,12 @@ def leaf_types(obj: Any) -> set[type]:
 
 
 def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
-    if dtype not in ctx.natives:
+    if dtype.name not in ctx.by_name:
         ctx.native_dtype(dtype)  # says so
     if not ctx.is_lazy and is_tracing():  # the compiler cannot follow NumPy's way
         return wrap(ctx.ops.asarray(obj, dtype=ctx.natives[dtype], device=ctx.place), ctx)
     try:
-        host = np.array(obj, dt.NUMPY.get(dtype, float))
+        host = np.array(obj, _HOST_DTYPES[dtype.name])
     except OverflowError as error:
         problem = f"a value does not fit {dtype} ({error}). Pass a dtype that holds it."
         raise unsupported(problem, OverflowError) from None
@@ -118,7 +138,7 @@ def _from_numbers(obj: Any, dtype: DType, ctx: Context) -> Array:
         if "inhomogeneous" not in str(error):
             raise
         raise ValueError(_RAGGED) from None
-    if dtype in dt.NUMPY:
+    if dtype is not dt.bfloat16:
         return upload(host, ctx)
     return wrap(ctx.cast(upload(host.astype(np.float32), ctx)._native, dtype), ctx)
 

@@ -34,6 +34,10 @@ class Step:
         """Return the view's strides, or None if NumPy would make a copy."""
         return before
 
+    def copies(self, ctx: Context) -> bool:
+        """Return whether a library that has views gives a copy for this step."""
+        return False
+
 
 class Part(Step):
     """Basic indexing, by a tuple."""
@@ -58,6 +62,15 @@ class Part(Step):
             else:
                 left.pop(0)
         return after + left
+
+    def copies(self, ctx: Context) -> bool:
+        for part in self.argument:
+            if type(part) is slice:
+                if ctx.copies_reversed and part.step is not None and part.step < 0:
+                    return True
+            elif hasattr(part, "dtype"):  # a scalar that stays on its device
+                return True
+        return False
 
 
 class Flipped(Part):

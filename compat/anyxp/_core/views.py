@@ -1,7 +1,7 @@
 """Views that the library does not provide: each keeps its base and the way from it.
 
-A write takes the way again, changes what it finds, and carries that back to the base. In a context without
-views of its own, a read takes the way again too if the base has changed. Any other context holds a copy.
+A write takes the way again, changes what it finds, and carries that back to the base. So does a read, unless
+the library gave a true view: each time if the base can change in place, and else when it has been replaced.
 """
 
 from __future__ import annotations
@@ -10,18 +10,24 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
+from anyxp_devices import is_tracing
+
 from .._rules.declaring import Handle
 from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, settled, store, wrap
 from .context import Context, Following, common_context
 from .listeners import LISTENER
-from .view_steps import Part, Reshaped, Step, Strides
+from .view_steps import Flipped, Part, Permuted, Reshaped, Step, Strides, Transposed
 
 Way: TypeAlias = "tuple[Way | None, Step]"
 """The way so far, and the last step. Views of views share its beginning, and hold no values on it."""
 
+_AXIS_CHANGES = (Permuted, Transposed)
+
 
 class View(Following):
     """The tie of a view to the nearest base that is not one."""
+
+    lease: object = None
 
     def __init__(self, base: Array, way: Way, strides: Strides, ctx: Context, values: Handle) -> None:
         self.base, self.way, self.strides, self.ctx = base, way, strides, ctx
@@ -60,6 +66,30 @@ class View(Following):
         return values
 
 
+class Mirror(View):
+    """Reads one of the library's own views backwards along some axes. See `mirrors.py`."""
+
+    known = None
+
+    def __init__(self, forward: Handle, ctx: Context, axes: tuple[int, ...]) -> None:
+        self.base, self.axes, self.ctx, self.lease = wrap(forward, ctx), axes, ctx, ctx.lease()
+        self.dtype, self.shape, self.ndim = forward.dtype, forward.shape, forward.ndim
+        self.base_shape = tuple(self.shape)
+
+    @property
+    def way(self) -> Way:  # type: ignore[override]
+        return None, Flipped((self.axes, self.ndim))
+
+    @property
+    def strides(self) -> Strides:  # type: ignore[override]
+        return [-stride if i in self.axes else stride for i, stride in enumerate(strides_of(self.base))]
+
+    def current(self) -> Handle:
+        if self.base._ctx is not self.ctx:
+            return super().current()
+        return self.ctx.ops.flip(self.base._native, axis=self.axes)
+
+
 def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: bool = False) -> Array:
     """Wrap what is a view of `x` in NumPy. With `is_copy`, it is none in the library, or is not read-only."""
     ctx = x._ctx
@@ -85,6 +115,9 @@ def must_tie(x: Array) -> bool:
 def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
     """Return the view of `x` that one step gave."""
     link, source = x._link, x._native
+    if type(step) in _AXIS_CHANGES and type(link) is Mirror and can_mirror(x):
+        forward = ctx.ops.permute_dims(link.base._native, step.argument)
+        return mirror(forward, ctx, tuple([step.argument.index(axis) for axis in link.axes]))
     if is_scalar(x):  # no write may reach a scalar
         if not step.read_only:
             return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
@@ -106,6 +139,23 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
     out = wrap(native, ctx, view)
     if not ctx.has_views:
         out._native = cast(Handle, view)
+    elif isinstance(source, View) or step.copies(ctx):
+        out._native, view.lease = cast(Handle, view), ctx.lease()
+    return out
+
+
+def can_mirror(x: Array) -> bool:
+    """Return whether the reversed views of `x` can be made by `mirror`."""
+    ctx, link = x._ctx, x._link
+    if not (ctx.has_views and ctx.copies_reversed) or is_tracing() or (ctx.ties_views and must_tie(x)):
+        return False
+    return not link or (type(link) is Mirror and link.base._ctx is ctx)
+
+
+def mirror(forward: Handle, ctx: Context, axes: tuple[int, ...]) -> Array:
+    """Return the view that reads one of the library's own backwards along some axes. Nothing is copied."""
+    out, view = new(Array), Mirror(forward, ctx, axes)
+    out._native, out._ctx, out._link = cast(Handle, view), ctx, view
     return out
 
 
@@ -113,7 +163,8 @@ def strides_of(x: Array) -> Strides:
     """Return the strides that NumPy would have for `x`, in elements."""
     if isinstance(x._link, View):
         return x._link.strides
-    found, shape = x._ctx.ops.layout(settled(x)) if x._ctx.has_views else None, x._native.shape
+    ctx, shape = x._ctx, x._native.shape
+    found = ctx.ops.layout(settled(x)) if ctx.has_views or (ctx.has_strides and len(shape) > 1) else None
     return [math.prod(shape[i + 1 :]) for i in range(len(shape))] if found is None else found[0]
 
 
@@ -134,13 +185,11 @@ def write_through(x: Array, write: Callable[[Array], object]) -> None:
     for step in steps[::-1]:
         outcome = ctx.box(step.put(ctx, lifted(sources.pop(), ctx)._native, outcome))
     store(base, outcome, ctx)
-    if ctx.has_views:  # the library's own views of the copy must see it too
-        ctx.ops.setitem(x._native, (...,), target._native)
-    else:
+    if not ctx.has_views:
         view.ctx, view.known = common_context("view", x._ctx, base._ctx), None
         if not view.ctx.has_views:
             x._native, x._ctx = cast(Handle, view), view.ctx
-        else:
+        elif view.lease is None:
             x._native = view.current()
 
 

@@ -15,7 +15,7 @@ from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, settled, store
 from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
-from .keys import BASIC, parsed
+from .keys import BASIC, narrowed, parsed
 from .operands import unpacked
 from .plans import Kind, Step, cast_step, joined, plan_for, plan_promoted, run, scalar_step
 from .python_data import from_data
@@ -74,9 +74,13 @@ def _was_assigned(x: Array, key: Any, value: ArrayLike) -> bool:
     """Make an assignment to a tied view. Return whether there is no more to do."""
     if is_part(value, x, key):
         return True
-    if x._link:
+    if not x._link:
+        return False
+    if (part := narrowed(x, key)) is None:
         write_through(x, lambda target: setitem(target, key, value))
-    return bool(x._link)
+    else:
+        setitem(part, ..., value)
+    return True
 
 
 def as_value(x: Array, value: ArrayLike) -> ArrayLike:

@@ -9,7 +9,7 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, DeviceSpec, get_device
 
 from .._core.adoption import adopt
-from .._core.array import Array, settled, wrap
+from .._core.array import Array, is_read_by_copy, settled, wrap
 from .._core.context import context_for, context_of
 from .._core.listeners import cannot_replay
 from .._core.moves import check_detached, convert, upload
@@ -23,7 +23,8 @@ def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: boo
     ctx, native = x._ctx, settled(x)
     check_detached(x, "another library", BufferError)
     here = ctx.ops.dlpack_device(native)
-    if not ctx.ops.can_export(native):  # Torch, for one, aborts the process on a negative stride
+    # Torch, for one, aborts the process on a negative stride.
+    if is_read_by_copy(x) or not ctx.ops.can_export(native):
         if copy is False:
             raise BufferError("a reversed, byte-swapped or conjugated view is exported as a copy. Allow one.")
         native, copy = ctx.ops.cast(native, ctx.natives[x.dtype]), None

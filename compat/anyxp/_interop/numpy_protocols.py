@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.array import Array, ArrayLike
+from anyxp_devices import NUMPY_CPU
+
+from .._core.array import Array, ArrayLike, is_read_by_copy
 from .._core.calls import binary
+from .._core.context import context_of
 from .._core.elementwise import plan_elementwise
 from .._core.moves import check_detached, download
 from .._core.operands import as_array, is_operand
+from .._core.overlap import within
 from .._core.plans import plan_promoted
+from .._core.views import View
 from .._rules.dtypes import SCALAR_TYPES
 from .._rules.primitives import COMPARISONS, Primitives
 from .._runtime.containers import map_leaves
@@ -33,7 +38,25 @@ _NEED_NO_VALUES = (np.shape, np.ndim, np.size)
 
 def to_numpy(x: ArrayLike, /) -> np.ndarray[Any, Any]:
     """Return the values as a NumPy array, from any device. On a CPU it shares the array's memory."""
-    return download(as_array(x))
+    return _on_the_host(as_array(x))
+
+
+def _on_the_host(x: Array) -> np.ndarray[Any, Any]:
+    """NumPy has the reversed views that a library lacks, so a write to the result is not lost in a copy."""
+    view = x._link
+    if not (isinstance(view, View) and x._ctx.on_host and is_read_by_copy(x)):
+        return download(x)
+    steps = view.steps()
+    if x._ctx.ops.can_share_with_numpy(view.base._native) and not any(
+        step.copies(context_of(NUMPY_CPU)) for step in steps
+    ):
+        values: np.ndarray[Any, Any] = within(x, download(view.base))[...]
+        is_writeable = not any(step.read_only for step in steps)
+    else:
+        values, is_writeable = download(x), False
+    if not is_writeable:
+        values.flags.writeable = False
+    return values
 
 
 def readable(x: Array, copy: bool | None = None) -> np.ndarray[Any, Any]:
@@ -43,7 +66,7 @@ def readable(x: Array, copy: bool | None = None) -> np.ndarray[Any, Any]:
     if copy is False and not x._ctx.ops.can_share_with_numpy(x._native):
         raise ValueError(f"NumPy cannot read this array on {x.device} without a copy. Leave out copy=False.")
     check_detached(x, "NumPy")
-    return download(x)
+    return _on_the_host(x)
 
 
 def _read_all(tree: Any) -> Any:

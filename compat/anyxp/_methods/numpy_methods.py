@@ -18,6 +18,7 @@ from .._core.array import PLAIN, Array, ArrayLike, is_scalar, settled
 from .._core.context import current
 from .._core.operands import as_result
 from .._core.orders import as_order, copied_in, in_order
+from .._core.python_data import check_unlabelled
 from .._core.substitutes import substituted
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.shapes import as_shape, one_axis
@@ -266,6 +267,7 @@ class NumpyMethods(Array):
 
 def as_scalar(dtype: Any, value: ArrayLike = 0, /) -> Array:
     """Convert to this dtype, as in `xp.float32(1.5)`. A number gives a 0-d array that acts as a scalar."""
+    check_unlabelled(value)
     x = xp.asarray(value, dtype)
     return x if x.ndim else as_result(x.copy() if x is value else x)
 

@@ -14,8 +14,17 @@ from .. import _numpy
 from .._core.array import Array, ArrayLike, is_scalar, settled
 from .._core.context import context_of
 from .._core.keys import getitem
-from .._core.moves import convert
-from .._core.reading import as_text, describe, formatted, read_item, read_scalar, read_truth, read_values
+from .._core.moves import convert, download
+from .._core.reading import (
+    as_text,
+    check_constant,
+    describe,
+    formatted,
+    read_item,
+    read_scalar,
+    read_truth,
+    read_values,
+)
 from .._core.writes import setitem
 from .._interop.dlpack import export
 from .._interop.namespace import bound_namespace
@@ -110,6 +119,7 @@ class Protocols(Array):
         """Return the hash of the value, where NumPy would have a scalar."""
         if not is_scalar(self):
             raise TypeError("unhashable type: 'Array'. Use x.item(), or a tuple of x.tolist().")
+        check_constant(self, "hash")  # a cache that is keyed by the value would hand back a constant
         return hash(read_item(self))
 
     def item(self, *place: Any) -> Any:
@@ -125,6 +135,7 @@ class Protocols(Array):
             raise ValueError(
                 f"item() needs an array of one element, not of shape {self.shape}. Use tolist()."
             )
+        check_constant(self, "item")
         return read_item(self)
 
     def tolist(self) -> Any:
@@ -141,8 +152,18 @@ class Protocols(Array):
         return formatted(self, spec)
 
     def __round__(self, ndigits: int | None = None, /) -> Any:
-        """Round the value of a 0-D array, as for a Python number."""
-        return round(read_scalar(self, "round", "biuf"), ndigits)
+        """Round the value of a 0-D array to a Python number, as NumPy rounds its scalars."""
+        value = read_scalar(self, "round", "biuf")
+        if ndigits is None or type(value) is not float or self.dtype.itemsize < 4:
+            return round(value, ndigits)
+        return float(str(round(self.dtype.dtype.type(value), ndigits)))  # with no digits but its dtype's
+
+    def __bytes__(self, /) -> bytes:
+        """Return the memory of the elements in the order of rows. An integer scalar is a count of zeros."""
+        if not self._native.ndim and self.dtype.kind in "iu":
+            return bytes(int(self))
+        check_constant(self, "bytes")
+        return download(self).tobytes()
 
     def __trunc__(self, /) -> int:
         """Return the value of a 0-D array, rounded toward zero."""

@@ -22,10 +22,14 @@ DTypeLike: TypeAlias = _LibrarysDType | str | type | None
 
 
 class DType:
-    """A data type, such as `xp.float32`. Dtypes compare and hash by identity."""
+    """A data type, such as `xp.float32`. It equals NumPy's spellings of it, and hashes as NumPy's dtype.
 
-    __slots__ = ("itemsize", "kind", "name")
+    There is one object for each, so `is` compares two of them, and tells one from the class `float`.
+    """
 
+    __slots__ = ("_hash", "itemsize", "kind", "name")
+
+    _hash: int
     name: str
     itemsize: int
     """The size of one element in bytes."""
@@ -33,8 +37,26 @@ class DType:
     """NumPy's letter: b (bool), i (signed), u (unsigned), f (real floating) or c (complex)."""
 
     def __init__(self, name: str, kind: str, itemsize: int) -> None:
-        for attribute, value in (("name", name), ("kind", kind), ("itemsize", itemsize)):
+        code = hash(name if name == "bfloat16" else np.dtype(name))
+        for attribute, value in (("name", name), ("kind", kind), ("itemsize", itemsize), ("_hash", code)):
             object.__setattr__(self, attribute, value)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if type(other) is DType:
+            return self is other
+        if not isinstance(other, (str, type, np.dtype)):
+            return NotImplemented
+        if self is bfloat16:
+            return isinstance(other, str) and other == self.name
+        if isinstance(other, type) and other in _PYTHON:  # without NumPy, so that it compiles
+            return _PYTHON[other] is self
+        try:
+            return NUMPY[self] == np.dtype(other)
+        except (TypeError, ValueError, SyntaxError):  # NumPy parses text with commas as Python
+            return False
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a dtype is immutable.")
@@ -151,6 +173,8 @@ SCALAR_TYPES: dict[type, type] = {
     **{np.dtype(code).type: type(np.dtype(code).type().item()) for code in "?bBhHiIlLqQefdFD"},
 }
 """Python's and NumPy's classes of scalar, each with the Python class that it counts as."""
+NUMPY_INTEGERS = {np.dtype(code).type: _CODES[code] for code in "bBhHiIlLqQ"}
+"""NumPy's classes of integer. Beside an integer array, such a scalar counts with its dtype."""
 PYTHON_TYPES: dict[str, type] = {"b": builtins.bool, "i": int, "u": int, "f": float, "c": complex}
 """The Python class for each kind of dtype."""
 
@@ -232,7 +256,7 @@ def cast_scalar(value: Any, dtype: DType) -> Any:
 
 def widened(dtype: DType) -> DType:
     """Return float32 for half precision, which libraries accumulate differently, and else the dtype."""
-    return float32 if dtype in HALVES else dtype
+    return float32 if dtype is float16 or dtype is bfloat16 else dtype
 
 
 def check_keeps_parts(source: DType, target: DType) -> None:

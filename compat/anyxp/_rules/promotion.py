@@ -12,12 +12,11 @@ from .unsupported import unsupported
 
 _SIGNED = {1: dt.int8, 2: dt.int16, 4: dt.int32, 8: dt.int64}
 _FLOAT = {2: dt.float16, 4: dt.float32, 8: dt.float64}
-_REAL = {dt.complex64: dt.float32, dt.complex128: dt.float64}
 
 
 def real_of(dtype: DType) -> DType:
     """Return the dtype of one component."""
-    return _REAL.get(dtype, dtype)
+    return _FLOAT[dtype.itemsize // 2] if dtype.kind == "c" else dtype
 
 
 def complex_of(dtype: DType) -> DType:
@@ -64,6 +63,14 @@ class _Fixed(Defaults):
 
     def floating(self) -> DType:
         return self._floating
+
+
+def scalar_dtype(cls: type, defaults: Defaults) -> DType:
+    """Return the dtype of one of NumPy's integer scalars, as far as the device has it."""
+    dtype = dt.NUMPY_INTEGERS[cls]
+    if dtype.itemsize <= defaults.integer.itemsize:
+        return dtype
+    return dt.int32 if dtype.kind == "i" else dt.uint32
 
 
 def _wider_integer(a: DType, b: DType) -> DType:

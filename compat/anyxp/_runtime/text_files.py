@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import codecs
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,13 +21,94 @@ from .._core.reading import read_values
 from .._rules import dtypes as dt
 from .._standard.creation import asarray, device_like
 
+_UTF8 = "utf-8-sig"  # which also reads text without a byte order mark
+_DELIMITERS = (",", ";", "\t", "|", None)
+_SAMPLED = 20  # lines
+
+
+def _noted(lines: Iterator[Any], encoding: str, head: list[str]) -> Iterator[Any]:
+    """Yield lines, and keep their text. A file that the caller opened may still hold its byte order mark."""
+    for line in lines:
+        if isinstance(line, str):
+            line = line.encode(errors="surrogatepass").decode(_UTF8, "surrogatepass") if not head else line
+            head.append(line)
+        elif isinstance(line, bytes):
+            head.append(line.decode(encoding, "replace"))
+        yield line
+
+
+def _fields(line: str, delimiter: str | None) -> tuple[int, int]:
+    """Return how many fields of a line are numbers, and how many are other text."""
+    fields = [field for field in line.split(delimiter) if field.strip()]
+    numbers = 0
+    for field in fields:
+        try:
+            complex(field)
+        except ValueError:
+            continue
+        numbers += 1
+    return numbers, len(fields) - numbers
+
+
+def _suits_better(line: str, other: str | None, given: str | None) -> bool:
+    (numbers, texts), (found, left) = _fields(line, other), _fields(line, given)
+    # A blank also parts the words of a label, so it must leave nothing but numbers.
+    return numbers > found and (not texts or (other is not None and found + left == 1))
+
+
+def _check_delimiter(name: str, head: list[str], options: dict[str, Any]) -> None:
+    """Refuse a table whose first rows of numbers are all parted by another delimiter than the given one."""
+    given, comments = options.get("delimiter"), options.get("comments", "#")
+    given = given.decode("latin1") if isinstance(given, bytes) else given
+    if options.get("converters") or not (given is None or (isinstance(given, str) and given)):
+        return
+    for mark in [comments] if isinstance(comments, (str, bytes)) else comments or ():
+        if mark:
+            head = [
+                line.partition(mark.decode("latin1") if isinstance(mark, bytes) else mark)[0] for line in head
+            ]
+    for other in _DELIMITERS:
+        rows = [line for line in head if _fields(line, other)[0] or _fields(line, given)[0]]
+        if rows and all(_suits_better(line, other, given) for line in rows):
+            found, wanted = ("blanks" if mark is None else repr(mark) for mark in (other, given))
+            raise ValueError(
+                f"{name}() was told that the delimiter is {wanted}, but the table's is {found}, "
+                f"as in {rows[0].strip()[:60]!r}. Pass delimiter={other!r}."
+            ) from None
+
+
+def _read(parser: Callable[..., Any], file: Any, options: dict[str, Any]) -> Any:
+    encoding = options.get("encoding")
+    if encoding is None or (encoding != "bytes" and codecs.lookup(encoding).name == "utf-8"):
+        encoding = options["encoding"] = _UTF8
+    encoding = "latin1" if encoding == "bytes" else encoding
+    is_path = isinstance(file, (str, os.PathLike))
+    source = np.lib.npyio.DataSource().open(os.fspath(file), "rt", encoding) if is_path else nullcontext(file)
+    skipped = options.get("skiprows") or options.get("skip_header") or 0
+    head: list[str] = []
+    with source as opened:
+        lines = iter(opened)
+        try:
+            values = parser(
+                chain(_noted(islice(lines, skipped + _SAMPLED), encoding, head), lines), **options
+            )
+        except ValueError:
+            _check_delimiter(parser.__name__, head[skipped:], options)
+            raise
+    # Only `genfromtxt` puts up with what it cannot read.
+    if parser is np.genfromtxt and (values.dtype.kind not in "SUTO" or options["dtype"] is None):
+        _check_delimiter(parser.__name__, head[skipped:], options)
+    return values
+
 
 def _parsed(
     parser: Callable[..., Any], file: Any, dtype: Any, device: DeviceSpec, args: Any, options: Any
 ) -> Any:
     ctx = context_for(device_like(device, options.pop("like", None)))
     dtype = ctx.defaults.floating() if dtype is ... else dtype
-    values = parser(file, dt.NUMPY.get(dtype, float) if type(dtype) is dt.DType else dtype, *args, **options)
+    parsed_as = dt.NUMPY.get(dtype, float) if type(dtype) is dt.DType else dtype
+    given = inspect.signature(parser).bind(file, parsed_as, *args, **options).arguments
+    values = _read(parser, given.pop("fname"), given)
     if type(values) is not np.ndarray or values.dtype.name not in dt.BY_NAME:
         return values
     return asarray(values, dtype if type(dtype) is dt.DType else None, device=ctx.device)

@@ -15,7 +15,7 @@ from .._core.context import Context, context_for
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, gather, on_one_device
 from .._core.orders import as_order, axes_in_memory, copied_in, in_order
-from .._core.python_data import from_data
+from .._core.python_data import check_unlabelled, from_data
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, DTypeLike, cast_scalar
 from .._rules.shapes import Shape, as_shape
@@ -57,7 +57,7 @@ def asarray(
     if dtype is not None and type(dtype) is not DType:
         wanted = (ctx or (context_for(None) if array is None else array._ctx)).dtype_of(dtype)
     if array is None:
-        return from_data(a, wanted, ctx, copy)
+        return from_data(a, wanted, ctx, copy, drops_labels=True)
     return convert(array, wanted, ctx or array._ctx, copy)
 
 
@@ -72,7 +72,7 @@ def _new(
 
 def _new_like(like: Callable[..., Handle], x: Array, dtype: DTypeLike) -> Array:
     native, ctx = x._native, x._ctx
-    if dtype is None and ctx.natives.get(ctx.dtypes[native.dtype]) is native.dtype:
+    if dtype is None and ctx.by_name.get(ctx.dtypes[native.dtype].name) is native.dtype:
         return wrap(like(native), ctx)
     return wrap(like(native, dtype=ctx.native_dtype(x.dtype if dtype is None else dtype)), ctx)
 
@@ -202,6 +202,7 @@ def full(
             full(shape, fill_value, dtype, device=device_like(device, like)), as_order(order, "CF")
         )
     if type(fill_value) not in SCALARS:
+        check_unlabelled(fill_value)
         value = asarray(fill_value, dtype=dtype, device=device)
         ctx = value._ctx
         return copied_in(wrap(ctx.ops.broadcast_to(value._native, as_shape(shape)), ctx), "C")

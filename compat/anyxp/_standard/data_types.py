@@ -13,8 +13,10 @@ from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
 from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array
+from .._core.plans import promoted
+from .._core.python_data import python_scalar
 from .._rules import dtypes as dt
-from .._rules.dtypes import DType, DTypeLike, as_dtype
+from .._rules.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype
 from .._rules.promotion import can_hold, complex_of, promote, real_of
 from .._rules.results import FloatInfo, IntegerInfo
 
@@ -51,10 +53,10 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
         device is None
         and copy
         and type(dtype) is DType
-        and dtype in ctx.natives
+        and (native := ctx.by_name.get(dtype.name)) is not None
         and ctx.dtypes[x._native.dtype].kind != "c"
     ):
-        return wrap(ctx.ops.cast(x._native, ctx.natives[dtype]), ctx, SCALAR if x._link is SCALAR else PLAIN)
+        return wrap(ctx.ops.cast(x._native, native), ctx, SCALAR if x._link is SCALAR else PLAIN)
     ctx = ctx if device is None else context_for(device)
     return convert(x, ctx.dtype_of(dtype), ctx, copy or None)
 
@@ -133,8 +135,10 @@ def _promoted_type(arrays_and_dtypes: tuple[Any, ...]) -> DType:
             dtypes.append(as_dtype(x) if array is None else array.dtype)
             if ctx is None and array is not None:
                 ctx = array._ctx
-    if dtypes:
-        scalars += [x.item() for x in numpy_scalars]
-    else:
-        dtypes = [as_dtype(x.dtype) for x in numpy_scalars]
-    return promote(dtypes, scalars, (ctx or context_for(None)).defaults)[1]
+    defaults = (ctx or context_for(None)).defaults
+    if not dtypes:
+        return promote([as_dtype(x.dtype) for x in numpy_scalars], scalars, defaults)[1]
+    if not numpy_scalars:
+        return promote(dtypes, scalars, defaults)[1]
+    classes = [type(x if type(x) in SCALAR_TYPES else python_scalar(x)) for x in (*scalars, *numpy_scalars)]
+    return promoted([*dtypes, *classes], defaults)[1]

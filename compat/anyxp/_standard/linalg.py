@@ -71,7 +71,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
         )
     if dtype is dt.bool:
         raise TypeError("cross() takes numbers, not bools. Cast with xp.astype.")
-    if dtype in dt.HALVES:
+    if dt.widened(dtype) is not dtype:
         a, b = ctx.cast(a, dt.float32), ctx.cast(b, dt.float32)
     return finish(ctx.ops.cross(a, b, axis=index(axis)), ctx, dtype)
 

@@ -16,7 +16,7 @@ from .._core.outputs import as_target, deliver
 from .._core.python_data import from_data
 from .._core.transfer_counts import record
 from .._core.view_steps import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
-from .._core.views import viewed
+from .._core.views import can_mirror, viewed
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.primitives import Primitives
 from .._rules.shapes import (
@@ -169,6 +169,8 @@ def flip(m: ArrayLike, axis: Axes = None) -> Array:
     axes = None if axis is None else many_axes(axis, ndim)
     if not ndim:
         return getitem(m, ())
+    if can_mirror(m):
+        return getitem(m, Flipped((axes, ndim)).argument)
     return viewed(m, ctx.ops.flip(m._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
 
 

@@ -11,7 +11,7 @@ from .._core.array import Array, ArrayLike, wrap
 from .._core.context import Context, context_for
 from .._core.moves import check_detached, convert
 from .._core.operands import SCALARS, as_result, finish, gather
-from .._core.python_data import NUMBER_CLASSES, as_native
+from .._core.python_data import NUMBER_CLASSES, as_native, check_unlabelled
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, check_range
 from .._rules.promotion import complex_of, promote
@@ -39,7 +39,7 @@ def _numbers(name: str, values: tuple[Any, ...], device: DeviceSpec) -> tuple[li
 
 
 def _counting(count: int, work: DType, ctx: Context) -> Array:
-    return wrap(ctx.ops.arange(0, count, 1, dtype=ctx.natives[work], device=ctx.place), ctx)
+    return wrap(ctx.ops.arange(0, count, 1, dtype=ctx.by_name[work.name], device=ctx.place), ctx)
 
 
 def arange(
@@ -118,6 +118,8 @@ def linspace(
     (count,) = as_shape(num)
     ends, ctx = (start, stop), context_for(device)
     if type(start) not in SCALARS or type(stop) not in SCALARS:
+        for end in ends:
+            check_unlabelled(end)
         moved = [
             x if device is None or isinstance(x, NUMBER_CLASSES) else asarray(x, device=device) for x in ends
         ]

@@ -143,11 +143,15 @@ def spread_of(
     if mean is None:
         mean = _mean(x, axis, True, mask)
     deviations = x - mean if mask is None else choose(mask, x - mean, 0)
-    squares = abs(deviations) if deviations.dtype.kind == "c" else deviations
+    if deviations.dtype.kind == "c":  # not by `abs`, which has no second derivative at 0
+        squares = deviations.real * deviations.real + deviations.imag * deviations.imag
+    else:
+        squares = deviations * deviations
     if mask is None and None not in x.shape:
         count: Any = reduced_size(x.shape, None if axis is None else many_axes(axis, x.ndim))
     else:
         count = reduce(Primitives.count_nonzero, (x == x) | True if mask is None else mask, axis, keepdims)
-    result = _over(_total(squares * squares, axis, keepdims), count - ddof)
-    result = sqrt(result) if name == "std" else result
+    result = _over(_total(squares, axis, keepdims), count - ddof)
+    if name == "std":  # the gradient for a constant is 0, as that of the plain `std` is
+        result = sqrt(result) if result._ctx.below is None else choose(result == 0, 0, sqrt(result))
     return deliver(name, finish(result._native, result._ctx, real_of(wanted)), out)

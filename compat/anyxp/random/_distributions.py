@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import math
 from operator import index
 from typing import Any
 
@@ -17,11 +18,15 @@ from .._core.listeners import cannot_replay
 from .._core.moves import check_detached, upload
 from .._core.operands import finish, gather
 from .._core.outputs import deliver
+from .._core.python_data import NUMBER_CLASSES
 from .._core.reading import read_values
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape, one_axis
 from .._standard.indexing import take
+
+_PRECISIONS = {dt.float32: (24, -149), dt.float16: (11, -24), dt.bfloat16: (8, -133)}
+"""The binary digits of each narrow dtype, and the exponent of its least number."""
 
 
 def floating_dtype(dtype: DTypeLike, ctx: Context) -> DType:
@@ -37,6 +42,16 @@ def uploaded(values: Any, dtype: DType, ctx: Context) -> Array:
     cannot_replay("it draws random numbers")
     host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
     return finish(upload(host, ctx)._native, ctx, dtype)
+
+
+def greatest_draw(low: float, high: float, dtype: DType) -> float:
+    """Return the greatest number of a dtype under `high`. A cast would round a draw above it up to `high`."""
+    if dtype not in _PRECISIONS:
+        return math.inf
+    digits, least = _PRECISIONS[dtype]
+    under = math.nextafter(high, -math.inf)
+    step = math.ldexp(1.0, max(math.frexp(under)[1] - digits, least))
+    return max(math.floor(under / step) * step, low)
 
 
 def as_seed(seed: Any) -> Any:
@@ -88,6 +103,9 @@ class Distributions:
             if values.size and values.dtype.itemsize > wanted.itemsize:
                 for extreme in (values.min(), values.max()):
                     dt.check_range(int(extreme), wanted)
+        elif name in ("random", "uniform") and all(isinstance(end, NUMBER_CLASSES) for end in parameters):
+            low, high = map(float, parameters or (0, 1))
+            values = np.minimum(values, greatest_draw(low, high, wanted))
         return uploaded(values, wanted, ctx)
 
     def _population(self, name: str, a: Any, axis: int, p: Any = None) -> tuple[Array | None, int, Context]:

@@ -22,12 +22,22 @@ from .._rules.declaring import Primitive
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
 from .._standard.creation import asarray
+from .._standard.elementwise import minimum
 from .._standard.indexing import take, take_along_axis
 from .._standard.sorting import argsort
-from ._distributions import Distributions, as_seed, floating_dtype, uploaded
+from ._distributions import Distributions, as_seed, floating_dtype, greatest_draw, uploaded
 
 VERSION = 1
 _DRAW = Primitive("draw")
+
+
+def _uploaded_up_to(most: float, values: Any, dtype: DType, ctx: Context) -> Array:
+    return uploaded(values if most == math.inf else np.minimum(values, most), dtype, ctx)
+
+
+def _finished_up_to(most: float, values: Array, dtype: DType) -> Array:
+    values = values if most == math.inf else minimum(values, most)
+    return finish(values._native, values._ctx, dtype)
 
 
 class Generator(Distributions):
@@ -76,10 +86,12 @@ class Generator(Distributions):
 
     def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:
         ctx.native_dtype(dtype)
-        if self._own is not None:
-            work = dt.float32 if dtype in dt.HALVES else dtype
-            return finish(self._draw(name, ctx, shape, ctx.natives[work])._native, ctx, dtype)
-        return uploaded(getattr(self._host, name)(shape), dtype, ctx)
+        most = greatest_draw(0.0, 1.0, dtype) if name == "random" else math.inf
+        if self._own is None:
+            return _uploaded_up_to(most, getattr(self._host, name)(shape), dtype, ctx)
+        work = dt.widened(dtype)
+        values = self._draw(name, ctx, shape, ctx.natives[work])
+        return _finished_up_to(math.inf if work is dtype else most, values, dtype)
 
     def _standard(self, name: str, size: Shape | None, dtype: DTypeLike, out: Any) -> Array:
         if out is not None:
@@ -143,7 +155,7 @@ class Generator(Distributions):
         return self._sample("multivariate_hypergeometric", colors, nsample, size=size, method=method)
 
     def random(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
-        """Return floats that are uniform from 0 to 1."""
+        """Return floats that are uniform from 0 up to 1, which is left out."""
         return self._standard("random", size, dtype, out)
 
     def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
@@ -151,7 +163,14 @@ class Generator(Distributions):
         return self._standard("standard_normal", size, dtype, out)
 
     def _scaled(
-        self, name: str, offset: Any, scale: Any, size: Shape | None, dtype: DTypeLike, ctx: Context
+        self,
+        name: str,
+        offset: Any,
+        scale: Any,
+        size: Shape | None,
+        dtype: DTypeLike,
+        ctx: Context,
+        most: float = math.inf,
     ) -> Array:
         """Return `offset + scale * draw`, rounded to the dtype only at the end."""
         wanted = floating_dtype(dtype, ctx)
@@ -161,9 +180,9 @@ class Generator(Distributions):
         if broadcast_shapes(shape, *shapes) != shape:
             raise ValueError(f"parameters of shapes {shapes} do not fit size {shape}. Leave size out.")
         if self._own is None and not shapes:
-            return uploaded(offset + scale * getattr(self._host, name)(shape), wanted, ctx)
+            return _uploaded_up_to(most, offset + scale * getattr(self._host, name)(shape), wanted, ctx)
         work = ctx.defaults.widest if self._own is None or wanted is dt.float64 else dt.float32
-        return finish((offset + scale * self._floats(name, shape, work, ctx))._native, ctx, wanted)
+        return _finished_up_to(most, offset + scale * self._floats(name, shape, work, ctx), wanted)
 
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None
@@ -174,7 +193,10 @@ class Generator(Distributions):
         width = high - low
         if type(width) is float and not 0 <= width < math.inf:
             raise ValueError(f"uniform() needs finite bounds with low <= high, not {low} and {high}.")
-        return self._scaled("random", low, width, size, dtype, ctx)
+        most = math.inf
+        if isinstance(low, float) and isinstance(high, float):
+            most = greatest_draw(low, high, floating_dtype(dtype, ctx))
+        return self._scaled("random", low, width, size, dtype, ctx, most)
 
     def normal(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None

@@ -226,3 +226,23 @@ def test_a_constant_keeps_nothing_of_a_trace():
     assert torch.export.export(Model(), (torch.ones(2),)).module()(torch.ones(2)).tolist() == [1, 2]
     result = Model()(torch.ones(2))
     assert type(result) is torch.Tensor and result.tolist() == [1, 2]
+
+
+def test_a_reversed_view_follows_its_base_within_compiled_code_and_after_it():
+    @torch.compile(fullgraph=True, backend="eager")
+    def f(t):
+        x = xp.asarray(t) * 1
+        backwards = x[::-1]
+        x[0] = 9
+        return x, backwards, (backwards * (x.dtype == float)).native
+
+    x, backwards, inside = f(torch.arange(3.0, dtype=torch.float64))
+    x[1] = 8
+    assert (inside.tolist(), (backwards + 0).tolist()) == ([2, 1, 9], [2, 8, 9])
+
+
+def test_an_overwritten_value_has_no_gradient():
+    values, x = torch.ones(3, dtype=torch.float64, requires_grad=True), xp.zeros(2, device="torch")
+    x[[0, 1, 0]] = values
+    x.sum().native.backward()
+    assert values.grad.tolist() == [0, 1, 1]

@@ -3,6 +3,7 @@
 import array
 import collections
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import scipy.sparse
 import torch
 
 import anyxp as xp
+import vocabulary
 from support import assert_same, dtypes_of, sample
 
 SPECS = ["numpy", "torch", "sim:0", "sim:1"]
@@ -235,3 +237,21 @@ def test_device_agnostic_returns_what_the_caller_uses():
         result, label = shifted({"x": native}, by=2)
         assert (type(result), result.tolist(), label) == (type(native), [3, 3], "label")
     assert_same(shifted({"x": xp.ones(2, device="sim:1")}, by=1)[0], np.full(2, 2.0), "sim:1")
+
+
+def test_labelled_data_is_refused_by_all_but_asarray_and_array():
+    plain, accepting = vocabulary.scope(xp, "cpu", 4), set()
+    for path, call in vocabulary.CALLS.items():
+        for name in set(re.findall(r"[(\[ ]([a-zA-Z]\w*)(?=[,)\]])", call)):
+            x = plain.get(name)
+            if type(x) is not xp.Array or x.ndim not in (1, 2) or re.search(rf"\b{name}[\[.]", call):
+                continue
+            labelled = (pd.Series if x.ndim == 1 else pd.DataFrame)(xp.to_numpy(x))
+            try:
+                vocabulary.evaluated(path, vocabulary.scope(xp, "cpu", 4) | {name: labelled})
+            except (TypeError, AttributeError):
+                continue
+            accepting.add(path)
+    assert accepting == {"array", "asarray", "add.at", "maximum.at"}  # the last two as an index
+    with pytest.raises(TypeError, match=r"Series has labels.*xp\.asarray"):
+        xp.mean(pd.Series([1.0, None]))

@@ -170,3 +170,34 @@ def test_slices_take_vast_integers_and_index_arrays_must_broadcast(device):
     for action in (x.__getitem__, lambda key: x.__setitem__(key, 0)):
         with pytest.raises(IndexError):
             action(([0, 1], [0, 1, 2]))
+
+
+ROWS, COLUMNS = np.random.default_rng(0).integers(-2, 2, (2, 5, 7))
+REPEATING = [
+    (ROWS[0],),
+    (ROWS.T,),
+    (slice(None), ROWS),
+    (ROWS, slice(None, None, -1), COLUMNS[0]),
+    (None, 1, slice(1, None), COLUMNS, ...),
+    (..., ROWS[:, :1], COLUMNS[:1], None),
+    (ROWS, np.array([False, True, False])),
+]
+
+
+@pytest.mark.parametrize("key", REPEATING)
+def test_the_last_write_to_an_element_stays(key, device):
+    shape = BASE[key].shape
+    for value_shape in few(device, [shape, shape[1:], (*shape[:-1], 1)], 1):
+        value = np.arange(np.prod(value_shape), dtype="int32").reshape(value_shape[::-1]).T
+        expected, x = BASE.astype("int32"), xp.asarray(BASE.astype("int32"), device=device)
+        expected[key] = np.ascontiguousarray(value)
+        x[key] = xp.asarray(value, device=device)
+        assert x.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("length", [3, 10**6])
+def test_the_last_of_many_writes_stays_with_several_threads(length):
+    places, x = np.arange(50_000) % 3, xp.zeros(length, device="torch")
+    with xp.using_threads(2):
+        x[places] = xp.arange(50_000.0, device="torch")
+    assert x[:3].tolist() == [49_998, 49_999, 49_997]

@@ -6,10 +6,11 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import anyxp as xp
 from anyxp.testing import count_transfers
-from support import assert_like_numpy, assert_same, cases
+from support import assert_like_numpy, assert_same, cases, run_python
 
 BASE = np.arange(24, dtype="float32").reshape(2, 3, 4)
 VIEWS = cases("""
@@ -17,8 +18,6 @@ VIEWS = cases("""
     x[0].T; x.mT; m.moveaxis(x, 0, -1); m.permute_dims(x, (1, 2, 0))[1]; m.unstack(x, axis=1)[2]
     m.expand_dims(x, axis=(0, 2)); m.squeeze(x[:1], axis=0); x.reshape(-1)[3:9]; x[1].reshape(2, 2, 3)
     x[:, :, ::2].reshape(6, 2); m.real(x); m.einsum("ijk->kij", x); m.einsum("ii->i", x[0, :, :3])
-""")
-LOOSE = cases("""
     x[::-1]; x[:, ::-2, 1]; m.flip(x); m.flip(x, axis=1)[0].T; x[::-1][::-1]; m.flip(x).reshape(-1)
     x[m.argmax(x[:, 0, 0])]; x[:, m.argmin(x[0, :, 0]), 1:]
 """)
@@ -28,7 +27,7 @@ COPIES = cases("""
 """)
 
 
-@pytest.mark.parametrize("case", VIEWS + LOOSE + COPIES)
+@pytest.mark.parametrize("case", VIEWS + COPIES)
 def test_a_write_to_a_view_reaches_its_base_and_one_to_a_copy_does_not(case, device):
     def write(m, x):
         part = case.function(m, x)
@@ -36,7 +35,7 @@ def test_a_write_to_a_view_reaches_its_base_and_one_to_a_copy_does_not(case, dev
         part *= 2
         if part.ndim:
             part[-1:][0] = -1
-        return x, part if case.code not in [loose.id for loose in LOOSE] else part[-1:][0]
+        return x, part
 
     assert_like_numpy(write, BASE, device=device)
 
@@ -183,3 +182,33 @@ def test_a_refused_write_on_a_cpu_changes_nothing(spec, length):
         with pytest.raises(error):
             write()
         assert xp.all(x == 2)
+
+
+def test_a_row_at_a_scalar_array_follows_its_base_but_not_the_index(device):
+    x, i = xp.zeros((2, 2), device=device), xp.argmax(xp.asarray([0, 1], device=device))
+    with count_transfers() as counted:
+        row = x[i]
+        i[...] = 0
+        x[1, 0] = 5
+        doubled = row * 2
+    assert (counted.to_host, doubled.tolist(), row[::-1].tolist()) == (0, [10, 0], [0, 5])
+
+
+def test_a_reversed_view_on_torch_shares_memory_with_numpy():
+    memory = np.arange(3.0)
+    backwards = xp.asarray(memory, device="torch")[::-1]
+    memory[0] = 7
+    np.asarray(backwards)[0] = 8
+    assert backwards.tolist() == memory[::-1].tolist() == [8, 1, 7]
+    with pytest.raises(BufferError):
+        backwards.__dlpack__(copy=False)
+
+
+def test_an_element_of_a_reversed_view_is_reached_without_a_copy_of_all():
+    vast = torch.arange(3.0).expand(2**50, 3)  # no copy of it would fit
+    assert xp.flip(xp.asarray(vast))[5:, 0][7].item() == 2
+
+
+def test_kernels_look_for_views_only_while_there_are_any():
+    code = "import anyxp as xp; x = xp.ones(2, device='torch'); v = x[::-1]; a = x._ctx.follows"
+    assert run_python(f"{code}; del v; x + 1; print(a, x._ctx.follows)").stdout.split() == ["True", "False"]

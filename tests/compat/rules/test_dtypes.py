@@ -3,6 +3,7 @@
 import copy
 import itertools
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import anyxp as xp
-from support import DTYPES, FLOATS, assert_same, dtypes_of, outcome
+from support import DTYPES, FLOATS, assert_same, dtypes_of, few, outcome
 
 
 def test_dtypes_are_singletons_with_a_name_and_size():
@@ -19,7 +20,7 @@ def test_dtypes_are_singletons_with_a_name_and_size():
         dtype = getattr(xp, name)
         assert (str(dtype), dtype.name, dtype.itemsize) == (name, name, np.dtype(name).itemsize)
         assert pickle.loads(pickle.dumps(dtype)) is copy.deepcopy(dtype) is dtype
-        assert np.dtype(dtype) == np.dtype(name) and dtype != name
+        assert np.dtype(dtype) == np.dtype(name) and dtype == name
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,7 @@ def test_existing_arrays_keep_their_dtype_and_scalars_take_the_arrays(device):
     with xp.using_dtype("float16"):
         x = xp.asarray(np.ones(2, "float32"), device=device)
         assert {y.dtype for y in (x, x * 0.1, x + np.float64(1), np.int64(2) * x)} == {xp.float32}
-        assert (xp.ones(1, dtype="int8", device=device) + np.int64(1)).dtype is xp.int8
+        assert (xp.ones(1, dtype="int8", device=device) + 1).dtype is xp.int8
     assert (x * 0.1).tolist() == [np.float32(0.1)] * 2
 
 
@@ -217,3 +218,51 @@ def test_a_device_without_float64_uses_float32_and_refuses_explicit_requests():
         assert len(info.devices()) == 3
     with xp.using_device("sim:0"):
         assert [str(device) for device in info.devices()] == ["sim:0", "sim:1"]
+
+
+def test_a_dtype_equals_what_numpys_equals_and_hashes_alike():
+    spellings = [bool, int, float, complex, str, object, "f8", "<i4", ">f8", "?", "double", "fp32", "a, (", 3]
+    for name in DTYPES:
+        spellings += [name, np.dtype(name), np.dtype(name).type, getattr(xp, name)]
+    for name, spelling in itertools.product(DTYPES, spellings):
+        ours, theirs = getattr(xp, name), np.dtype(name)
+        expected = outcome(theirs.__eq__, spelling) is True
+        assert (ours == spelling, spelling == ours, ours != spelling) == (expected, expected, not expected)
+        assert {theirs: 1}[ours] == {ours: 1}[theirs] == 1
+    assert xp.bfloat16 == "bfloat16" and xp.bfloat16 not in (xp.float16, np.float16, float, None)
+
+
+WITH_A_SCALAR = """
+    x * s; s - x; x // s; x | s; x << s; x**s; m.maximum(s, x); m.where(x > 9, x, s); m.clip(x, s, None)
+    x * s > 300; x == s; m.multiply(x, s, out=m.zeros_like(x, dtype="float32")); m.divmod(x, s)[1]
+    m.fmod(x, s); m.lcm(x, s); m.fmax(x, s); m.dot(x, s); m.append(x, s); m.select([x > 9], [x], s)
+    m.zeros_like(x, dtype=m.result_type(x, s)); x.__imul__(s)
+"""
+
+
+@pytest.mark.parametrize("text", re.split(r"\s*[;\n]\s*", WITH_A_SCALAR.strip()))
+def test_an_integer_array_with_a_numpy_integer_is_as_in_numpy(text, device):
+    call = eval(f"lambda m, x, s: {text}")
+    scalars = [getattr(np, name)(3) for name in dtypes_of(device, ["int8", "uint8", "int16", "int64"])]
+    for dtype, s in few(device, itertools.product(["uint8", "int8", "int32"], scalars), 1):
+        x = np.array([120, 7], dtype)
+        found = outcome(call, xp, xp.asarray(x, device=device, copy=True), s)
+        expected = outcome(call, np, x, s)
+        if isinstance(expected, type):
+            assert found is expected
+        else:
+            assert_same(found, expected, device)
+
+
+def test_clip_does_not_wrap_a_bound_of_a_wider_dtype():
+    x = xp.asarray([1, 200], dtype=xp.uint8)
+    assert xp.clip(x, xp.asarray(5), xp.asarray(300)).tolist() == [5, 200]
+    with pytest.raises(OverflowError, match="wider dtype"):
+        xp.clip(x, xp.asarray(300))
+
+
+def test_uint64_compares_with_a_signed_scalar_but_does_no_arithmetic_with_it():
+    x = xp.asarray([2**63 + 1], dtype=xp.uint64)
+    assert (x > np.int64(-1)).tolist() == [True]
+    with pytest.raises(TypeError, match="no integer dtype holds"):
+        x + np.int64(1)

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pytest
 
 import anyxp as xp
 from support import assert_same, nan
@@ -24,3 +25,36 @@ def test_the_dtype_is_the_policy_unless_it_is_given(device):
 
 def test_text_stays_numpys():
     assert xp.loadtxt(["a b"], str).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("read", [xp.loadtxt, xp.genfromtxt])
+def test_a_byte_order_mark_is_no_part_of_the_first_number(read, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("1,2\n3,4\n", encoding="utf-8-sig")
+    with path.open(encoding="utf-8") as text, path.open("rb") as binary:
+        for source in (path, str(path), text, binary):
+            assert read(source, delimiter=",").tolist() == [[1, 2], [3, 4]]
+    assert read(path, delimiter=",", encoding="UTF8").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("read", [xp.loadtxt, xp.genfromtxt])
+@pytest.mark.parametrize(
+    ("used", "given"), [(";", ","), (",", None), (", ", None), ("\t", ","), (" ", ";"), ("|", "\t")]
+)
+def test_another_delimiter_is_named_as_the_cause(read, used, given):
+    lines = ["# 3 columns", used.join(["1", "2.5", "3"]), used.join(["4", "5", "6"])]
+    with pytest.raises(ValueError, match="Pass delimiter=") as raised:
+        read(lines, delimiter=given)
+    assert str(raised.value).endswith(f"delimiter={used.strip(' ') or None!r}.")
+
+
+@pytest.mark.parametrize(
+    "lines", [["a,b", "1,2"], ["Run 5", "1", "2"], ["May 5,1", "May 6,2"], ["1 2,3", "4,5"], ["1, 2", "3, "]]
+)
+def test_text_among_the_numbers_is_still_missing(lines):
+    assert_same(xp.genfromtxt(lines, delimiter=","), np.genfromtxt(lines, delimiter=","))
+
+
+def test_an_open_file_is_read_no_further_than_asked():
+    file = io.StringIO("1 2\n3 4\n")
+    assert [xp.loadtxt(file, max_rows=1).tolist() for _ in range(2)] == [[1, 2], [3, 4]]

@@ -9,6 +9,7 @@ import cupy
 
 from ..._rules.shapes import check_not_broadcast, with_small_slices
 from ..base import Native
+from ..repeats import last_by_sorting, last_values
 from . import kernels
 
 _ARRAY = cupy.ndarray
@@ -53,11 +54,15 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
         cupy.copyto(x, value, where=mask[(..., *[None] * (x.ndim - mask.ndim))])  # which counts nothing
         return x
     try:
-        x[parts] = value
+        x[parts] = last_values(cupy, x.shape, parts, value, _find_last, cupy.nonzero)
     except ValueError:
         getitem(x, parts)  # which says so if the key is at fault
         raise
     return x
+
+
+def _find_last(places: Native, count: int) -> Native:
+    return last_by_sorting(cupy, places, cupy.argsort(places))  # CuPy's sort is stable
 
 
 def _is_itself(value: Native, target: Native) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._rules.shapes import with_small_slices
 from ..base import Native
+from ..repeats import last_by_sorting, last_values
 
 
 def is_concrete(x: Native) -> bool:
@@ -75,7 +76,13 @@ def setitem(x: Native, key: Any, value: Any) -> Native:
     while value.ndim and value.shape[0] == 1:  # NumPy drops these
         value = value[0]
     widened, key = _without_0d_masks(x, key)
+    if jax.default_backend() != "cpu" and not can_read(x):  # on a CPU, XLA writes in order
+        value = last_values(jnp, widened.shape, key, value, _find_last, jnp.nonzero)
     return widened.at[key].set(value).reshape(x.shape)
+
+
+def _find_last(places: Native, count: int) -> Native:
+    return last_by_sorting(jnp, places, jnp.argsort(places, stable=True))
 
 
 def check_bounds(indices: Native, length: int) -> None:

@@ -12,6 +12,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ..._rules.shapes import one_axis, only_axis
+from ..repeats import last_by_sorting, last_values
 from . import off_cpu
 from .tensors import (
     BOOL,
@@ -26,6 +27,7 @@ from .tensors import (
     is_apart,
     is_compiling,
     is_concrete,
+    is_constant,
     is_same_view,
     like,
 )
@@ -34,6 +36,7 @@ from .unsigned import SIGNED, signed
 _ALL = slice(None)
 _index_select = torch.index_select
 _SCALARS = frozenset((float, int, bool, complex))
+_SERIAL = 3000  # On a CPU, Torch writes fewer elements than this in one thread.
 
 
 class _Plan(NamedTuple):
@@ -200,6 +203,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
         is_direct = index.ndim and index.numel() and (index.dtype is not x.dtype or is_apart(index, x))
         if is_direct and x.ndim:
             _check_bounds(x, key)
+            is_direct = is_one or index.dtype is BOOL or _writes_in_order(x, key, value)
     else:
         is_plain = is_direct = type(key) is int or _is_plain(key)
     if is_direct:
@@ -232,8 +236,36 @@ def setitem(x: Tensor, key: Any, value: Any) -> Tensor:
     value = value.clone() if _is_itself(value, view) else apart_from(value, view)
     arrays = tuple([part if part is _ALL else _apart_index(part, view) for part in arrays])
     _check_bounds(view, arrays)
+    if value.ndim and not _writes_in_order(view, arrays, value):
+        value = last_values(torch, view.shape, arrays, value, _find_last, _nonzero, _choose)
     view[arrays] = value
     return x
+
+
+def _writes_in_order(x: Tensor, key: tuple[Any, ...], value: Tensor) -> bool:
+    """Return whether Torch itself keeps the last value for an element. Its gradient never does."""
+    if len(key) != 1 or key[0].ndim != 1 or not (x.is_cpu and is_constant(value)):
+        return False
+    return bool(key[0].numel() * x.numel() < _SERIAL * x.shape[0]) or torch.get_num_threads() == 1
+
+
+def _nonzero(mask: Tensor) -> Any:
+    return mask.nonzero(as_tuple=True)
+
+
+def _find_last(places: Tensor, count: int) -> Tensor:
+    if not (can_read(places) and count <= 16 * len(places)):
+        return last_by_sorting(torch, places, places.argsort(stable=True))
+    table = places.new_zeros(count)  # which is many times quicker than sorting
+    return table.scatter_reduce_(0, places, torch.arange(len(places), device=places.device), "amax")[places]
+
+
+def _choose(values: Tensor, last: Tensor) -> Tensor:
+    """Torch gives a gradient to every write, so those that are overwritten must be constants."""
+    chosen = values.detach()[:, last]
+    if is_constant(values):
+        return chosen
+    return values.where((last == torch.arange(last.shape[0], device=last.device))[:, None], chosen)
 
 
 def _check_bounds(x: Tensor, key: tuple[Any, ...]) -> None:
