@@ -106,9 +106,10 @@ def _default_settings():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Have `jit` fuse tiny arrays on NumPy, in many blocks, and on all the threads that it may use."""
-    from anyxp._backends.numpy import blocks, engine
+    from anyxp._backends.numpy import blocks, contractions, engine
 
     monkeypatch.setattr(engine.BlockEngine, "least_size", 4)
     monkeypatch.setattr(engine.BlockEngine, "least_product", 4)
+    monkeypatch.setattr(contractions, "_SHORTEST", 2)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
     monkeypatch.setattr(blocks, "_WORK_FOR_THREADS", 0)

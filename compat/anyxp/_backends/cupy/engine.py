@@ -30,6 +30,8 @@ _FLOATING = {
     "abs": "fabs({})", "divide": "{} / {}", "reciprocal": "1 / {}", "round": "rint({})",
     "sign": "anyxp::sign_of({})", "clip": "anyxp::clip_of({}, {}, {})",
 }  # fmt: skip
+_WRAPPING = ("add", "multiply", "negative", "square", "subtract")
+"""On integers these are done unsigned. A compiler assumes that signed ones never overflow."""
 _MOST_OPERATIONS = 200
 """A kernel's parameters must fit in 4 KB."""
 
@@ -89,6 +91,8 @@ class KernelEngine(Engine):
                     inputs.append(f"{_work(operation).name} c{len(scalars)}")
                 args.append(names[x] if type(x) is Value else f"c{len(scalars)}")
             (result,) = operation.results
+            if operation.row.name in _WRAPPING and result.dtype.kind == "i":
+                args = [f"(unsigned {_TYPES[result.dtype.char]}){arg}" for arg in args]
             text = str(_expression(operation)).format(*args)
             lines.append(f"const {_TYPES[result.dtype.char]} {names[result]} = {text};")
         lines += [f"out{i} = {names[x]};" for i, x in enumerate(run.outputs)]

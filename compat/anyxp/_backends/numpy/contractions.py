@@ -12,6 +12,8 @@ from ..base import Kernel, Native
 from ..engines import Operation
 from .blocks import empty_as
 
+_SHORTEST = 8
+"""Terms. NumPy adds fewer in order, and a fused multiply-add would keep them from cancelling exactly."""
 _LONGEST = 4096
 """Terms. Past that, NumPy's pairwise sum keeps more digits than a matrix product does."""
 _LEAST_WORK = 64
@@ -42,7 +44,9 @@ def contraction(product: Operation, total: Operation) -> Kernel | None:
         kinds[kind] for kind in ((True, True, False), (True, False, False), (False, True, False), (True,) * 3)
     ]
     count, m, n, k = (math.prod([shape[axis] for axis in group]) for group in groups)
-    if sum(map(len, groups)) < len(shape) or min(m, n, k) < 2 or k > _LONGEST or m * n * k < _LEAST_WORK:
+    if sum(map(len, groups)) < len(shape) or min(m, n) < 2 or m * n * k < _LEAST_WORK:
+        return None
+    if not _SHORTEST <= k <= _LONGEST:
         return None
     kept = [*stack, *rows, *columns]
     lengths, back = [shape[axis] for axis in kept], np.argsort(kept).tolist()

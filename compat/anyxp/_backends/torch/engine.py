@@ -26,6 +26,19 @@ _FLOATING = frozenset(
     "acos asin atan atan2 cos divide exp log log1p pow reciprocal sin sqrt tan tanh".split()
 )
 """Not `expm1` and `erf`, whose compiled forms lose their digits near 0."""
+_WRAPPING = frozenset("abs add multiply negative square subtract".split())
+"""A compiler assumes that these never overflow on integers, and so takes `abs(a) < 0` for false."""
+_AS_WRITTEN: dict[str, Any] = {
+    "cpp.enable_floating_point_contract_flag": "off",
+    "cpp.enable_unsafe_math_opt_flag": False,
+    "emulate_precision_casts": True,  # which is also what keeps Triton from fusing a multiply-add
+    "eager_numerics.division_rounding": True,
+    "eager_numerics.disable_ftz": True,
+    "joint_graph_constant_folding": False,
+    "pattern_matcher": False,
+    "use_fast_math": False,
+}
+"""The options that keep a formula. They hold for our runs alone, whatever the user has set for theirs."""
 _MOST_COMPILED = 16
 """Different runs in one record. Each takes seconds to compile."""
 
@@ -47,7 +60,7 @@ class _Compiled:
             if self._chosen is not None:
                 return self._chosen(*inputs)
             with warnings.catch_warnings(action="ignore"):
-                self._chosen = torch.compile(self._plain, fullgraph=True, dynamic=False)
+                self._chosen = torch.compile(self._plain, fullgraph=True, dynamic=False, options=_AS_WRITTEN)
                 return self._chosen(*inputs)
         except (torch._dynamo.exc.TorchDynamoException, torch._dynamo.exc.FailOnRecompileLimitHit) as error:
             logging.getLogger("anyxp").info("a run is replayed, because torch.compile failed: %s", error)
@@ -78,6 +91,8 @@ class CompilingEngine(Engine):
         name, values = operation.row.name, (*operation.operands, *operation.results)
         if operation.writes or operation.options or any(value.dtype not in _DTYPES for value in values):
             return False
+        if name == "sqrt" and operation.ctx.on_host and torch.backends.mkl.is_available():
+            return False  # MKL's root, which a plain call takes, is rounded differently
         return name in _EXACT or (name in _FLOATING and operation.results[0].dtype.is_floating_point)
 
     def fused(self, run: Run) -> Kernel:
@@ -95,7 +110,12 @@ class CompilingEngine(Engine):
                         x = torch.tensor(x, dtype=operation.results[0].dtype, device=operation.ctx.place)
                     constants.append(x)
                 args.append(names[x] if type(x) is Value else f"c{len(constants) - 1}")
-            lines.append(f"    {names[operation.results[0]]} = k{i}({', '.join(args)})")
+            (result,) = operation.results
+            lines.append(f"    {names[result]} = k{i}({', '.join(args)})")
+            if operation.row.name in _WRAPPING and result.dtype in (torch.int32, torch.int64):
+                # A zero that arrives at run time hides from the next operation how this value was made.
+                constants.append(torch.zeros((), dtype=result.dtype, device=operation.ctx.place))
+                lines[-1] += f" ^ c{len(constants) - 1}"
         given = [*[f"c{i}" for i in range(len(constants))], *[names[x] for x in run.inputs]]
         returned = ", ".join([names[x] for x in run.outputs])
         source = "\n".join([f"def run({', '.join(given)}):", *lines, f"    return [{returned}]"])
