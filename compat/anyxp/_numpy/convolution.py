@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.substitutes import replaceable
@@ -10,31 +12,71 @@ from . import support as on
 from .support import cast, promoted, together
 
 _BLOCK = 2**20  # products that are held at once
+_FEW = 128  # terms or sums, for which a matrix product does not pay
+_MOST_TERMS, _MOST_SUMS = 2**12, 2**14  # in one matrix product
 _MODES = ("valid", "same", "full")
 
 
 @replaceable
 def _sliding_products(long: Array, short: Array, before: int, after: int) -> Array:
     """Return the dot product of `short` with each run of `long`, as if that had so many zeros at its ends."""
-    width, rows = len(short), max(1, _BLOCK // len(short))
-    count = len(long) - width + 1
-    middle = [on.windows(long[i : i + rows + width - 1], width, 0) @ short for i in range(0, count, rows)]
-    head = _overhanging(xp.flip(long[:width]), xp.flip(short), before, rows)
-    parts = [*map(xp.flip, head[::-1]), *middle, *_overhanging(long[-width:], short, after, rows)]
+    end = len(short) - 1
+    parts = [_whole_runs(long, short)]
+    if before:
+        parts.insert(0, xp.flip(_overhanging(xp.flip(long[:end]), xp.flip(short[1:]), before)))
+    if after:
+        parts.append(_overhanging(long[-end:], short[:end], after))
+    return _joined(parts)
+
+
+def _joined(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else xp.concat(parts)
 
 
-def _overhanging(end: Array, short: Array, count: int, rows: int) -> list[Array]:
-    """The steps past the end. What hangs over is left out, because zero times infinity is NaN."""
+def _whole_runs(long: Array, short: Array) -> Array:
+    """Return the dot product of `short` with each run that lies within `long`."""
     width = len(short)
-    padded, places = xp.concat([end, xp.zeros_like(end)]), on.counting(width, end)
-    parts = []
-    for first in range(1, count + 1, rows):
-        last = min(first + rows, count + 1)
-        is_inside = places < width - places[first:last, None]
-        runs = on.windows(padded[first : last + width - 1], width, 0)
-        parts.append(xp.sum(runs * xp.where(is_inside, short, False), 1, short.dtype))
-    return parts
+    count = len(long) - width + 1
+    is_small = min(width, count) < _FEW
+    rows = max(1, _BLOCK // width) if is_small else _MOST_SUMS
+    stretches = [long[i : i + rows + width - 1] for i in range(0, count, rows)]
+    return _joined([on.windows(x, width, 0) @ short if is_small else _in_pieces(x, short) for x in stretches])
+
+
+def _in_pieces(long: Array, short: Array) -> Array:
+    """Cut `short` into pieces, slide many of them at once in a matrix product, and add up their sums."""
+    count = len(long) - len(short) + 1
+    total, start = None, 0
+    while rest := len(short) - start:
+        terms = min(rest, max(count, _FEW), _MOST_TERMS)  # more than `count` would make mostly unused sums
+        pieces = math.isqrt(terms) if terms >= _FEW else 1
+        step = terms // pieces
+        stop = start + pieces * step
+        runs = on.windows(long[start : stop + count - 1], step, 0).copy()
+        sums = xp.reshape(short[start:stop], (pieces, step)) @ runs.T
+        # The sums of each piece begin a step later than those of the last. Longer rows line them up.
+        padded = xp.concat([on.flat(sums), xp.zeros_like(sums, shape=pieces * step)])
+        part = xp.sum(xp.reshape(padded, (pieces, -1))[:, :count], 0, short.dtype)
+        total, start = part if total is None else total + part, stop
+    assert total is not None
+    return total
+
+
+def _overhanging(end: Array, short: Array, count: int) -> Array:
+    """Return the first sums of `short` as it slides off a vector of its own length.
+
+    What hangs over is left out, because zero times infinity is NaN. So a triangle of products is cut into
+    a rectangle and smaller triangles.
+    """
+    width = len(short)
+    if width <= _FEW:
+        places = on.counting(width, end)
+        runs = on.windows(xp.concat([end, xp.zeros_like(end[: count - 1])]), width, 0)
+        return xp.sum(runs * xp.where(places < width - places[:count, None], short, False), 1, short.dtype)
+    if inside := width - count:
+        return _whole_runs(end[:-1], short[:inside]) + _overhanging(end[inside:], short[inside:], count)
+    half = width // 2
+    return xp.concat([_overhanging(end, short, half), _overhanging(end[half:], short[:-half], width - half)])
 
 
 def _vectors(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> tuple[Array, Array, dt.DType]:

@@ -88,7 +88,9 @@ def _prepared(
     if isinstance(bins, str):
         if weights is not None:
             raise TypeError("a rule for the bins takes no weights. Give the number of bins.")
-        bins = count_by(bins, x, float(low), float(high), own.kind != "f")
+        bins = count_by(
+            bins, on.constant(x), float(on.constant(low)), float(on.constant(high)), own.kind != "f"
+        )
     edges = _even_edges(low, high, _as_count(bins), own if own.kind == "f" else on.default_float(x))
     problem = f"the range is too narrow for {bins} bins of {edges.dtype}. Use fewer."
     return x, weights, on.require(edges, lambda e: e[:-1] < e[1:], problem), True

@@ -30,7 +30,7 @@ def _unique(rows: Array, equal_nan: bool, index: bool, inverse: bool, counts: bo
         ordered = xp.sort(rows, stable=False)
     else:
         is_empty = rows.ndim > 1 and not rows.shape[1]
-        keys = [rows] if rows.ndim == 1 else xp.unstack(rows, axis=1)[::-1]
+        keys = [rows] if rows.ndim == 1 else xp.flip(rows.T, 0)
         order = on.counting(len(rows), rows) if is_empty else lexsort(keys)
         ordered = xp.take(rows, order, 0)
     is_start = _run_starts(ordered, equal_nan)

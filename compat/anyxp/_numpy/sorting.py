@@ -14,6 +14,9 @@ from .._standard.sorting import check_sorting
 from . import support as on
 from .support import cast, flat, known, together
 
+_MANY_KEYS, _SHORT_KEY = 128, 1024
+"""With more keys than that, and none longer, the calls for each would take more time than their work."""
+
 
 @replaceable
 def _lexsort(keys: list[Array], axis: int) -> Array:
@@ -23,8 +26,31 @@ def _lexsort(keys: list[Array], axis: int) -> Array:
     return order
 
 
+def _ranks(keys: Array) -> Array:
+    """Replace each element by the number of distinct smaller ones along the last axis."""
+    order = xp.argsort(keys)
+    ordered = xp.take_along_axis(keys, order, -1)
+    is_new: Any = False
+    for part in (ordered.real, ordered.imag) if keys.dtype.kind == "c" else (ordered,):
+        earlier, later = part[..., :-1], part[..., 1:]
+        is_new = is_new | ((earlier != later) & ((earlier == earlier) | (later == later)))  # NaNs tie
+    return xp.take_along_axis(xp.cumulative_sum(is_new, axis=-1, include_initial=True), xp.argsort(order), -1)
+
+
+def _by_merged_keys(keys: Array) -> Array:
+    """Each round makes one key of every two, from their ranks."""
+    while len(keys) > 1:
+        ranks, odd = _ranks(keys), len(keys) % 2
+        keys = xp.concat([ranks[:odd], ranks[odd + 1 :: 2] * keys.shape[-1] + ranks[odd::2]])
+    return xp.argsort(keys[0])
+
+
 def lexsort(keys: Any, axis: int = -1) -> Array:
     """Return the indices that sort by several keys, of which the last comes first. The sort is stable."""
+    if getattr(keys, "ndim", 0) > 1 and len(keys := known(keys)) > _MANY_KEYS:
+        axis = one_axis(axis, keys.ndim - 1)
+        if 0 < keys.shape[axis + 1] <= _SHORT_KEY:
+            return xp.moveaxis(_by_merged_keys(on.constant(xp.moveaxis(keys, axis + 1, -1))), -1, axis)
     found = together("lexsort", *keys)
     if not found:
         raise TypeError("lexsort() needs at least one key.")

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.operands import as_result
+from .._core.operands import as_array, as_result
 from .._core.outputs import as_target, deliver
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable, substituted
 from .._core.writes import check_written
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike, as_dtype
@@ -32,6 +32,8 @@ IDENTITIES: dict[str, Any] = {
 }  # fmt: skip
 _ANY_ORDER = {*IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
 """The functions that are associative and commutative. The others go one element at a time."""
+_NEUTRAL = IDENTITIES | {"subtract": 0, "divide": 1, "pow": 1, "lcm": 1}
+"""Second operands that leave a fold as it is."""
 _COMBINED = ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")
 
 
@@ -51,7 +53,7 @@ def _in_own_dtype(function: Function, array: ArrayLike, dtype: DTypeLike) -> Arr
 @replaceable
 def _fold(rows: Array, name: str, function: Function) -> Array:
     if name == "subtract":
-        return rows[0] - xp.sum(rows[1:], 0, rows.dtype)
+        return _scan(rows, name, function)[-1].copy()
     if name not in _ANY_ORDER:
         total = rows[0].copy()
         for row in rows[1:]:
@@ -74,7 +76,7 @@ def reduce(
     where: ArrayLike = True,
 ) -> Array:
     """Fold the elements along these axes into one, by the function."""
-    name, x = function.__name__, xp.asarray(array)
+    name, x = function.__name__, as_array(array)
     axis = None if not x.ndim and axis in (0, -1) else axis
     if name in ("add", "multiply"):
         return _REDUCTIONS[name](x, axis, dtype, out, keepdims, initial, where)
@@ -109,10 +111,14 @@ def reduce(
 
 def _fold_chosen(function: Function, first: Array, rows: Array, mask: Array) -> Array:
     name = function.__name__
-    if name in IDENTITIES or name in ("fmax", "fmin"):  # to those two, the first value again is no change
-        neutral = first if name not in IDENTITIES else ~(first & False) if name == "bitwise_and" else None
-        neutral = xp.full_like(first, IDENTITIES[name]) if neutral is None else neutral
-        return _fold(xp.concat([first[None], xp.where(mask, rows, neutral)]), name, function)
+    is_rounded = name in ("divide", "pow") and first.dtype.kind == "c"  # even by 1
+    if (name in _NEUTRAL and not is_rounded) or name in ("fmax", "fmin"):
+        if name == "bitwise_and":
+            neutral = ~(first & False)
+        else:  # to `fmax` and `fmin`, the first value again is no change
+            neutral = xp.full_like(first, _NEUTRAL[name]) if name in _NEUTRAL else first
+        total = _fold(xp.concat([first[None], xp.where(mask, rows, neutral)]), name, function)
+        return xp.where(xp.any(mask, 0), total, first)  # `gcd` and its like would drop the sign
     for row, is_chosen in zip(rows, mask, strict=True):
         first = xp.where(is_chosen, function(first, row), first)
     return first
@@ -140,7 +146,7 @@ def accumulate(
     function: Function, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> Array:
     """Return the running fold along an axis."""
-    name, x = function.__name__, xp.asarray(array)
+    name, x = function.__name__, as_array(array)
     if not x.ndim:
         raise TypeError(f"{name}.accumulate() needs an array with an axis, not a 0-d one.")
     if name in ("add", "multiply"):
@@ -199,22 +205,48 @@ def at(function: Function, a: ArrayLike, indices: Any, b: ArrayLike, /) -> None:
     if is_combined:
         on.combine_at(x, key, values, name)
     else:
-        _in_rounds(function, x, key, values)
+        _fold_at(function, x, key, values)
     check_written(a, target, before, f"{name}.at")
 
 
-def _in_rounds(function: Function, x: Array, key: list[Array], values: Array) -> None:
-    """Each round takes the next value for every element. The host waits for the number of rounds."""
-    x[tuple(key)]  # a bad index must raise before the first write
+def _fold_at(function: Function, x: Array, key: list[Array], values: Array) -> None:
+    """Sort the values by their element, and fold each run. The host waits for the number of elements."""
+    name = function.__name__
+    picked = x[tuple(key)]  # a bad index or dtype must raise before the first write
+    nothing = function(picked[:0], values[:0])
+    picked[:0] = nothing
+    if not x._link and substituted("fold_at", x, key, values, name) is not NotImplemented:
+        return
     places: Any = 0
     for i, length in zip(key, x.shape, strict=False):
         places = places * length + i % length
     order = xp.argsort(places)
-    turns = counting(len(order), x) - xp.searchsorted(places[order], places[order])
-    for turn in range(int(xp.max(turns)) + 1):
-        chosen = known(order[turns == turn])
-        part = tuple([i[chosen] for i in key])
-        x[part] = function(x[part], values[chosen])
+    starts = known(xp.nonzero(xp.diff(places[order], prepend=-1))[0])
+    work = nothing.dtype
+    is_cast_once = work in (x.dtype, dt.bool) or work.kind == x.dtype.kind in "fc"
+    if name in _ANY_ORDER and is_cast_once:
+        firsts = order[starts]
+        totals = function(picked[firsts], _fold_ranges(cast(values[order], work), starts, name, function))
+    else:
+        lengths = xp.diff(starts, append=len(order))
+        longest_first = xp.argsort(lengths, descending=True)
+        starts, lengths = starts[longest_first], lengths[longest_first]
+        firsts = order[starts]
+        totals = _in_rounds(function, picked[firsts], values[order], starts, lengths)
+    x[tuple([i[firsts] for i in key])] = totals
+
+
+def _in_rounds(function: Function, totals: Array, values: Array, starts: Array, lengths: Array) -> Array:
+    """Each round takes the next value of every run that has one. The longest runs come first."""
+    ends, finished = on.on_host(lengths).tolist(), []
+    for turn in range(ends[0]):
+        while ends[-1] <= turn:
+            ends.pop()
+        if len(ends) < len(totals):
+            finished.append(totals[len(ends) :])
+            totals, starts = totals[: len(ends)], starts[: len(ends)]
+        totals = cast(function(totals, xp.take(values, starts + turn, 0)), totals.dtype)
+    return xp.concat([totals, *finished[::-1]])
 
 
 @replaceable

@@ -29,7 +29,8 @@ _HOST = (1, 3)  # DLPack's device types for plain and for pinned memory
 _FLOATS = (dt.float16, dt.float32, dt.float64)
 _SUBSTITUTES = {
     **dict.fromkeys(("cbrt", "exp2", "fmax", "fmin", "fmod", "frexp", "i0", "ldexp", "modf"), "fd"),
-    **dict.fromkeys(("gcd", "lcm"), "bBhHiIlL"),
+    "gcd": "bBhHiIlL",
+    "lcm": "BHIL",  # a signed one that overflows would get the other sign
     "angle": "FD",
 }
 """CuPy's own functions that stand in for composites, with the dtypes for which they do."""
@@ -67,6 +68,13 @@ def _raising(function: Kernel) -> Kernel:
     return call
 
 
+def _inv(x: Native, /) -> Native:
+    """Of a matrix in C order CuPy factors the transpose, so its pivots and last bits are not NumPy's."""
+    if x.ndim != 2:
+        return cupy.linalg.inv(x)
+    return cupy.ascontiguousarray(cupy.linalg.inv(x.copy("F")))
+
+
 def _pow(x1: Any, x2: Any) -> Native:
     """CuPy's function takes no root for a shortcut, so it needs none of NumPy's corrections."""
     if type(x2) is int and x2 < 0 and x1.dtype.kind == "i" and x1.size:
@@ -86,6 +94,7 @@ class CupyOps(NumpyLikeOps):
 
     getitem = staticmethod(indexing.getitem)
     setitem = staticmethod(indexing.setitem)
+    inv = staticmethod(_inv)
     fftfreq = staticmethod(functools.partial(_frequencies, compat.fft.fftfreq))
     rfftfreq = staticmethod(functools.partial(_frequencies, compat.fft.rfftfreq))
 

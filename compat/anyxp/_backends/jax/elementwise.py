@@ -71,6 +71,15 @@ def _integer_pow(x1: Native, x2: Native) -> Native:
     return _compiled_power(x1, x2)
 
 
+def _gcd(x1: Native, x2: Native) -> Native:
+    """JAX's own never ends for the least integer, whose magnitude only an unsigned dtype holds."""
+    unsigned = f"u{x1.dtype.itemsize}"
+    return jnp.gcd(abs(x1).astype(unsigned), abs(x2).astype(unsigned)).astype(x1.dtype)
+
+
+gcd = jax.jit(_gcd)
+
+
 def _corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
     for name in ("floor_divide", "remainder"):
         yield name, dt.INTEGERS, _zero_for_zero_divisor(getattr(jnp, name))

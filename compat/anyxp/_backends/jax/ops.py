@@ -16,11 +16,12 @@ from anyxp_devices import Device
 from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..._rules.primitives import Primitives
-from ..._rules.shapes import Axes
+from ..._rules.shapes import Axes, integers
 from .. import complex_order
 from ..base import Kernel, Native, Ops
 from ..engines import Engine
 from ..numpy_like import HostSeededGenerator
+from ..shifts import net_shifts
 from . import elementwise, indexing, linalg, special, statistics
 from .engine import TracingEngine
 from .indexing import can_read, is_concrete
@@ -33,7 +34,7 @@ _ranks = jax.jit(functools.partial(complex_order.ranks, jnp))
 _common_ranks = jax.jit(functools.partial(complex_order.common_ranks, jnp))
 _position = jax.jit(functools.partial(complex_order.position, jnp), static_argnums=(0, 2, 3))
 _SCATTERS = {"add": "add", "multiply": "multiply", "maximum": "max", "minimum": "min"}
-_SUBSTITUTES: dict[str, Kernel] = {"gcd": jnp.gcd, "lcm": jnp.lcm} | special.SUBSTITUTES
+_SUBSTITUTES: dict[str, Kernel] = {"gcd": elementwise.gcd} | special.SUBSTITUTES
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -233,6 +234,13 @@ class JaxOps(Ops):
         if can_read(repeats) and np.any(np.asarray(repeats) < 0):
             raise ValueError("repeat() got a negative count. Use counts of 0 or more.")
         return jnp.repeat(x, repeats, axis)
+
+    def roll(self, x: Native, /, shift: Any, *, axis: Axes = None) -> Native:
+        """Shift elements cyclically. JAX's own overflows on a vast shift, and moves the array for each."""
+        if axis is None:
+            return jnp.roll(x, sum(integers(shift)) % max(x.size, 1))
+        totals = net_shifts(shift, axis, x.shape)
+        return jnp.roll(x, tuple(totals.values()), tuple(totals)) if totals else x.copy()
 
     def sort(self, x: Native, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Native:
         """Sort an axis. Descending, JAX's own reverses the order of -0 and +0."""

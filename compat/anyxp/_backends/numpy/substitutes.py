@@ -17,14 +17,48 @@ _PAD_OPTIONS = {"constant": "constant_values", "linear_ramp": "end_values"}
 _MOST_CHOICES = 63
 
 
+def _may_need_correction(name: str, firsts: Native, seconds: Native) -> bool:
+    """Return whether these operands may meet a special case in which anyxp's function is not NumPy's."""
+    kinds = {firsts.dtype.kind, seconds.dtype.kind}
+    if name not in _CORRECTED or kinds.isdisjoint("fc"):
+        return False
+    if name == "pow":
+        return "c" in kinds or bool((seconds == 0.5).any())
+    if name == "nextafter":
+        return bool(firsts.dtype.itemsize <= 2)
+    return not np.isfinite(seconds).all()
+
+
+def _has_lost_an_infinity(name: str, result: Native) -> bool:
+    """NumPy's `floor_divide` turns one into NaN, which then stays."""
+    return name == "floor_divide" and bool(np.isnan(result).any())
+
+
 def _folding(method: str) -> Kernel:
     def fold(rows: Native, *args: Any) -> Any:
         *indices, name, _ = args
-        if name in _CORRECTED and rows.dtype.kind in "fc":
+        if _may_need_correction(name, rows, rows):
             return NotImplemented
-        return getattr(getattr(np, name), method)(rows, *indices, 0, rows.dtype.type)
+        result = getattr(getattr(np, name), method)(rows, *indices, 0, rows.dtype.type)
+        return NotImplemented if _has_lost_an_infinity(name, result) else result
 
     return fold
+
+
+def _fold_at(x: Native, key: list[Native], values: Native, name: str) -> Any:
+    """NumPy would write to a read-only array, and stop midway at a negative power of integers."""
+    if not x.flags.writeable or _may_need_correction(name, x, values):
+        return NotImplemented
+    if name == "pow" and values.dtype.kind == "i" and values.min() < 0:
+        return NotImplemented
+    if name != "floor_divide":
+        return getattr(np, name).at(x, tuple(key), values)
+    before = x[tuple(key)]
+    np.floor_divide.at(x, tuple(key), values)
+    if _has_lost_an_infinity(name, x[tuple(key)]):
+        x[tuple(key)] = before
+        return NotImplemented
+    return None
 
 
 def _divmod(x1: Native, x2: Native) -> Any:
@@ -142,6 +176,7 @@ SUBSTITUTES: dict[str, Kernel] = {
     # These write to an array, and return None.
     "copyto": lambda x, source, mask: np.copyto(x, source, where=mask),
     "fill_diagonal": np.fill_diagonal,
+    "fold_at": _fold_at,
     "into": _into,
     "place": np.place,
     "put": _put,

@@ -72,7 +72,7 @@ def kernel(name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kerne
 
 def _with_scalar(name: str, operands: tuple[DType | type, ...], dtype: DType) -> Kernel | None:
     first, second = operands
-    native, is_cast = NATIVE[dtype], dtype not in operands
+    native, is_cast = NATIVE[dtype], first is not dtype and second is not dtype
     if name == "where":
         return _choosing_scalar(type(first) is DType, type(second) is DType, dtype)
     if type(first) is DType and (name in _MIRRORED or name in _ONLY_ON_THE_RIGHT):

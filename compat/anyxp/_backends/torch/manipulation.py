@@ -8,8 +8,9 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes, one_axis
+from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes
 from ..base import Kernel
+from ..shifts import net_shifts
 from .promotion import promoted
 from .tensors import TENSOR, Tensor, is_constant
 from .unsigned import SIGNED, signed, through_signed
@@ -115,14 +116,10 @@ def roll(x: Tensor, /, shift: int | Sequence[int], *, axis: Axes = None) -> Tens
     """Shift elements along axes, cyclically. One shift serves several axes, and the reverse."""
     if axis is None and type(shift) is int and abs(shift) < 2**31 and x.dtype not in SIGNED:
         return x.roll(shift, 0) if x.ndim == 1 else x.roll(shift)
-    shifts = integers(shift)
     if axis is None:
-        return _roll(x, sum(shifts) % max(x.numel(), 1))
-    axes = [one_axis(i, x.ndim) for i in integers(axis)]
-    (count,) = broadcast_shapes(len(shifts), len(axes))
-    if count == 0 or x.numel() == 0:
-        return x.clone()
-    return _roll(x, shifts * (count // len(shifts)), axes * (count // len(axes)))
+        return _roll(x, sum(integers(shift)) % max(x.numel(), 1))
+    totals = net_shifts(shift, axis, x.shape)
+    return _roll(x, list(totals.values()), list(totals)) if totals and x.numel() else x.clone()
 
 
 def squeeze(x: Tensor, /, axis: int | Sequence[int]) -> Tensor:

@@ -82,10 +82,10 @@ def _histogram(x: Tensor, edges: Tensor, is_even: bool, weights: Tensor) -> Any:
     if not edges.is_floating_point() or (weights is not None and weights.dtype is not torch.float64):
         return NotImplemented
     x, edges = x.double(), edges.double()
-    is_same = is_even and torch.equal(
-        torch.histogram(x[:0], len(edges) - 1, range=edges[[0, -1]].tolist())[1], edges
-    )
-    bins = {"bins": len(edges) - 1, "range": edges[[0, -1]].tolist()} if is_same else {"bins": edges}
+    count, ends = len(edges) - 1, edges[[0, -1]].tolist()
+    is_even = is_even and math.isfinite((ends[1] - ends[0]) * count)  # a product in Torch's quick way
+    is_same = is_even and torch.equal(torch.histogram(x[:0], count, range=ends)[1], edges)
+    bins = {"bins": count, "range": ends} if is_same else {"bins": edges}
     counts = torch.histogram(x, **bins, weight=weights)[0]
     return counts.long() if weights is None else counts
 
@@ -123,6 +123,22 @@ def _as_ndarray(x: Any) -> Any:
     return [*map(_as_ndarray, x)] if type(x) is list else x.numpy() if isinstance(x, torch.Tensor) else x
 
 
+def _of_magnitudes(name: str) -> Kernel:
+    """Torch takes the least integer for its own magnitude, and may divide it by -1, which kills a process."""
+    own, numpys = getattr(torch, name), _in_shared_memory(NUMPYS[name])
+
+    def function(x1: Tensor, x2: Tensor) -> Any:
+        if x1.dtype not in _SIGNED:
+            return numpys(x1, x2)
+        if x1.dtype is not torch.int64:
+            return own(x1.long(), x2.long()).to(x1.dtype)
+        least = torch.iinfo(torch.int64).min
+        is_safe = all(can_read(x) and x.numel() and int(x.min()) > least for x in (x1, x2))
+        return own(x1, x2) if is_safe else numpys(x1, x2)
+
+    return function
+
+
 def _scaled_round(x: Tensor, decimals: int) -> Any:
     return torch.round(x, decimals=decimals) if abs(decimals) <= 10 else NotImplemented
 
@@ -138,9 +154,9 @@ def _scan(rows: Tensor, name: str, function: Any) -> Any:
     return _in_shared_memory(NUMPYS["scan"])(rows, name, function)
 
 
-_FROM_NUMPY = """argpartition bitwise_count cbrt choose fill_diagonal fold fold_ranges from_roots inserted
-interp kept ldexp long_division modf nan_extreme packbits partition place putmask ravel_multi_index roots
-select sliding_products sorted_complex spacing unpackbits unravel_index unwrap""".split()
+_FROM_NUMPY = """argpartition bitwise_count cbrt choose fill_diagonal fold fold_at fold_ranges from_roots
+inserted interp kept ldexp long_division modf nan_extreme packbits partition place putmask ravel_multi_index
+roots select sliding_products sorted_complex spacing unpackbits unravel_index unwrap""".split()
 
 SUBSTITUTES: dict[str, Kernel] = {
     **{name: _in_shared_memory(NUMPYS[name]) for name in _FROM_NUMPY},
@@ -148,7 +164,7 @@ SUBSTITUTES: dict[str, Kernel] = {
         name: _for(_FLOATS, getattr(torch, name))
         for name in "exp2 fmax fmin frexp i0 logaddexp2 sinc".split()
     },
-    **{name: _for(_SIGNED, getattr(torch, name)) for name in ("gcd", "lcm")},
+    **{name: _of_magnitudes(name) for name in ("gcd", "lcm")},
     "all_finite": lambda x: torch.tensor(True, device=_CPU) if is_finite(x) else NotImplemented,
     "angle": _for(_COMPLEX, torch.angle),
     "are_equal": _are_equal,
