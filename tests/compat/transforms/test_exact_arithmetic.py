@@ -67,7 +67,9 @@ def test_integers_wrap_although_a_compiler_may_assume_that_they_do_not(
     dtype, device, whole_blocks, monkeypatch
 ):
     if device.backend == "torch":  # its vector code wraps anyway
-        monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
+        from anyxp._backends.torch import engine
+
+        monkeypatch.setitem(engine._AS_WRITTEN, "cpp.vec_isa_ok", False)
     assert changed_formulas(WRAPPING, dtype, device) == []
 
 
