@@ -17,6 +17,7 @@ from .._core.context import context_for, listeners
 from .._core.operands import as_array
 from .._core.orders import as_order, copied_in
 from .._core.proxies import unproxied
+from .._core.python_data import check_unlabelled
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike, as_dtype
@@ -53,16 +54,19 @@ def copy(a: ArrayLike, order: str | None = "K", subok: bool = False) -> Array:
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike | None = None) -> Array:
     """Return an array with an axis that is contiguous by rows, copying only if it must."""
+    check_unlabelled(a)
     return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 
 
 def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: ArrayLike | None = None) -> Array:
     """Return an array with an axis that is contiguous by columns, copying only if it must."""
+    check_unlabelled(a)
     return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
 
 
 def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None = None) -> Array:
     """Like `asarray`, but NaN or infinity is a `ValueError`. The check waits for the values."""
+    check_unlabelled(a)
     x = xp.asarray(a, dtype, order)
     if x.dtype.kind in "fc" and not _all_finite(x):
         raise ValueError("the array holds NaN or infinity. Replace them, as xp.nan_to_num does.")

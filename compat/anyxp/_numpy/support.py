@@ -211,7 +211,8 @@ def constant(x: Array) -> Array:
 def is_differentiated(x: Array) -> bool:
     """Return whether a derivative may be taken through an array: by anyxp, or by a library that traces it."""
     ctx = x._ctx
-    return ctx.ops.tracks_gradient(x._native) or not (ctx.is_lazy or ctx.ops.has_values(x._native))
+    can_trace = ctx.traced_loop is not None or not ctx.is_lazy  # any other never has values
+    return ctx.ops.tracks_gradient(x._native) or (can_trace and not ctx.ops.has_values(x._native))
 
 
 def squared_size(x: Array) -> Array:

@@ -82,13 +82,16 @@ class Tape(Listener):
 
     def _restore_borrowed(self) -> None:
         reserves, self._reserves = self._reserves, []
+        unchanged_pairs = set()  # a loop saves one array many times
         for saved, snapshot in reserves:
             now: Any = saved._native
             then: Any = snapshot
             ctx = saved._ctx
             while ctx.below is not None:
                 now, then, ctx = now.value, then.value, ctx.below
-            if has_changed(now, then, ctx):
+            if (id(now), id(then)) in unchanged_pairs or not has_changed(now, then, ctx):
+                unchanged_pairs.add((id(now), id(then)))
+            else:
                 saved._native = snapshot
                 cannot_replay("an array that the gradient needs was written to from outside anyxp")
 

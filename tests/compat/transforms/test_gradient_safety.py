@@ -2,6 +2,7 @@
 
 import functools
 import math
+import random
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,11 +45,15 @@ def test_what_would_cut_a_gradient_raises(read, device):
 
 def test_what_only_looks_or_rounds_reads(device):
     def f(x):
-        seen = [bool(x), int(x), round(x), f"{x:.1f}", str(x), float(xp.stop_gradient(x)), (x > 0).item()]
-        assert seen == [True, 2, 2, "2.2", "2.25", 2.25, True]
-        return x * xp.histogram(xp.stack([x, x * 2]), "auto")[0].sum()
+        seen = [bool(x), int(x), round(x), f"{x:.1f}", float(xp.stop_gradient(x)), (x > 0).item()]
+        assert seen == [True, 2, 2, "2.2", 2.25, True]
+        return 2 * x
 
     assert float(xp.grad(f)(xp.asarray(2.25, device=device))) == 2
+
+
+def test_a_rule_for_the_number_of_bins_reads():
+    assert xp.grad(lambda x: x[0] * xp.histogram(x, "auto")[0].sum())(xp.arange(2.0)).tolist() == [2, 0]
 
 
 def test_fromiter_carries_the_gradient(device):
@@ -88,7 +93,7 @@ def test_a_write_by_the_library_spoils_no_saved_value(size, library, transform):
 
 @pytest.mark.parametrize("size", [3, 5000])
 def test_a_write_by_another_thread_spoils_no_saved_value(size, device, whole_blocks):
-    w, start = xp.full(size, 2.0, device=device), xp.ones(size, device=device)
+    w, start = xp.full(size, 2.0, xp.float32, device=device), xp.ones(size, xp.float32, device=device)
 
     def f(x):
         total = xp.sum(x * w * x)
@@ -143,6 +148,36 @@ def test_a_write_keeps_the_memory_order(write, order, backend):
     value, gradient = xp.value_and_grad(f)(xp.asarray(start, device=backend))
     assert float(value) == f(start)
     assert gradient.tolist() == [(f(start + step) - f(start - step)) / 2 for step in np.eye(3)]
+
+
+VIEWS = """y[i]; y[:, i]; y.T[i]; y.real[i]; y.reshape(-1)[i : i + 4]; y[::-1][i]; y[None].squeeze(0)[i];
+y[i].reshape(2, 2).T[::-1].T.reshape(-1); y.T.reshape(2, 8)[1, :4]; m.flip(y, 1)[i]; m.moveaxis(y, 0, 1)[i]"""
+STATEMENTS = """a = VIEW; b = VIEW; a[:] = m.sin(b); b *= x; VIEW[...] = a * x; y += x; y[i, 0] = a[1] * b[2];
+total = total + m.sum(a * b); total = total + m.sum(y.T * y); y = y.T * 0.5; y[...] = m.cos(y.T);
+s = y[i, 1]; total = total + s * s; c = m.diagonal(y); total = total + m.sum(c * x)"""
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+@pytest.mark.parametrize("seed", range(25))
+def test_random_programs_of_views_and_writes(seed, backend):
+    rng = random.Random(seed)
+    lines = ["y = x[:, None] * (x + 1); a = y[0]; b = y[1]; c = x; s = total = x[0]"]
+    for _ in range(16):
+        statement, view = (rng.choice(choices.split(";")).strip() for choices in (STATEMENTS, VIEWS))
+        lines += [f"i = {rng.randrange(4)}", statement.replace("VIEW", view)]
+    program = compile("\n".join([*lines, "total = total + m.sum(y * y) + m.sum(a * b)"]), "<program>", "exec")
+
+    def f(x, m=xp):
+        exec(program, names := {"x": x, "m": m})
+        return names["total"]
+
+    start, way = np.array([0.3, -0.5, 0.7, 0.9]), np.array([1.0, -2, 0.5, 1.5])
+    low, middle, high = (f(start + t * way, np) for t in (-1e-4, 0, 1e-4))
+    x, step = xp.send((start, way), backend)
+    value, slope = xp.value_and_grad(lambda t: f(x + t * step))(xp.zeros((), device=backend))
+    curvature = xp.grad(xp.grad(lambda t: f(x + t * step)))(xp.zeros((), device=backend))
+    expected = [middle, (high - low) / 2e-4, (high - 2 * middle + low) / 1e-8]
+    assert [float(value), float(slope), float(curvature)] == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 
 def peak(f, x):

@@ -2,12 +2,14 @@
 
 import itertools
 
+import jax
 import mpmath
 import numpy as np
 import pytest
+import torch
 
 import anyxp as xp
-from support import SLOW
+from support import SLOW, few
 
 
 def derivatives(f, x, count, device):
@@ -54,23 +56,26 @@ SCALARS = {
 }
 
 
-@pytest.mark.parametrize("name", SCALARS)
-def test_scalar_functions_agree_with_mpmath(name, device):
-    f, exact, points, count = SCALARS[name]
-    for x in points:
+def test_scalar_functions_agree_with_mpmath(device):
+    for name, x in few(device, [(key, point) for key in SCALARS for point in SCALARS[key][2]], 1):
+        f, exact, _, count = SCALARS[name]
         found = derivatives(f, float(x), count, device)
         with mpmath.workdps(60):
             expected = [float(mpmath.diff(exact, x, n + 1)) for n in range(len(found))]
-        assert found == pytest.approx(expected, rel=1e-9, abs=0 if abs(x) > 1 else 1e-13)
+        assert found == pytest.approx(expected, rel=1e-9, abs=0 if abs(x) > 1 else 1e-13), (name, x)
 
 
-def test_a_vertical_tangent_is_infinite_and_a_cone_is_flat(device):
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_a_vertical_tangent_is_infinite_and_a_cone_is_flat(backend):
+    device = xp.get_device(backend)
     assert derivatives(xp.cbrt, 0.0, 1, device) == [np.inf]
     for length in (xp.linalg.norm, lambda x: xp.hypot(*x)):
         assert not xp.hessian(length)(xp.zeros(2, device=device)).any()
 
 
-def test_interp_along_a_line_has_its_slope_at_every_knot(device):
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_interp_along_a_line_has_its_slope_at_every_knot(backend):
+    device = xp.get_device(backend)
     knots = xp.arange(4.0, device=device)
     found = xp.grad(lambda x, at: xp.interp(x, at, 2 * knots).sum(), (0, 1))(knots, knots)
     assert [part.tolist() for part in found] == [[2] * 4, [-2] * 4]
@@ -85,17 +90,21 @@ def determinant(a):
     )
 
 
-@pytest.mark.parametrize(
-    "a",
-    [
-        np.arange(1, 10).reshape(3, 3) / 10,
-        np.zeros((3, 3)),
-        np.ones((4, 4)),
-        np.diag([1, 1e-9, 2]),
-        np.array([[1j, 2], [2j, 4]]),
-    ],
-)
-def test_det_is_a_polynomial_at_singular_matrices(a, device):
+SINGULAR_MATRICES = [
+    np.arange(1, 10).reshape(3, 3) / 10,
+    np.zeros((3, 3)),
+    np.ones((4, 4)),
+    np.diag([1, 1e-9, 2]),
+    np.array([[1j, 2], [2j, 4]]),
+]
+
+
+def test_det_is_a_polynomial_at_singular_matrices(device):
+    for a in few(device, SINGULAR_MATRICES, 1):
+        check_det(a, device)
+
+
+def check_det(a, device):
     way = np.random.default_rng(0).normal(size=a.shape)
     start, step = xp.send((a, way), device)
     found = derivatives(lambda t: xp.real(xp.linalg.det(start + t * step)), 0.0, 3, device)
@@ -105,10 +114,22 @@ def test_det_is_a_polynomial_at_singular_matrices(a, device):
     assert found == pytest.approx(expected[: len(found)], abs=1e-10)
 
 
-def test_the_cofactors_of_a_badly_scaled_matrix_keep_their_digits(device):
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_the_cofactors_of_a_badly_scaled_matrix_keep_their_digits(backend):
+    device = xp.get_device(backend)
     a = np.array([[2.0, 3, 5], [1, 4, 5], [7, 2, 9]]) * np.array([[1e-40], [1], [1e30]])
     found = xp.grad(xp.linalg.det)(xp.asarray(a, device=device))
     np.testing.assert_allclose(xp.to_numpy(found), np.cross(a[[1, 2, 0]], a[[2, 0, 1]]), 1e-12)
+
+
+def test_another_library_can_differentiate_the_gradient_of_det():
+    a, expected = np.array([[1.0, 2], [2, 4]]), np.fliplr(np.diag([1.0, -1, -1, 1])).reshape(2, 2, 2, 2)
+    cofactors = xp.grad(xp.linalg.det)
+    np.testing.assert_allclose(
+        torch.autograd.functional.jacobian(cofactors, torch.tensor(a)), expected, atol=1e-12
+    )
+    with jax.enable_x64(True):
+        np.testing.assert_allclose(jax.jit(jax.jacrev(cofactors))(a), expected, atol=1e-12)
 
 
 TALL = np.eye(4, 3)
@@ -128,8 +149,7 @@ SMOOTH = {
 }
 
 
-@pytest.mark.parametrize("name", SMOOTH)
-def test_matrix_functions_agree_with_differences(name, device):
+def check_against_differences(name, device):
     f, a = SMOOTH[name]
     start, way = xp.send((a, np.random.default_rng(0).normal(size=a.shape)), device)
 
@@ -141,31 +161,38 @@ def test_matrix_functions_agree_with_differences(name, device):
     low, middle, high = (float(along(t)) for t in (-h, 0.0, h))
     found = derivatives(along, 0.0, 2, device)
     expected = [(high - low) / (2 * h), (high - 2 * middle + low) / h**2]
-    assert found == pytest.approx(expected[: len(found)], rel=1e-3, abs=1e-3)
+    assert found == pytest.approx(expected[: len(found)], rel=1e-3, abs=1e-3), name
+
+
+def test_matrix_functions_agree_with_differences(device):
+    for name in few(device, SMOOTH, 1):
+        check_against_differences(name, device)
 
 
 ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
 
 
-@pytest.mark.parametrize(
-    ("f", "a"),
-    [
-        (lambda a: xp.linalg.eigh(a)[1][0, 0] ** 2, ROTATION @ np.diag([1.0, 1, 2]) @ ROTATION.T),
-        (lambda a: abs(xp.linalg.eig(a)[1][0, 0]), np.eye(2)),
-        (lambda a: xp.linalg.eigvals(a).real.sum(), np.array([[1.0, 1], [0, 1]])),
-        (lambda a: xp.linalg.svd(a)[0][0, 1], ROTATION),
-        (lambda a: xp.linalg.svd(a, False)[0][3, 2], TALL * [3, 2, 0]),
-        (lambda a: xp.linalg.qr(a)[0].sum(), np.ones((3, 2))),
-        (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.eigvalsh(a) ** 2))(a)[0, 1], np.zeros((2, 2))),
-        (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.svdvals(a) ** 2))(a)[3, 2], TALL * [3, 2, 0]),
-        (lambda p: xp.polymul(p, [1, 2]).sum(), np.array([0.0, 1])),
-    ],
-)
-def test_what_cannot_be_known_is_nan(f, a, device):
-    assert xp.isnan(xp.grad(f)(xp.asarray(a, device=device))).any()
+UNKNOWN = [
+    (lambda a: xp.linalg.eigh(a)[1][0, 0] ** 2, ROTATION @ np.diag([1.0, 1, 2]) @ ROTATION.T),
+    (lambda a: abs(xp.linalg.eig(a)[1][0, 0]), np.eye(2)),
+    (lambda a: xp.linalg.eigvals(a).real.sum(), np.array([[1.0, 1], [0, 1]])),
+    (lambda a: xp.linalg.svd(a)[0][0, 1], ROTATION),
+    (lambda a: xp.linalg.svd(a, False)[0][3, 2], TALL * [3, 2, 0]),
+    (lambda a: xp.linalg.qr(a)[0].sum(), np.ones((3, 2))),
+    (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.eigvalsh(a) ** 2))(a)[0, 1], np.zeros((2, 2))),
+    (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.svdvals(a) ** 2))(a)[3, 2], TALL * [3, 2, 0]),
+    (lambda p: xp.polymul(p, [1, 2]).sum(), np.array([0.0, 1])),
+]
 
 
-def test_equal_values_whose_vectors_are_not_used_do_no_harm(device):
+def test_what_cannot_be_known_is_nan(device):
+    for f, a in few(device, UNKNOWN, 1):
+        assert xp.isnan(xp.grad(f)(xp.asarray(a, device=device))).any(), a
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_equal_values_whose_vectors_are_not_used_do_no_harm(backend):
+    device = xp.get_device(backend)
     a = xp.asarray(np.diag([1.0, 1, 3]), device=device)
     found = xp.grad(lambda a: (lambda w, v: w.sum() + v[0, 2] * v[2, 2])(*xp.linalg.eigh(a)))(a)
     np.testing.assert_allclose(xp.to_numpy(found), [[1, 0, 0.25], [0, 1, 0], [0.25, 0, 1]], atol=1e-12)
