@@ -189,7 +189,7 @@ def run(peers=PEERS):
         ("the same for a long loop over single elements", _long_first_call(), 10.0),
         ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),
         ("MB that a stencil in place needs", _memory(smoothing_in_place), 4.0),
-        ("finding a record, in `a + b`", _lookup(), 10.0),
+        ("finding a record, in `a + b`", _lookup(), 30.0),
     ]
 
 

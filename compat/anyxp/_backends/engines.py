@@ -81,7 +81,7 @@ class Operation:
         self.operands = operands
         self.results: tuple[Value, ...] = ()
         self.errors: tuple[tuple[str, str], ...] = ()
-        """The settings of `errstate` that the function itself had made."""
+        """The settings of `errstate` that the function itself had made, and those of its caller that act."""
         self.is_several = self.writes = False
         """Whether the kernel returns a sequence, and whether it changes its first operand's memory."""
 
@@ -122,6 +122,8 @@ class Operation:
     def may_raise(self) -> bool:
         """Whether some values could make it fail, where those of the recording did not."""
         name = self.row.name
+        if self.errors and name not in _WITHOUT_ARITHMETIC and any(how in ACTING for _, how in self.errors):
+            return True
         if name in ("getitem", "setitem"):
             return self.has_index_arrays
         if name == "pow":
@@ -129,6 +131,9 @@ class Operation:
         return name in _CHECKING or name.startswith(("eig", "svd"))
 
 
+ACTING = ("raise", "call", "print", "log")
+"""The settings of `errstate` under which a floating-point error does more than warn."""
+_WITHOUT_ARITHMETIC = ("getitem", "reshape", "permute_dims", "expand_dims", "squeeze", "broadcast_to")
 _CHECKING = frozenset(
     """checked cholesky combine_at composite expm foreign index inv materialize matrix_norm matrix_power pinv
     put_along_axis solve solve_triangular take take_along_axis transfer while_loop""".split()

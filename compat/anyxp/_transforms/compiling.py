@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import inspect
 import warnings
@@ -21,27 +22,30 @@ from .._core.proxies import Proxy
 from .._core.views import View
 from .._rules.policy import POLICY
 from .._runtime.containers import map_leaves, presented, to_native
-from .calls import NATIVE, SIGNATURES, Unrecordable, describe, signature_on
+from .calls import NATIVE, SIGNATURES, Unrecordable, describe, is_array, signature_on
 from .proxying import has_proxies, speaks_numpy
 from .recording import JitWarning as JitWarning
-from .records import Record, Unbatchable, is_array, takes_ndarrays
-from .surroundings import IMMUTABLE, Path
+from .records import Failed, Record, Unbatchable, takes_ndarrays
 from .trees import leaves_of, mapped
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 __all__ = ["JitWarning", "jit"]
-_FAILED, _UNBATCHABLE = object(), object()
 _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
+_PLAIN_CALLS = 16
+"""After so many, and then after twice as many each time, a function that was refused gets another try."""
 
 
-def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], list[Array]]:
+def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], list[Array], list[Any]]:
+    """Return the key of a call, its arrays, and the other objects among its arguments."""
     is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
     device = (not is_set and resolved.devices.get("cpu")) or get_default_device()
-    key: list[Any] = [POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None, device.name]
+    policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
+    key: list[Any] = [policy, device.name, *np.geterr().values()]
     arrays: list[Array] = []
+    objects: list[Any] = []
     for x in args:
         if type(x) is Array and not x._link and x._native.ndim:
             found = (SIGNATURES.get(x._ctx) or signature_on(x._ctx))(x._native)
@@ -50,14 +54,28 @@ def _key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], list
             key += x._ctx, found
             arrays.append(x)
         else:
-            describe(x, key, arrays)
+            describe(x, key, arrays, objects)
     if kwargs:
         key.append("keywords")
-        describe(kwargs, key, arrays)
+        describe(kwargs, key, arrays, objects)
     count = len(arrays)
     if arrays[0] is arrays[1] if count == 2 else count > 2 and len({*map(id, arrays)}) < count:
         key.append(tuple([[*map(id, arrays)].index(id(x)) for x in arrays]))
-    return key, arrays
+    return key, arrays, objects
+
+
+@dataclasses.dataclass
+class _Entry:
+    """What is known of the calls that have one key."""
+
+    records: list[Record] = dataclasses.field(default_factory=list)
+    """One for each state from outside, the latest first."""
+    reason: str | None = None
+    """Why the last try was refused."""
+    plain_calls: int = 0
+    period: int = _PLAIN_CALLS
+    change: tuple[Any, ...] | None = None
+    """What the last try has changed, and in which objects. If the next does so again, it was no set-up."""
 
 
 def _share_a_base(arrays: list[Array]) -> bool:
@@ -84,9 +102,9 @@ class Jitted(Generic[P, R]):
         functools.update_wrapper(self, function, updated=())
         self._function, self._strict, self._may_batch = function, strict, may_batch
         self._in_order: Jitted[P, R] | None = None
-        self._name = getattr(function, "__name__", "the function")
-        self._records: dict[Any, Record] = {}
-        self._latest: tuple[Any, Record | None] = None, None
+        self._name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+        self._entries: dict[Any, _Entry] = {}
+        self._latest: tuple[Any, _Entry | None] = None, None
         self._said: set[str] = set()
         self._last: dict[str, Any] = {}
         self._misses = self._made = 0
@@ -109,42 +127,89 @@ class Jitted(Generic[P, R]):
         if is_tracing() or LISTENER.get():
             return self._plainly(args, kwargs)
         try:
-            key, inputs = _key(args, kwargs)
-            (last, record), count = self._latest, len(inputs)
-            if key != last:  # which is quicker than a hash
-                record = self._records.get(tuple(key))
-                self._latest = (None if record is None else key), record
-            stale = (
-                record.stale(inputs)
-                if record is not None and (record.guards or record.paths or record.same)
-                else None
-            )
+            key, inputs, objects = _key(args, kwargs)
         except Unrecordable:
             return self._plainly(args, kwargs)
-        if record is not None and stale is None:
-            if record.reason is not None or (record.changed and _are_entangled(inputs, count)):
-                return self._plainly(args, kwargs)
-            try:
-                self._misses, result = 0, record.replay(inputs)
-            except (ArithmeticError, IndexError, ValueError):
-                if record.writes or record.changed:
-                    raise
-                result = _FAILED
-            except Unbatchable:
-                result = _UNBATCHABLE
-            if result is _FAILED:  # the function may catch that, and else the traceback shows its line
-                return self._plainly(args, kwargs)
-            if result is _UNBATCHABLE:
-                self._in_order = self._in_order or Jitted(self._function, self._strict, may_batch=False)
-                return self._in_order(*args, **kwargs)
-        elif _share_a_base(inputs[:count]):
-            return self._plainly(args, kwargs)
+        (last, entry), count = self._latest, len(inputs)
+        if key != last:  # which is quicker than a hash
+            entry = self._entries.get(tuple(key))
+            self._latest = (None if entry is None else key), entry
+        roots, stale = [*inputs, self._function, *objects], None
+        for record in () if entry is None else entry.records:
+            if (stale := record.stale(roots, inputs)) is None:
+                break
         else:
-            try:
-                record, result = self._record(key, inputs[:count], args, kwargs, stale)
-            except Unrecordable:  # before the function is called
-                return self._plainly(args, kwargs)
+            return self._missed(key, entry, roots, count, args, kwargs, stale)
+        if record.changed and _are_entangled(inputs, count):
+            return self._plainly(args, kwargs)
+        try:
+            self._misses, result = 0, record.replay(inputs)
+        except (Failed, Unbatchable) as error:
+            failure = type(error)
+        else:
+            return presented(result) if record.presents else to_native(result) if record.unwraps else result
+        if failure is Failed:  # the function may catch that, and else the traceback shows its line
+            return self._plainly(args, kwargs)
+        self._in_order = self._in_order or Jitted(self._function, self._strict, may_batch=False)
+        return self._in_order(*args, **kwargs)
+
+    def _missed(
+        self,
+        key: Any,
+        entry: _Entry | None,
+        roots: list[Any],
+        count: int,
+        args: Any,
+        kwargs: Any,
+        stale: str | None,
+    ) -> Any:
+        """Make a call that has no record. One is made, unless too many tries have been in vain."""
+        if entry is not None and entry.plain_calls > 0:
+            entry.plain_calls -= 1
+            return self._plainly(args, kwargs)
+        self._misses += 1
+        is_due = self._misses <= _MISSES_IN_A_ROW or self._misses.bit_count() == 1
+        if not is_due or _share_a_base(roots[:count]):
+            return self._plainly(args, kwargs)
+        parts = {name: _key((x,), {})[0] for name, x in self._by_name(args, kwargs).items()}
+        try:
+            record, result = self._recorded(roots, count, args, kwargs, is_again=entry is not None)
+        except Unrecordable:  # before the function is called
+            return self._plainly(args, kwargs)
+        record.unwraps = NATIVE in key
+        self._keep(key, entry or _Entry(), record, tuple(map(id, roots[count:])))
+        changed = [f"the argument {name}" for name, part in parts.items() if self._last.get(name) != part]
+        self._last, self._made = parts, self._made + 1
+        cause = record.change or stale or " and ".join(changed)
+        if cause and (self._misses >= _MISSES_IN_A_ROW or self._made > _MOST_RECORDS):
+            remedy = (
+                "Keep shapes the same, pass a number that varies as a 0-d array, and wrap a native array."
+            )
+            self._warn("", f"{self._name} keeps being recorded anew, because {cause} changes. {remedy}", 4)
         return presented(result) if record.presents else to_native(result) if record.unwraps else result
+
+    def _keep(self, key: Any, entry: _Entry, record: Record, objects: tuple[int, ...]) -> None:
+        """Take note of a try, and say so if it was refused."""
+        change = None if record.change is None else (record.change, objects)
+        is_set_up = change is not None and change != entry.change
+        entry.change, entry.reason = change, record.reason
+        if record.reason is None and not record.is_partial:
+            entry.records = [record, *entry.records]
+        entries = {one: found for one, found in self._entries.items() if found is not entry} | {
+            tuple(key): entry
+        }
+        while sum([len(found.records) or 1 for found in entries.values()]) > _MOST_RECORDS:
+            oldest = entries[first := next(iter(entries))]
+            oldest.records = oldest.records[:-1]
+            if not oldest.records:
+                del entries[first]
+        self._entries, self._latest = entries, (key, entry)
+        if record.reason is None or is_set_up:
+            return
+        if self._strict:
+            raise JitWarning(f"{self._name} cannot be recorded, because {record.reason}.")
+        entry.plain_calls, entry.period, self._misses = entry.period, 2 * entry.period, 0
+        self._warn(record.reason, f"{self._name} runs plainly, because {record.reason}.", 5)
 
     def _plainly(self, args: Any, kwargs: Any) -> Any:
         leaves = leaves_of((args, kwargs))
@@ -161,37 +226,18 @@ class Jitted(Generic[P, R]):
             return dict(inspect.signature(self._function).bind(*args, **kwargs).arguments)
         return {f"number {i}": x for i, x in enumerate(args)} | kwargs  # type: ignore[no-any-return]
 
-    def _recorded(self, strict: bool, arrays: list[Array], args: Any, kwargs: Any) -> tuple[Record, Any]:
-        objects = [
-            Path(name, leaf)
-            for name, x in self._by_name(args, kwargs).items()
-            for leaf in leaves_of(x)
-            if not (is_array(leaf) or isinstance(leaf, IMMUTABLE))
-        ]
-        record = Record(strict, self._may_batch)
-        return record, record.make(self._function, args, kwargs, arrays, objects)
+    def _recorded(
+        self, roots: list[Any], count: int, args: Any, kwargs: Any, is_again: bool = False
+    ) -> tuple[Record, Any]:
+        names = {id(leaf): name for name, x in self._by_name(args, kwargs).items() for leaf in leaves_of(x)}
+        named = [(names.get(id(x), self._name if x is self._function else "an argument"), x) for x in roots]
+        record = Record(self._may_batch, is_again)
+        return record, record.make(self._function, args, kwargs, roots[:count], named)
 
-    def _record(self, key: Any, arrays: list[Array], args: Any, kwargs: Any, stale: str | None) -> Any:
-        parts = {name: _key((x,), {})[0][2:] for name, x in self._by_name(args, kwargs).items()}
-        record, result = self._recorded(self._strict, arrays, args, kwargs)
-        record.unwraps = NATIVE in key
-        if not record.is_partial or record.reason is not None:
-            self._records = dict([*self._records.items()][1 - _MOST_RECORDS :]) | {tuple(key): record}
-            self._latest = key, record
-        changed = [f"the argument {name}" for name, part in parts.items() if self._last.get(name) != part]
-        self._last, self._misses, self._made = parts, self._misses + 1, self._made + 1
-        if record.reason is not None:
-            self._warn(record.reason, f"{self._name} runs plainly, because {record.reason}.")
-        elif (stale or changed) and (self._misses >= _MISSES_IN_A_ROW or self._made > _MOST_RECORDS):
-            cause = stale or " and ".join(changed)
-            remedy = "Keep shapes the same, and pass a number that varies as a 0-d array."
-            self._warn("", f"{self._name} keeps being recorded anew, because {cause} changes. {remedy}")
-        return record, result
-
-    def _warn(self, topic: str, text: str) -> None:
+    def _warn(self, topic: str, text: str, stacklevel: int) -> None:
         if topic not in self._said:
             self._said.add(topic)
-            warnings.warn(text, JitWarning, stacklevel=4)
+            warnings.warn(text, JitWarning, stacklevel=stacklevel)
 
     def explain(self, *args: Any, **kwargs: Any) -> str:
         """Return what is recorded and fused for these arguments, or why the function runs plainly.
@@ -199,13 +245,17 @@ class Jitted(Generic[P, R]):
         If there is no record yet, the function is called on copies of the arguments.
         """
         try:
-            key, inputs = _key(args, kwargs)
-            record = self._records.get(tuple(key))
-            if record is None or record.stale(inputs):
+            key, inputs, objects = _key(args, kwargs)
+            entry, roots = self._entries.get(tuple(key)) or _Entry(), [*inputs, self._function, *objects]
+            record = next((one for one in entry.records if one.stale(roots, inputs[:]) is None), None)
+            if record is None and entry.plain_calls > 0:
+                return f"{self._name} runs plainly, because {entry.reason}."
+            if record is None:
                 args, kwargs = mapped(_copied, (args, kwargs))
-                record = self._recorded(False, _key(args, kwargs)[1], args, kwargs)[0]
+                _, inputs, objects = _key(args, kwargs)
+                record = self._recorded([*inputs, self._function, *objects], len(inputs), args, kwargs)[0]
         except Unrecordable:
-            return f"{self._name} runs plainly, because an array is being traced, or has no known shape."
+            return f"{self._name} runs plainly, because an array is traced, reversed or of unknown shape."
         if record.reason is not None:
             return f"{self._name} runs plainly, because {record.reason}."
         program = record.compiled()
@@ -219,9 +269,9 @@ def jit(f: Callable[P, R], strict: bool = False) -> Jitted[P, R]: ...
 @overload
 def jit(*, strict: bool = False) -> Callable[[Callable[P, R]], Jitted[P, R]]: ...
 def jit(f: Callable[P, R] | None = None, strict: bool = False) -> Any:
-    """Return a function that gives the answers of `f`, and makes its writes, sooner.
+    """Return a function that does what `f` does, sooner.
 
-    One that cannot be recorded runs plainly with a `JitWarning`, which `strict` raises instead.
+    Where a replay might not, `f` runs plainly with a `JitWarning`, which `strict` raises after that call.
 
     >>> @xp.jit
     ... def halve(x):

@@ -13,9 +13,10 @@ from .._core.operands import as_array
 from .._core.reading import read_truth
 from .._rules.declaring import Primitive
 from .._runtime.containers import presented
+from .calls import is_array
+from .guards.capture import CapturedState
 from .proxying import following, has_proxies, is_numpys, speaks_numpy
 from .recording import Recorder
-from .records import is_array
 from .replay import Program
 from .trees import leaves_of, matched, rebuilt
 
@@ -74,8 +75,10 @@ class _Loop:
 
 def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[Array], Any, list[Any]]:
     """Call a loop's function. Return its results, their program, and the other arrays that it reads."""
-    inner = Recorder()
-    inputs = [inner.value_of(settled(x), x._ctx) for x in state]
+    inner = Recorder(outer)
+    for x in state:
+        inner.admit(settled(x))
+    inputs = [inner.value_of(x._native, x._ctx) for x in state]
 
     def call() -> list[Array]:
         return [wrap(current(settled(x)), x._ctx, same_kind(x)) for x in function(*state)]
@@ -83,6 +86,7 @@ def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[
     results = inner.run(call)
     values = [inner.value_of(x._native, x._ctx) for x in results]
     others = [(value, native) for value, native, _ in inner.outside[len(inputs) :]]
+    others += inner.constants.copies.items()
     if any(value.is_written or value in inner.rebound for value, _ in others):
         outer.refuse("a while_loop writes to an array that is not in its state")
     if inner.caught:
@@ -108,11 +112,14 @@ def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Ar
 
     given = [current(settled(x)) for x in start]
     state = wrapped(listened(None, copies, given))
+    captured = CapturedState([("the condition", loop.cond), ("the body", loop.body)], reads_all=True)
     (verdict,), test, tested = _recorded(recorder, loop.test, state)
     if not listened(None, read_truth, verdict):
         recorder.is_partial = True
         return start if recorder.reason else [x.copy() for x in start]
     state, step, used = _recorded(recorder, loop.step, state)
+    if (name := captured.change()) is not None:
+        recorder.refuse(f"a while_loop changes {name}, which is not in its state")
     if recorder.reason is not None:
         return loop.plainly(state)
     home, split = verdict._ctx, len(tested)

@@ -12,13 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from .._backends.engines import Operation, Value
+from anyxp_devices import NUMPY_CPU
+
+from .._backends.engines import ACTING, Operation, Value
 from .._core.context import Context, listened
 from .._core.listeners import Listener
 from .._core.moves import upload
 from .._rules.declaring import Handle, Kernel, Primitive
 from .._rules.primitives import VIEWS
 from .collector import only_young_collections
+from .constants import Constants
 
 LONGEST = 1_000_000
 """Operations. A record takes about half a kilobyte for each."""
@@ -38,7 +41,8 @@ _NESTING = ("composite", "foreign", "transfer")
 """Their kernels call others, which are no steps of the record."""
 _UNUSUAL = frozenset((*_REFUSED, *_FACTS, *_NESTING, "from_numpy", "repeat"))
 _PLAIN = frozenset((bool, int, float, complex, slice, tuple))
-_CHECKING = ("checked", "composite", "getitem", "pow", "setitem", "take", "take_along_axis")
+_NEVER_CHECKING = ("reshape", "broadcast_to", "squeeze", "concat", "stack", "matmul")
+"""Their errors follow from the shapes alone."""
 _INDEX = Primitive("index")
 _UNKNOWN: tuple[Callable[[], Any], Any] = (lambda: None, None)
 _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
@@ -73,8 +77,10 @@ def users_line() -> str:
 class Recorder(Listener):
     """It knows each array by its identity, and keeps none alive but those that come from outside."""
 
-    def __init__(self, strict: bool = False) -> None:
-        self.strict = strict
+    def __init__(self, outer: Recorder | None = None) -> None:
+        self._outer = outer
+        self.constants = Constants()
+        self._admitted: dict[int, Handle] = {}
         self.operations: list[Operation] = []
         self.outside: list[tuple[Value, Handle, Context]] = []
         """The arrays that no operation has made, in the order of their first use."""
@@ -109,8 +115,17 @@ class Recorder(Listener):
         if self.reason is None:
             self.reason = f"{reason} (at {line or users_line()})"
             self.operations, self.outside, self._known = [], [], {}
-            if self.strict:
-                raise JitWarning(f"the function cannot be recorded, because {self.reason}.")
+            self.constants = Constants()
+
+    def admit(self, native: Handle) -> None:
+        """Learn that an array is that of an argument, or of an `Array` from outside."""
+        self._admitted[id(native)] = native
+
+    def _is_raw(self, native: Handle, ctx: Context) -> bool:
+        """Return whether an array is NumPy's business: no input, and made by no operation."""
+        if ctx.device is not NUMPY_CPU or id(native) in self._admitted or self.known(native) is not None:
+            return False
+        return self._outer is None or self._outer._is_raw(native, ctx)
 
     def replaced(self, native: Handle) -> None:
         self.rebound.append(self.known(native))
@@ -123,6 +138,8 @@ class Recorder(Listener):
     def value_of(self, native: Handle, ctx: Context) -> Value:
         """Return the value of an array, which comes from outside if it is new."""
         value: Value | None = self.known(native)
+        if value is None and self._is_raw(native, ctx):
+            return self.constants.value_of(native)
         if value is None:
             value = self._new(native, None)
             value.is_shared = True
@@ -147,7 +164,9 @@ class Recorder(Listener):
     def hear(self, ctx: Any, row: Primitive, kernel: Kernel, args: Any, options: dict[str, Any]) -> Any:
         if (variables := copy_context()) != self._variables:  # among which NumPy keeps its `errstate`
             self._variables = variables
-            self._errors = tuple(np.geterr().items() - self._callers_errors)
+            self._errors = tuple(
+                [x for x in np.geterr().items() if x not in self._callers_errors or x[1] in ACTING]
+            )
         try:
             name = row.name
             if name == "getitem" or name == "setitem":
@@ -158,8 +177,9 @@ class Recorder(Listener):
             elif not row.arity or row.writes or name in VIEWS:
                 return self._heard(ctx, row, kernel, args, options)
             return self._add_usual(ctx, row, kernel, args, kernel(*args))
-        except (ArithmeticError, IndexError, ValueError) as error:
-            if isinstance(error, (FloatingPointError, np.linalg.LinAlgError)) or row.name in _CHECKING:
+        except Exception as error:
+            is_about_shapes = isinstance(error, (TypeError, ValueError)) and row.name in _NEVER_CHECKING
+            if not (is_about_shapes or (isinstance(error, TypeError) and row.arity)):
                 self.caught = users_line()
             raise
 
@@ -219,6 +239,8 @@ class Recorder(Listener):
         """Put a call that has been made into the record. Return its result, in which no array is a scalar."""
         if self.reason is not None:
             return result
+        if row.name in VIEWS and self._is_numpys_work(ctx, row, args, result):
+            return result
         operands: list[Value] = []
         given = list(args)
         for i, x in enumerate(args):
@@ -240,15 +262,31 @@ class Recorder(Listener):
             parts = [ctx.box(part) for part in result]
             result = type(result)(*parts) if hasattr(result, "_fields") else type(result)(parts)
             base, operation.is_several = self._base(operation, None), True
+            base = None if base in self.constants else base
             operation.results = tuple([self._new(part, base) for part in parts])
         else:
             if type(result) is not ctx.array_type and row.name != "transfer":
                 result = ctx.box(result)
             base = self._base(operation, result) if row.name in VIEWS else None
+            if base is not None and base in self.constants:
+                base = self.constants.base_for(base, row, args, result)
             operation.results = (self._new(result, base),)
         if len(self.operations) > LONGEST:
             self.refuse(f"its record would have more than {LONGEST:,} operations")
+        elif (problem := self.constants.problem(operation)) is not None:
+            self.refuse(problem)
         return result
+
+    def _is_numpys_work(self, ctx: Context, row: Primitive, args: Any, result: Any) -> bool:
+        """Return whether a call only takes a part of a raw ndarray, which is then as raw as that."""
+        if ctx.device is not NUMPY_CPU or row.name == "transfer":
+            return False
+        parts = [part for x in args for part in (x if type(x) in (tuple, list) else (x,))]
+        arrays = [x for x in parts if (_kinds.get(type(x)) or _kind(x)) in (_ARRAY, _READ)]
+        if not arrays or not all(type(x) is not Index and self._is_raw(x, ctx) for x in arrays):
+            return False
+        results = result if isinstance(result, (tuple, list)) else (result,)
+        return row.name == "getitem" or any(np.may_share_memory(x, y) for x in results for y in arrays)
 
     def _template(self, x: Any, ctx: Context, operands: list[Value]) -> Any:
         kind = _kinds.get(type(x)) or _kind(x)

@@ -51,7 +51,7 @@ class DeviceArray(Proxy, metaclass=_LikeNdarray):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What `isinstance` tries after the true class. Checks in compiled code see through it."""
-        frame, array = sys._getframe(1), held(self)
+        frame, array = sys._getframe(1), self._array
         if array.ndim > 1 and is_numpys_shuffle(frame):
             raise TypeError(
                 f"NumPy's own generator cannot shuffle an array on {array.device}. "
@@ -68,32 +68,6 @@ class TracedScalar(DeviceArray):
     __slots__ = ()
 
 
-_slot: Any = vars(Proxy)["_array"]
-
-
-class TiedView(DeviceArray):
-    """A view of which the library may hold a copy, as Torch does of a reversed slice. It is read afresh."""
-
-    __slots__ = ()
-
-    @property
-    def _array(self) -> Array:
-        x = held(self)
-        if x._link:
-            x._native = x._link.current()
-        return x
-
-    @_array.setter
-    def _array(self, x: Array) -> None:
-        _slot.__set__(self, x)
-
-
-def held(x: DeviceArray) -> Array:
-    """Return the `Array` for its shape, dtype or device. Its values may be out of date."""
-    array: Array = _slot.__get__(x)
-    return array
-
-
 def is_in_transform() -> bool:
     """Return whether this thread is running a function for `grad`, `jit` or one of their relatives."""
     return bool(listeners) and LISTENER.get() is not None
@@ -101,7 +75,7 @@ def is_in_transform() -> bool:
 
 def around(x: Array) -> DeviceArray:
     """Return the proxy for an array."""
-    out = new(TiedView if x._link and x._ctx.has_views else TracedScalar if is_scalar(x) else DeviceArray)
+    out = new(TracedScalar if is_scalar(x) else DeviceArray)
     out._array = known(x) if x._ctx.is_lazy else x
     out._shared = out._source = None
     return out

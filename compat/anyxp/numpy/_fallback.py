@@ -13,7 +13,7 @@ from .._core.context import Context
 from .._core.listeners import cannot_replay
 from .._core.moves import upload
 from .._core.writes import setitem
-from ._array import DeviceArray, NDArray, around, held, is_in_transform, present
+from ._array import DeviceArray, NDArray, around, is_in_transform, present
 from ._callers import is_called_by_a_package
 from ._host import copy_of, readable, shared
 from ._operands import NUMERIC, arrays_in, mapped
@@ -73,7 +73,7 @@ class HostCall:
             self._copies.append((proxy, host := copy_of(proxy)))
         else:
             host = readable(proxy)
-            if is_scalar(held(proxy)):
+            if is_scalar(proxy._array):
                 return host[()]
         self._hosts[id(x)] = x, host
         return host

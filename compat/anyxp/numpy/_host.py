@@ -11,7 +11,7 @@ from .._core.moves import check_detached, download
 from .._core.orders import axes_in_memory, inverse
 from .._core.overlap import within
 from .._core.views import View
-from ._array import DeviceArray, NDArray, held, is_followed, is_in_transform
+from ._array import DeviceArray, NDArray, is_followed, is_in_transform
 
 
 def _memory_of(x: Array) -> NDArray | None:
@@ -30,7 +30,7 @@ def _memory_of(x: Array) -> NDArray | None:
 
 def shared(x: DeviceArray) -> NDArray | None:
     """Return NumPy's view of an array's own memory, if that is the host's and no transform is watching it."""
-    array = held(x)
+    array = x._array
     ctx = array._ctx
     if not (ctx.on_host and ctx.has_views) or (ctx.is_heard and is_in_transform()):
         return None

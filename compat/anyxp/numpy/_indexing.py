@@ -10,20 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import _standard as xp
 from .._core.array import Array, new
 from .._core.context import listeners
 from .._core.keys import getitem
-from .._core.moves import download
 from .._core.writes import setitem
-from .._numpy import support as on
 from .._numpy.iteration import Flat
 from .._rules.dtypes import NUMPY, SCALAR_TYPES
-from ._array import DeviceArray, held, is_followed, is_in_transform, present, source_of
+from ._array import DeviceArray, present, source_of
 from ._conversion import as_data, without_imaginary_part
 from ._dispatch import dispatch
 from ._host import shared
-from ._operands import arrays_in, mapped
 from ._routine import Routine
 from ._watching import is_watched, needs_the_long_way
 
@@ -42,43 +38,7 @@ def _assign(x: Any, key: Any, value: Any) -> None:
         value = holder.item()
     elif type(value) is not Array and type(value) not in _REALS:
         value = as_data(value, near, own)
-    value = without_imaginary_part(value, own)
-    if type(x) is Array and type(value) is Array and value.ndim and _may_write_in_any_order(x, key):
-        _assign_in_order(x, key, value)
-    else:
-        x[key] = value
-
-
-def _may_write_in_any_order(x: Array, key: Any) -> bool:
-    """Return whether the key may name an element twice, for a library that writes in parallel."""
-    if x._ctx.array_type is np.ndarray or x._ctx.is_lazy:
-        return False
-    parts = key if type(key) is tuple else (key,)
-    return any(
-        part.dtype.kind != "b" if type(part) is Array else type(part) in (list, tuple) for part in parts
-    )
-
-
-def _assign_in_order(x: Array, key: Any, value: Array) -> None:
-    """Let the last value for each element stay, as NumPy does."""
-    arrays = [x, value, *arrays_in([key])]
-    if (
-        not x._link
-        and all(on.can_check(one) and not is_followed(one) for one in arrays)
-        and not is_in_transform()
-    ):
-        download(x)[mapped(lambda part: download(part) if type(part) is Array else part, key)] = download(
-            value
-        )
-        return
-    places: Any = 0
-    for axis, length in enumerate(x.shape):
-        line = on.lying_along(on.counting(length, x), axis, x.ndim)
-        places = places * length + xp.broadcast_to(line, x.shape)[key]
-    flat, order = on.flat(places), xp.argsort(places, None)
-    last = order[xp.searchsorted(flat[order], flat, "right") - 1]
-    value = xp.broadcast_to(value, (1,) * (value.ndim - places.ndim) + places.shape)
-    x[key] = xp.reshape(on.flat(value)[last], places.shape)
+    x[key] = without_imaginary_part(value, own)
 
 
 _GET = Routine("indexing", operator.getitem, getitem, indexes_first=True, positions={})
@@ -110,7 +70,7 @@ def get(x: DeviceArray, key: Any, /) -> Any:
         return dispatch(_GET, (x, key), {})
     if is_watched and needs_the_long_way():
         return _as_view(dispatch(_GET, (x, key), {}), x)
-    is_element = count == (x._array if type(x) is DeviceArray else held(x))._native.ndim
+    is_element = count == x._array._native.ndim
     if is_element and not listeners and (memory := _memory(x)) is not None:
         return memory[key]
     result = getitem(x._array, key)
@@ -126,12 +86,9 @@ def get(x: DeviceArray, key: Any, /) -> Any:
 def _memory(x: DeviceArray) -> Any:
     """A library takes many times as long as NumPy to reach one element of the host's memory."""
     kept = x._shared
-    if type(x) is DeviceArray:
-        if kept is not None and kept[0] is x._array._native:
-            return kept[1]
-        if not x._array._ctx.on_host:
-            return None
-    return shared(x)
+    if kept is not None and kept[0] is x._array._native:
+        return kept[1]
+    return shared(x) if x._array._ctx.on_host else None
 
 
 def _as_view(result: Any, x: DeviceArray) -> Any:
@@ -166,14 +123,14 @@ def put(x: DeviceArray, key: Any, value: Any, /) -> None:
 def length(x: DeviceArray) -> int:
     """Implement `len`."""
     try:
-        return (x._array if type(x) is DeviceArray else held(x))._native.shape[0]
+        return x._array._native.shape[0]
     except IndexError:
         raise TypeError("len() of unsized object") from None
 
 
 def iterate(x: DeviceArray) -> Iterator[Any]:
     """Implement `iter`. Each item is read when it is reached, so it shows the writes before that."""
-    shape = held(x)._native.shape
+    shape = x._array._native.shape
     if not shape:
         raise TypeError("iteration over a 0-d array")
     if len(shape) == 1 and (memory := shared(x)) is not None:
@@ -202,7 +159,7 @@ class FlatIterator:
     @property
     def coords(self) -> tuple[int, ...]:
         """The index of the next element on each axis."""
-        flat = Flat(held(self.base))
+        flat = Flat(self.base._array)
         flat.index = self.index
         return flat.coords if self.base.ndim else ()
 

@@ -16,15 +16,15 @@ from anyxp_devices import DeviceSpec, get_device
 from .._core.array import Array
 from .._core.context import context_of
 from .._core.moves import convert
+from .._core.reading import check_constant
 from .._rules.dtypes import NUMPY
 from .._rules.unsupported import unsupported
 from . import _conversion, _differences, _memory
-from ._array import DeviceArray, held, present
+from ._array import DeviceArray, present
 from ._callers import Owner, is_called_by_a_package, owner
 from ._dispatch import dispatch
 from ._host import copy_of, readable, values_of
 from ._indexing import FlatIterator
-from ._protocols import check_readable
 from ._routine import Routine
 
 _LIKE_FUNCTIONS = """all any argmax argmin argpartition argsort choose cumprod cumsum diagonal dot max mean
@@ -113,23 +113,23 @@ class Members(DeviceArray):
     @property
     def dtype(self) -> np.dtype[Any]:
         """NumPy's dtype of the elements."""
-        array = held(self)
+        array = self._array
         return NUMPY[array._ctx.dtypes[array._native.dtype]]
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis."""
-        return tuple((self._array if type(self) is DeviceArray else held(self))._native.shape)
+        return tuple(self._array._native.shape)
 
     @shape.setter
     def shape(self, shape: Any) -> None:
         self._array.shape = shape  # type: ignore[misc]
         self._shared = None
 
-    ndim = property(lambda x: held(x)._native.ndim)
-    size = property(lambda x: held(x).size)
-    itemsize = property(lambda x: held(x).itemsize)
-    nbytes = property(lambda x: held(x).nbytes)
+    ndim = property(lambda x: x._array._native.ndim)
+    size = property(lambda x: x._array.size)
+    itemsize = property(lambda x: x._array.itemsize)
+    nbytes = property(lambda x: x._array.nbytes)
     T, mT = property(_attribute("T")), property(_attribute("mT"))
     real, imag = _part("real"), _part("imag")
     flat = property(FlatIterator, lambda x, values: x.flat.__setitem__(slice(None), values))
@@ -140,7 +140,7 @@ class Members(DeviceArray):
     @property
     def device(self) -> Any:
         """Where the array lives. A package that was written for NumPy reads it on the CPU."""
-        return "cpu" if is_called_by_a_package() else held(self).device
+        return "cpu" if is_called_by_a_package() else self._array.device
 
     @property
     def native(self) -> Any:
@@ -157,7 +157,7 @@ class Members(DeviceArray):
 
     def item(self, *place: Any) -> Any:
         """Return one element as a Python scalar."""
-        check_readable(self, "item()")
+        check_constant(self._array, "item")
         return self._array.item(*place)
 
     def tolist(self) -> Any:

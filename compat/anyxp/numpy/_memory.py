@@ -13,7 +13,7 @@ from .._core.view_steps import Locked
 from .._core.views import View, strides_of, viewed
 from .._numpy import logic
 from .._runtime.layout import layout
-from ._array import DeviceArray, NDArray, around, held, source_of
+from ._array import DeviceArray, NDArray, around, source_of
 from ._fallback import note_fallback
 from ._host import readable, shared
 
@@ -33,7 +33,7 @@ def base_of(x: DeviceArray) -> DeviceArray | None:
 
 def strides(x: DeviceArray) -> tuple[int, ...]:
     """Return the bytes from one element to the next, on each axis."""
-    array = held(x)
+    array = x._array
     return tuple([int(step * array.itemsize) for step in strides_of(array)])
 
 
@@ -66,15 +66,15 @@ class Flags:
     def __init__(self, of: DeviceArray) -> None:
         self._of = of
 
-    c_contiguous = contiguous = property(lambda self: is_contiguous(held(self._of), "C"))
-    f_contiguous = fortran = property(lambda self: is_contiguous(held(self._of), "F"))
+    c_contiguous = contiguous = property(lambda self: is_contiguous(self._of._array, "C"))
+    f_contiguous = fortran = property(lambda self: is_contiguous(self._of._array, "F"))
     fnc = property(lambda self: self.f_contiguous and not self.c_contiguous)
     forc = property(lambda self: self.f_contiguous or self.c_contiguous)
     carray = property(lambda self: self.c_contiguous and self.writeable)
     farray = property(lambda self: self.fnc and self.writeable)
     owndata = property(lambda self: base_of(self._of) is None)
     writeable = behaved = property(
-        lambda self: is_writeable(held(self._of)), lambda self, value: set_writeable(self._of, bool(value))
+        lambda self: is_writeable(self._of._array), lambda self, value: set_writeable(self._of, bool(value))
     )
 
     def __getitem__(self, key: str) -> Any:
@@ -93,7 +93,7 @@ def raw(x: DeviceArray, name: str) -> Any:
     """Return a member of `ndarray` that gives the memory away, through which C code could write."""
     memory = shared(x)
     if memory is None:
-        problem = f"an array on {held(x).device} has no {name}, because its memory is not the host's."
+        problem = f"an array on {x._array.device} has no {name}, because its memory is not the host's."
         raise AttributeError(f'{problem} Copy it there, with x.to_device("cpu").', obj=None)
     return getattr(memory, name)
 

@@ -16,12 +16,15 @@ from .._rules import dtypes as dt
 from .._rules.dtypes import NUMPY, DType
 from .._rules.policy import POLICY
 from .._rules.promotion import complex_of
+from ..random._distributions import greatest_draw
 from ._array import DeviceArray, is_in_transform, present
 from ._comparison import Comparison
 from ._fallback import can_send, note_fallback, sent
 from ._operands import NUMERIC, mapped, placed
 from ._routine import Args, Options, Routine
 from ._watching import Watch, is_watched
+
+_UNDER_ONE = ("random.rand", "random.random", "random.random_sample")
 
 
 def policy_in_force() -> DType | None:
@@ -76,6 +79,8 @@ def _created(routine: Routine, args: Args, options: Options, ctx: Context, polic
 def adopted(routine: Routine, x: Any, ctx: Context, policy: DType | None = None) -> Any:
     """Return what NumPy has made for a device. If that cannot hold it, the call was a fall-back."""
     if policy is not None and type(x) is np.ndarray and x.dtype.char in "dD":
+        if routine.name in _UNDER_ONE:
+            x = np.minimum(x, greatest_draw(0, 1, policy), out=np.empty_like(x))
         x = x.astype(NUMPY[policy if x.dtype.char == "d" else complex_of(policy)])
     if ctx.device is NUMPY_CPU and not listeners:
         return x

@@ -10,11 +10,11 @@ import numpy as np
 
 from .._core.array import is_scalar
 from .._core.moves import download
-from .._core.reading import read_item
+from .._core.reading import check_constant, read_item
 from .._numpy.support import constant
 from .._standard.utility import any as any_of
 from . import _indexing, _memory, _queries, _table
-from ._array import DeviceArray, NDArray, TracedScalar, around, held, is_in_transform
+from ._array import DeviceArray, NDArray, TracedScalar, around, is_in_transform
 from ._callers import NAMESPACE, Owner, is_called_by_a_package, needs_a_writable_copy, owner
 from ._dispatch import dispatch
 from ._fallback import HostCall, in_numpy
@@ -27,16 +27,6 @@ _REPEATABLE = (list, tuple, str)
 _FOLLOWERS = ATOMS | {np.ndarray}
 
 
-def check_readable(x: DeviceArray, reader: str) -> None:
-    """Refuse to turn a value that is being differentiated into a Python number."""
-    array = x._array
-    if array._ctx.below is not None and array._ctx.ops.tracks_gradient(array._native):
-        raise TypeError(
-            f"{reader} would cut the gradient of a value that is being differentiated. Compute with "
-            "NumPy's functions, or if that is intended pass anyxp.stop_gradient(x)."
-        )
-
-
 def _shown(x: DeviceArray) -> Any:
     """Return the values for text or a decision, which cut no gradient."""
     array = x._array
@@ -46,7 +36,7 @@ def _shown(x: DeviceArray) -> Any:
 
 def _for_one_number(x: DeviceArray) -> Any:
     """NumPy decides which arrays are a number, and words the error for the others."""
-    return _shown(x) if held(x).size == 1 else stand_in(x)
+    return _shown(x) if x._array.size == 1 else stand_in(x)
 
 
 class Protocols(DeviceArray):
@@ -80,7 +70,7 @@ class Protocols(DeviceArray):
         return int(_for_one_number(self))
 
     def __index__(self) -> int:
-        array = held(self)
+        array = self._array
         if not array.ndim and array.dtype.kind in "iu":
             return int(read_item(self._array))
         if "bytearray" in sys._getframe(1).f_code.co_names and (array.ndim, array.dtype.char) != (1, "B"):
@@ -89,11 +79,11 @@ class Protocols(DeviceArray):
         raise TypeError("only integer scalar arrays can be converted to a scalar index")
 
     def __float__(self) -> float:
-        check_readable(self, "float()")
+        check_constant(self._array, "float")
         return float(_for_one_number(self))
 
     def __complex__(self) -> complex:
-        check_readable(self, "complex()")
+        check_constant(self._array, "complex")
         return complex(_for_one_number(self))
 
     def __bytes__(self) -> bytes:
@@ -130,7 +120,7 @@ class Protocols(DeviceArray):
             values = copy_of(self)
             return values if dtype is None else values.astype(dtype, copy=False)
         if copy is False and shared(self) is None:
-            raise ValueError(f"NumPy cannot read an array on {held(self).device} without a copy. Allow one.")
+            raise ValueError(f"NumPy cannot read an array on {self._array.device} without a copy. Allow one.")
         return np.asarray(readable(self), dtype, copy=copy)
 
     @property

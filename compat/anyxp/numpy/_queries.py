@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.array import Array, is_scalar
-from ._array import DeviceArray, around, held
+from ._array import DeviceArray, around
 from ._host import stand_in
 from ._operands import mapped
 
@@ -21,7 +21,7 @@ def _outline(x: Any) -> Any:
         x = around(x)
     if not isinstance(x, DeviceArray):
         return x
-    return stand_in(x)[()] if is_scalar(held(x)) else stand_in(x)
+    return stand_in(x)[()] if is_scalar(x._array) else stand_in(x)
 
 
 def ask(function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:

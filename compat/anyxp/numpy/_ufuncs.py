@@ -55,12 +55,17 @@ def loop_of(
     return tuple([NUMERIC[native] for native in loop])
 
 
+def _is_among(kind: Kind, kinds: tuple[Kind, ...]) -> bool:
+    """`in` would take a dtype for the class that it equals."""
+    return any(kind is one for one in kinds)
+
+
 def plan_ufunc(ctx: Context, defaults: Defaults, ufunc: np.ufunc, *kinds: Kind) -> Kernel:
     """Plan a ufunc that is a primitive. An array is cast only where anyxp would promote in another way."""
     loop, name = loop_of(ufunc, kinds), standard_name(ufunc)
     for dtype in loop:
         ctx.native_dtype(dtype)
-    is_reached = loop[0] is loop[ufunc.nin - 1] and loop[0] in kinds
+    is_reached = loop[0] is loop[ufunc.nin - 1] and _is_among(loop[0], kinds)
     seen = [kind if is_reached or type(kind) is not DType else loop[i] for i, kind in enumerate(kinds)]
     planner = plan_promoted if name == "matmul" else plan_elementwise
     plan = planner(ctx, defaults.under(None), getattr(Primitives, name), *seen)
@@ -183,10 +188,9 @@ def call(ufunc: np.ufunc, *args: Any, out: Any = None, **options: Any) -> Any:
         return deliver_pair(name, _computed(ufunc, operands, ctx), *outs, **options)
     dtype, casting = options.pop("dtype", None), options.get("casting", "same_kind")
     loop = loop_of(ufunc, _kinds(operands), None if dtype is None else np.dtype(dtype), casting)
-    is_kept = (
-        dtype is None and ufunc.signature is None and all(x in _WEAK or x in loop for x in _kinds(operands))
-    )
-    if not (is_kept and loop[0] in _kinds(operands)):
+    kinds = _kinds(operands)
+    is_kept = dtype is None and ufunc.signature is None and all(_is_among(x, _WEAK + loop) for x in kinds)
+    if not (is_kept and _is_among(loop[0], kinds)):
         operands = _in_loop(operands, loop, ctx)
 
     def plain(*operands: Any) -> Any:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._backends.engines import ACTING
+
 if TYPE_CHECKING:
     from ._tally import Tally
-
-_ACTING = ("raise", "call", "print", "log")
 
 is_watched: list[None] = []
 """While this is empty, a quick path need ask nothing else."""
@@ -29,7 +29,7 @@ class Watch:
 
 def acts_on_errors() -> bool:
     """Return whether a floating-point error is to raise or to be reported, which only NumPy can do."""
-    return Watch.heeds_errstate and any(action in _ACTING for action in np.geterr().values())
+    return Watch.heeds_errstate and any(action in ACTING for action in np.geterr().values())
 
 
 def needs_the_long_way() -> bool:
@@ -42,7 +42,7 @@ def needs_the_long_way() -> bool:
 
 
 def _heed(actions: Any) -> None:
-    if not Watch.heeds_errstate and any(action in _ACTING for action in actions):
+    if not Watch.heeds_errstate and any(action in ACTING for action in actions):
         Watch.heeds_errstate = True
         is_watched.append(None)
 

@@ -242,3 +242,10 @@ def test_torchs_own_autograd_is_not_cut_by_a_scalar():
     leaf = torch.ones(2, dtype=torch.float64, requires_grad=True)
     np.sum(np.exp(xp.asarray(leaf) - 1) * 3).native.backward()
     assert leaf.grad.tolist() == [3, 3]
+
+
+def test_a_narrow_policy_never_rounds_a_draw_up_to_one():
+    with xp.using_dtype("float16"):
+        assert np.random.default_rng(0).random(50_000).max() == numpy.nextafter(
+            numpy.float16(1), 0, dtype="f2"
+        )

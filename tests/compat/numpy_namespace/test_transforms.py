@@ -201,18 +201,25 @@ def test_a_replay_writes_to_arguments_and_sees_arrays_from_outside(device):
             self.w, self.count = np.ones(3), np.zeros(1)
 
         @xp.jit(strict=True)
-        def step(self, x):
+        def step(self, x, count):
             x[1:] *= self.w[1:]
-            self.count += 1
+            count += 1
             return x
 
     model, x = Model(), np.ones(3)
     for factor in (2, 3, 5):
         model.w = np.full(3, float(factor))
-        model.step(x)
+        model.step(x, model.count)
     model.w[:] = 7
-    assert_is_ours(model.step(x), [1, 210, 210], device)
+    assert_is_ours(model.step(x, model.count), [1, 210, 210], device)
     assert (x.tolist(), model.count.tolist()) == ([1, 210, 210], [4])
+
+
+@pytest.mark.filterwarnings("ignore::anyxp.JitWarning")
+def test_a_write_to_an_array_from_outside_is_made_at_each_call():
+    total = np.zeros(2)
+    add = xp.jit(lambda x: total.__iadd__(x).sum())
+    assert [add(np.ones(2)) for _ in range(4)] == [2, 4, 6, 8] and total.tolist() == [4, 4]
 
 
 def test_a_fall_back_or_a_draw_is_never_replayed():

@@ -45,7 +45,8 @@ def batches(source, make=arguments):
     for seed in range(3):
         with np.errstate(all="ignore"):
             assert arrays_after(jitted, make(seed)) == arrays_after(plain, make(seed)), source
-    return re.findall(r"batched over a loop's turns: ([\w, ]*\w)", jitted.explain(*map(xp.asarray, make(0))))
+            text = jitted.explain(*map(xp.asarray, make(0)))
+    return re.findall(r"batched over a loop's turns: ([\w, ]*\w)", text)
 
 
 @pytest.mark.parametrize(

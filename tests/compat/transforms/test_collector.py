@@ -10,6 +10,7 @@ import pytest
 
 import anyxp as xp
 from anyxp._transforms.collector import only_young_collections
+from anyxp._transforms.recording import Recorder
 
 EAGER = (100, 2, 2)
 
@@ -38,9 +39,7 @@ def test_only_young_cycles_are_collected_while_a_record_grows():
         found.append((cycle(), gc.get_stats()[2]["collections"] - before))
         return x
 
-    f = xp.jit(long, strict=True)
-    for _ in range(2):
-        assert f(xp.zeros(1)).item() == 5000 and gc.get_threshold() == EAGER
+    assert Recorder().run(long, xp.zeros(1)).item() == 5000 and gc.get_threshold() == EAGER
     assert found == [(None, 0)]
 
 
@@ -52,7 +51,8 @@ def test_the_thresholds_come_back_after_an_exception():
 
 @pytest.mark.parametrize(("setting", "expected"), [((7, 8, 9), (7, 8, 9)), ((7,), (7, 2, 2))])
 def test_what_the_function_sets_is_kept(setting, expected):
-    xp.jit(lambda x: gc.set_threshold(*setting))(xp.zeros(1))
+    with pytest.warns(xp.JitWarning, match="set_threshold"):
+        xp.jit(lambda x: gc.set_threshold(*setting))(xp.zeros(1))
     assert gc.get_threshold() == expected
 
 

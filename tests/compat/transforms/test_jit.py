@@ -244,11 +244,9 @@ def test_static_values_differ_by_type_and_sign():
 
 def test_arrays_from_outside_are_read_and_written_at_each_call(device):
     model = types.SimpleNamespace(w=xp.ones(2, device=device), total=xp.zeros(2, device=device), rate=1.0)
-    calls = []
 
     @xp.jit(strict=True)
     def f(x):
-        calls.append(1)
         model.total += x
         return x * (model.w[::-1] * 2) * model.rate
 
@@ -257,7 +255,7 @@ def test_arrays_from_outside_are_read_and_written_at_each_call(device):
     model.w[0] = 5
     assert f(x).tolist() == [2, 20]
     model.w = model.w + 1
-    assert (f(x).tolist(), model.total.tolist(), len(calls)) == ([4, 24], [3, 5], 1)
+    assert (f(x).tolist(), model.total.tolist(), f._made) == ([4, 24], [3, 5], 1)
     model.rate = 0.5
     assert f(x).tolist() == [2, 12]
 
@@ -329,7 +327,7 @@ _stream, _numpys = xp.random.default_rng(0), np.random.default_rng(0)
         lambda x: x + _numpys.random(2),
         lambda x: x + _numpys.random(),
         lambda x: x + random.random(),
-        lambda x: Options(x).scale + np.ones(2),
+        lambda x: x + torch.ones(2).numpy(),
     ],
 )
 def test_what_cannot_be_replayed_runs_plainly_with_one_warning(function):
@@ -364,7 +362,7 @@ def test_a_function_that_keeps_being_recorded_says_why_once():
     f = xp.jit(lambda x, rate: x * rate)
     with pytest.warns(xp.JitWarning, match="argument rate") as caught:
         assert [f(xp.ones(1), n).item() for n in range(100)] == list(range(100))
-    assert len(caught) == 1 and len(f._records) <= 64
+    assert len(caught) == 1 and len(f._entries) <= 64
 
 
 def test_a_record_that_grows_too_long_is_dropped(monkeypatch):

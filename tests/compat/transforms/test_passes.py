@@ -11,6 +11,7 @@ from anyxp._transforms.replay import Program
 
 def recorded(function, shape=(4,)):
     recorder, x = Recorder(), xp.ones(shape)
+    recorder.admit(x._native)
     source = recorder.value_of(x._native, x._ctx)
     result = listened(recorder, function, x)
     return recorder.operations, [recorder.value_of(result._native, x._ctx)], source
