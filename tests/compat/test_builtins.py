@@ -16,12 +16,13 @@ from support import outcome
 NAMES = {"copy": copy, "math": math, "operator": operator, "Fraction": fractions.Fraction}
 ON_ARRAYS = """
     bytes(x); bytes(x[::-1]); x * [1, 2]; [1, 2] * x; divmod(x, 2); divmod(7, x); pow(x, 2); sum(x); sorted(x)
-    list(reversed(x)); 2 in x; None in x; max(x); any(x); copy.copy(x); str(x); "%s" % x; math.fsum(x)
+    list(reversed(x)); 2 in x; None in x; max(x); any(x); copy.copy(x); math.fsum(x)
     x == None; x != "a"; x == x[0]
 """
 ON_SCALARS = """
     x * [1, 2]; [1, 2] * x; (1,) * x; "ab" * x; operator.imul([1], x); bytes(x); round(x); round(x, 2)
     math.floor(x); math.ceil(x); format(x, ".2f"); "%d" % x; hex(x); hash(x); list(range(x)); x == None
+    str(x); "%s" % x
 """
 REFUSED = "operator.delitem(x, 0); pow(x, 2, 5); memoryview(x); round(x); x == Fraction(3); hash(x); x < None"
 

@@ -10,8 +10,10 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU
 
 from .._rules import dtypes as dt
-from .array import Array, settled
+from .array import Array, settled, wrap
 from .context import context_of
+from .reading import read_item
+from .view_steps import Part
 from .views import View
 
 
@@ -25,9 +27,16 @@ def _at_its_address(x: Array) -> np.ndarray[Any, Any] | None:
     return np.asarray(SimpleNamespace(__array_interface__=interface | {"version": 3}))
 
 
+def _read(x: Array, part: Any) -> Any:
+    """Return a part of a key with the value of a scalar in it, by which NumPy gives a view."""
+    return read_item(wrap(part, x._ctx)) if hasattr(part, "dtype") else part
+
+
 def within(x: Array, base: Any) -> Any:
     """Take the way from the base of a tied view, in a NumPy array."""
     for step in x._link.steps() if isinstance(x._link, View) else ():
+        if type(step) is Part:
+            step = Part(tuple([_read(x, part) for part in step.argument]))
         base = step.get(context_of(NUMPY_CPU), base)
     return base
 

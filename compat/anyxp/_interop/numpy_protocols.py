@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import NUMPY_CPU
-
 from .._core.array import Array, ArrayLike, is_read_by_copy
 from .._core.calls import binary
-from .._core.context import context_of
 from .._core.elementwise import plan_elementwise
 from .._core.moves import check_detached, download
 from .._core.operands import as_array, is_operand
@@ -46,12 +43,9 @@ def _on_the_host(x: Array) -> np.ndarray[Any, Any]:
     view = x._link
     if not (isinstance(view, View) and x._ctx.on_host and is_read_by_copy(x)):
         return download(x)
-    steps = view.steps()
-    if x._ctx.ops.can_share_with_numpy(view.base._native) and not any(
-        step.copies(context_of(NUMPY_CPU)) for step in steps
-    ):
+    if x._ctx.ops.can_share_with_numpy(view.base._native):
         values: np.ndarray[Any, Any] = within(x, download(view.base))[...]
-        is_writeable = not any(step.read_only for step in steps)
+        is_writeable = not any(step.read_only for step in view.steps())
     else:
         values, is_writeable = download(x), False
     if not is_writeable:

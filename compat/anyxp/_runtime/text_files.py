@@ -26,14 +26,20 @@ _DELIMITERS = (",", ";", "\t", "|", None)
 _SAMPLED = 20  # lines
 
 
-def _noted(lines: Iterator[Any], encoding: str, head: list[str]) -> Iterator[Any]:
-    """Yield lines, and keep their text. A file that the caller opened may still hold its byte order mark."""
+def _unmarked(line: Any) -> Any:
+    """Return a first line without its byte order mark, which a file that the caller opened may still hold."""
+    if isinstance(line, bytes):
+        return line.decode(_UTF8, "surrogateescape").encode(errors="surrogateescape")
+    return (
+        line.encode(errors="surrogatepass").decode(_UTF8, "surrogatepass") if isinstance(line, str) else line
+    )
+
+
+def _noted(lines: Iterator[Any], head: list[str]) -> Iterator[Any]:
+    """Yield lines, and keep their text."""
     for line in lines:
-        if isinstance(line, str):
-            line = line.encode(errors="surrogatepass").decode(_UTF8, "surrogatepass") if not head else line
-            head.append(line)
-        elif isinstance(line, bytes):
-            head.append(line.decode(encoding, "replace"))
+        line = line if head else _unmarked(line)
+        head.append(line.decode("latin1") if isinstance(line, bytes) else str(line))
         yield line
 
 
@@ -51,9 +57,11 @@ def _fields(line: str, delimiter: str | None) -> tuple[int, int]:
 
 
 def _suits_better(line: str, other: str | None, given: str | None) -> bool:
-    (numbers, texts), (found, left) = _fields(line, other), _fields(line, given)
-    # A blank also parts the words of a label, so it must leave nothing but numbers.
-    return numbers > found and (not texts or (other is not None and found + left == 1))
+    """Return whether only the other delimiter makes a line all numbers, or parts it at all."""
+    # Semicolons part numbers that are written with decimal commas.
+    numbers, texts = _fields(line.replace(",", ".") if other == ";" else line, other)
+    found, unread = _fields(line, given)
+    return bool(unread and numbers and (not texts or found + unread == 1))
 
 
 def _check_delimiter(name: str, head: list[str], options: dict[str, Any]) -> None:
@@ -68,6 +76,8 @@ def _check_delimiter(name: str, head: list[str], options: dict[str, Any]) -> Non
                 line.partition(mark.decode("latin1") if isinstance(mark, bytes) else mark)[0] for line in head
             ]
     for other in _DELIMITERS:
+        if other == given:
+            continue
         rows = [line for line in head if _fields(line, other)[0] or _fields(line, given)[0]]
         if rows and all(_suits_better(line, other, given) for line in rows):
             found, wanted = ("blanks" if mark is None else repr(mark) for mark in (other, given))
@@ -78,25 +88,23 @@ def _check_delimiter(name: str, head: list[str], options: dict[str, Any]) -> Non
 
 
 def _read(parser: Callable[..., Any], file: Any, options: dict[str, Any]) -> Any:
-    encoding = options.get("encoding")
-    if encoding is None or (encoding != "bytes" and codecs.lookup(encoding).name == "utf-8"):
-        encoding = options["encoding"] = _UTF8
-    encoding = "latin1" if encoding == "bytes" else encoding
-    is_path = isinstance(file, (str, os.PathLike))
-    source = np.lib.npyio.DataSource().open(os.fspath(file), "rt", encoding) if is_path else nullcontext(file)
+    source: Any = nullcontext(file)
+    if isinstance(file, (str, os.PathLike)):
+        encoding = options.get("encoding")
+        if encoding in (None, "bytes") or codecs.lookup(encoding).name == "utf-8":
+            encoding = _UTF8
+        source = np.lib.npyio.DataSource().open(os.fspath(file), "rt", encoding)
     skipped = options.get("skiprows") or options.get("skip_header") or 0
     head: list[str] = []
     with source as opened:
         lines = iter(opened)
         try:
-            values = parser(
-                chain(_noted(islice(lines, skipped + _SAMPLED), encoding, head), lines), **options
-            )
+            values = parser(chain(_noted(islice(lines, skipped + _SAMPLED), head), lines), **options)
         except ValueError:
             _check_delimiter(parser.__name__, head[skipped:], options)
             raise
     # Only `genfromtxt` puts up with what it cannot read.
-    if parser is np.genfromtxt and (values.dtype.kind not in "SUTO" or options["dtype"] is None):
+    if parser is np.genfromtxt and not (isinstance(values, np.ndarray) and values.dtype.kind in "SUTO"):
         _check_delimiter(parser.__name__, head[skipped:], options)
     return values
 

@@ -180,7 +180,7 @@ REPEATING = [
     (ROWS, slice(None, None, -1), COLUMNS[0]),
     (None, 1, slice(1, None), COLUMNS, ...),
     (..., ROWS[:, :1], COLUMNS[:1], None),
-    (ROWS, np.array([False, True, False])),
+    (ROWS[:, :2], np.array([False, True, True])),
 ]
 
 

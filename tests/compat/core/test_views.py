@@ -192,6 +192,7 @@ def test_a_row_at_a_scalar_array_follows_its_base_but_not_the_index(device):
         x[1, 0] = 5
         doubled = row * 2
     assert (counted.to_host, doubled.tolist(), row[::-1].tolist()) == (0, [10, 0], [0, 5])
+    assert xp.shares_memory(row, x)
 
 
 def test_a_reversed_view_on_torch_shares_memory_with_numpy():

@@ -55,6 +55,12 @@ def test_text_among_the_numbers_is_still_missing(lines):
     assert_same(xp.genfromtxt(lines, delimiter=","), np.genfromtxt(lines, delimiter=","))
 
 
+@pytest.mark.parametrize("lines", [["1,5;2,5"], ["Ann 1 2", "Bob 3 4"], ["Ann;1", "Bob;2"]])
+def test_labels_and_decimal_commas_do_not_hide_another_delimiter(lines):
+    with pytest.raises(ValueError, match="Pass delimiter="):
+        xp.genfromtxt(lines, delimiter=",")
+
+
 def test_an_open_file_is_read_no_further_than_asked():
     file = io.StringIO("1 2\n3 4\n")
     assert [xp.loadtxt(file, max_rows=1).tolist() for _ in range(2)] == [[1, 2], [3, 4]]
