@@ -35,9 +35,11 @@ from .checks import (
     Check,
     Guards,
     Test,
-    always,
+    constant,
+    entry,
     has_class,
     has_code,
+    has_keys,
     has_length,
     has_value,
     has_values,
@@ -72,21 +74,8 @@ _HOLDING_FUNCTIONS = ("__wrapped__", "fun", "fwd", "bwd", "pyfunc")
 """The attributes in which anyxp's and NumPy's objects keep the user's functions."""
 
 
-def _entry(mapping: Any, key: str) -> Any:
-    return mapping.get(key, MISSING)
-
-
-def _constant(_: Any, thing: Any) -> Any:
-    return thing
-
-
 def _applied(thing: Any, function: Callable[[Any], Any]) -> Any:
     return function(thing)
-
-
-def _own_attributes(thing: Any, _: Any = None) -> Any:
-    """No code of the user's is run."""
-    return object.__getattribute__(thing, "__dict__")
 
 
 def _slot(thing: Any, descriptor: Any) -> Any:
@@ -198,6 +187,8 @@ class CapturedState:
         first = len(self._things) - len(self._checks)
         for place, check in enumerate(self._checks, first):
             now, then = check.get(self._things[check.parent], check.key), self._things[place]
+            if check.test is has_keys and not has_keys(now, check.expected, []):
+                return self._names[place]
             if now is then or has_value(now, then) or (check.test is is_equal and now == then):
                 continue
             if not (type(now) is type(then) is tuple and has_values(now, then)):
@@ -330,14 +321,14 @@ class CapturedState:
     def _root(self, thing: Any, name: str) -> int:
         """Return the place of a class or of a module's variables, which stay the same for good."""
         if id(thing) not in self._places:
-            self._places[id(thing)] = self._add(0, _constant, thing, name, thing, thing, never)
+            self._places[id(thing)] = self._add(0, constant, thing, name, thing, thing, never)
         return self._places[id(thing)]
 
     def _variable(self, variables: dict[str, Any], key: str, name: str, attributes: tuple[str, ...]) -> None:
         place, thing = self._root(variables, name), variables.get(key)
         if (place, key) not in self._followed:
             self._followed.add((place, key))
-            self._follow(place, _entry, key, name, attributes)
+            self._follow(place, entry, key, name, attributes)
         elif isinstance(thing, ModuleType):
             self._module(thing, name, attributes)
 
@@ -347,7 +338,7 @@ class CapturedState:
             self._member(module, attributes[0], f"{name}.{attributes[0]}", attributes[1:])
         elif (id(module), "") not in self._followed:  # it is passed on, so any name may be taken from it
             self._followed.add((id(module), ""))
-            place = self._add(0, _constant, module, name, module, module, never)
+            place = self._add(0, constant, module, name, module, module, never)
             self._own(_Owner(place, self._root(variables, name), {}, set()))
 
     def _member(self, module: ModuleType, key: str, name: str, attributes: tuple[str, ...]) -> None:
@@ -389,7 +380,7 @@ class CapturedState:
         place = self._root(cls, cls.__name__)
         members = vars(cls)
         self._add(place, getattr, "__bases__", cls.__name__, cls.__bases__, cls.__bases__, never)
-        mapping = self._add(0, _constant, members, cls.__name__, members, members, never)
+        mapping = self._add(0, constant, members, cls.__name__, members, members, never)
         self._describe(mapping, tuple, f"the members of {cls.__name__}")
         special = [
             key for key, x in members.items() if key[:2] == "__" and (callable(x) or type(x) in _WRAPPERS)
@@ -510,7 +501,7 @@ class CapturedState:
                 if key in owner.slots:
                     self._follow(owner.place, _slot, owner.slots[key], f"{name}.{key}")
                 else:
-                    self._follow(owner.mapping, _entry, key, f"{name}.{key}")  # type: ignore[arg-type]
+                    self._follow(owner.mapping, entry, key, f"{name}.{key}")  # type: ignore[arg-type]
 
     def _add_namespace(self, owner: _Owner | None) -> None:
         self._namespaces.append(owner)
@@ -524,7 +515,8 @@ class CapturedState:
         """Also from what wraps one. It seldom has attributes, so they get a check only if it has."""
         if "" not in owner.followed:
             owner.followed.add("")
-            self._describe(owner.place, _names_of_attributes, f"the attributes of {self._names[owner.place]}")
+            thing, name = self._things[owner.place], f"the attributes of {self._names[owner.place]}"
+            self._add(owner.place, getattr, "__dict__", name, vars(thing), (*vars(thing),), has_keys)
         is_users = type(self._things[owner.place]) is FunctionType
         for key in list(vars(self._things[owner.place])):
             if (is_users or key[:1] != "_" if names is None else key in names) and key not in owner.followed:
@@ -558,8 +550,8 @@ class CapturedState:
         }
         mapping = None
         if cls.__dictoffset__:
-            mapping = self._add(place, _own_attributes, None, name, _own_attributes(thing), None, always)
-            self._describe(mapping, tuple, f"the attributes of {name}")
+            own, label = object.__getattribute__(thing, "__dict__"), f"the attributes of {name}"
+            mapping = self._add(place, object.__getattribute__, "__dict__", label, own, (*own,), has_keys)
         if slots or mapping is not None:
             # The code of a trusted class is not read, so what it keeps in an instance all counts.
             bases = [
@@ -607,7 +599,3 @@ class CapturedState:
 
 def _itself(thing: Any) -> Any:
     return thing
-
-
-def _names_of_attributes(function: Any) -> tuple[str, ...]:
-    return tuple(function.__dict__)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from operator import is_
+from collections.abc import Callable
+from itertools import repeat
+from operator import call, is_
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,14 +27,24 @@ class Check(NamedTuple):
     test: Test
 
 
+def entry(mapping: Any, key: str) -> Any:
+    """Get a variable or an attribute."""
+    return mapping.get(key, MISSING)
+
+
+def constant(_: Any, thing: Any) -> Any:
+    """Get what stays the same for good."""
+    return thing
+
+
 def never(thing: Any, expected: Any, found: list[Any]) -> bool:
     """For a thing that must be the same object."""
     return False
 
 
-def always(thing: Any, expected: Any, found: list[Any]) -> bool:
-    """For a thing that only leads to others."""
-    return True
+def has_keys(thing: Any, expected: tuple[str, ...], found: list[Any]) -> bool:
+    """For the attributes of an object, of which those that are read have checks of their own."""
+    return (*thing,) == expected
 
 
 def has_value(thing: Any, expected: Any, found: Any = None) -> bool:
@@ -84,17 +95,34 @@ class Guards:
     """It holds no object of the user's but classes, modules and constants."""
 
     def __init__(self, checks: list[Check], names: list[str], distinct: list[int]) -> None:
-        self._checks: list[Any] = [*map(tuple, checks)]  # which unpack sooner
         self._names, self._distinct = names, distinct
+        self._all = [(place, *check) for place, check in enumerate(checks, len(names) - len(checks))]
+        self._expected = [check.expected for check in checks]
+        self._varying: list[Any] = []
+        """All but the variables of modules and classes, which are compared together."""
+        fixed: dict[int, Any] = {}
+        getters, keys, values = [], [], []
+        for row in self._all:
+            place, parent, get, key, expected, test = row
+            if get is constant:
+                fixed[place] = expected
+            elif get is entry and parent in fixed and test in (never, has_value):
+                getters.append(fixed[parent].get)
+                keys.append(key)
+                values.append(expected)
+            else:
+                self._varying.append(row)
+        self._variables = (getters, keys, repeat(MISSING)), values
 
-    def found(self, roots: Sequence[Any]) -> list[Any] | str:
+    def found(self, roots: list[Any]) -> list[Any] | str:
         """Return the roots and the thing of each check, or else the name of the first that has changed."""
-        found = list(roots)
-        for parent, get, key, expected, test in self._checks:
-            thing = get(found[parent], key)
+        found = roots + self._expected
+        lookups, values = self._variables
+        are_same = not values or all(map(is_, map(call, *lookups), values))
+        for place, parent, get, key, expected, test in self._varying if are_same else self._all:
+            found[place] = thing = get(found[parent], key)
             if thing is not expected and not test(thing, expected, found):
-                return self._names[len(found)]
-            found.append(thing)
+                return self._names[place]
         if self._distinct and len({id(found[i]) for i in self._distinct}) < len(self._distinct):
             return "which objects are the same"
         return found
