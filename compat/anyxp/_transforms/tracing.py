@@ -20,6 +20,7 @@ from .._core.orders import is_dense
 from .._core.views import View
 from .._rules.declaring import PRIMITIVES, Handle, Kernel, Primitive
 from .rules import CONSTANT, EXPANSIONS, REFUSED, RULES
+from .rules.squares import links_of_square
 from .rules.table import OUT, SHAPE, Need, Rule, component
 from .tape import Step, Tape, live_tapes, shares_memory
 
@@ -30,6 +31,7 @@ _TIED_VIEWS = frozenset(
     squeeze stop_gradient windows""".split()
 )
 """What these give follows a later write through its tie. Any other view needs its base's memory as it is."""
+_SQUARING = ("multiply", "pow", "square")
 _CUTS = {"expose": "`.native`", "to_numpy": "reading an array into NumPy", "export": "DLPack"}
 _FACTS = """address can_export can_share can_share_with_numpy dlpack_device export expose has_values
 is_trainable is_writeable item layout to_numpy tracks_gradient""".split()
@@ -205,7 +207,8 @@ class TapeContext(Overlay):
         first, second = RULES[primitive.name].get(0), RULES[primitive.name].get(1)
         for_first, for_second = self._saver(first), self._saver(second)
         below, is_nested = self.below, self.level > 1
-        usual = {below.array_type, *below.scalar_types}
+        usual, name = {below.array_type, *below.scalar_types}, primitive.name
+        is_power, is_product = name in ("pow", "square"), name == "multiply"
 
         def call(x: Any, y: Any = None) -> Any:
             a, of_x = (x.value, x.step) if type(x) is Traced else (x, None)
@@ -232,6 +235,8 @@ class TapeContext(Overlay):
                 links = ((first, of_x, for_first(x, y, out, of_x) if for_first else ()),)
             if of_y is not None:
                 links += ((second, of_y, for_second(x, y, out, of_y) if for_second else ()),)
+            if is_power or (of_x is of_y and is_product):
+                links = _squared(name, x, y) or links
             step.tape, step.links = tape, links
             tape.steps.append(step)
             return out
@@ -408,6 +413,8 @@ class TapeContext(Overlay):
         return self.below.ops.copy(self.below.box(value))
 
     def _links(self, row: Primitive, args: Any, options: Any, out: Any, live: Any) -> list[Any]:
+        if row.name in _SQUARING and (direct := _squared(row.name, *args)):
+            return list(direct)
         links, tape, rules = [], live[0][2].tape, RULES[row.name]
         kept: dict[Need, Any] = {}
         for position, place, step in live:
@@ -466,6 +473,17 @@ class TapeContext(Overlay):
         if math.prod(x.shape) <= _ALWAYS_COPIED:
             return self._plain_copy(value)
         return tape.snapshots.of(value, below)
+
+
+def _squared(name: str, x: Any, y: Any = None) -> Any:
+    """Return the links for a call that squares a length, or None for any other."""
+    if type(x) is not Traced or x.step is None or not x.step.tape.is_live:
+        return None
+    if name == "multiply":
+        is_square = type(y) is Traced and y.step is x.step
+    else:
+        is_square = name == "square" or (type(y) in (int, float) and y == 2)
+    return links_of_square(x.step.links) if is_square else None
 
 
 def _opened(x: Any, position: Any, live: list[Any], place: int | None = None) -> Any:

@@ -81,6 +81,22 @@ def test_interp_along_a_line_has_its_slope_at_every_knot(backend):
     assert [part.tolist() for part in found] == [[2] * 4, [-2] * 4]
 
 
+LENGTHS = [
+    (lambda x: abs(x * (3 + 4j)), 50 * np.eye(2)),
+    (xp.linalg.norm, 2 * np.eye(2)),
+    (lambda x: xp.linalg.norm(x[None], axis=1), 2 * np.eye(2)),
+    (lambda x: xp.hypot(*x), 2 * np.eye(2)),
+    (xp.std, np.eye(2) - 0.5),
+]
+
+
+def test_the_square_of_a_length_is_smooth_at_zero(device):
+    squares = [lambda y: y**2, xp.square, lambda y: y * y]
+    for (length, expected), square in few(device, itertools.product(LENGTHS, squares), 1):
+        found = xp.hessian(lambda x, f, g: xp.sum(g(f(x))))(xp.zeros(2, device=device), length, square)
+        np.testing.assert_allclose(xp.to_numpy(found), expected)
+
+
 def determinant(a):
     """By Leibniz's formula."""
     return sum(

@@ -13,14 +13,14 @@ from ..._standard import linalg
 from .table import KINKED, conjugate, expansion, infinite_at_zero, nonzero, rule
 
 
-def _unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
+def unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
     """Put the reduced axes back, with length one."""
     return g if keepdims or axis is None else xp.expand_dims(g, axis)
 
 
 @rule("sum")
 def _sum(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
-    g = g if axis is None else _unreduced(g, axis, keepdims)
+    g = g if axis is None else unreduced(g, axis, keepdims)
     ctx = g._ctx  # it is only read, so it needs no tie
     return wrap(ctx.ops.broadcast_to(g._native, shape), ctx)
 
@@ -37,7 +37,7 @@ def _shared(g: Array, is_extreme: Array, axis: Axes) -> Array:
 
 @rule("max min", masks=KINKED)
 def _extreme(g: Array, x: Array, out: Array, axis: Axes, keepdims: bool) -> Array:
-    return _shared(_unreduced(g, axis, keepdims), (x == _unreduced(out, axis, keepdims)) | (x != x), axis)
+    return _shared(unreduced(g, axis, keepdims), (x == unreduced(out, axis, keepdims)) | (x != x), axis)
 
 
 def _products_before(x: Array, axis: int) -> Array:
@@ -51,13 +51,13 @@ def _prod(g: Array, mend: Any, x: Array, axis: Axes, keepdims: bool) -> Array:
     moved = xp.moveaxis(x, axes, tuple(range(len(axes))))
     lines = xp.reshape(moved, (reduced_size(x.shape, axis), *moved.shape[len(axes) :]))
     others = _products_before(lines, 0) * _products_before(lines[::-1], 0)[::-1]
-    g = _unreduced(g, axis, keepdims)
+    g = unreduced(g, axis, keepdims)
     return mend(g * xp.moveaxis(xp.reshape(others, moved.shape), tuple(range(len(axes))), axes), g)  # type: ignore[no-any-return]
 
 
 @rule("var", mends=KINKED)
 def _var(g: Array, mend: Any, x: Array, axis: Axes, correction: float, keepdims: bool) -> Array:
-    g = _unreduced(g, axis, keepdims)
+    g = unreduced(g, axis, keepdims)
     deviations = conjugate(x - xp.mean(x, axis, keepdims=True))
     return mend(g * 2 / max(reduced_size(x.shape, axis) - correction, 0) * deviations, g)  # type: ignore[no-any-return]
 
@@ -76,7 +76,7 @@ def _std(g: Array, mend: Any, x: Array, out: Array, axis: Axes, correction: floa
 def _vector_norm(g: Array, mend: Any, x: Array, out: Array, axis: Axes, keepdims: bool, ord: float) -> Any:
     if ord == 0:
         return None
-    g, out = _unreduced(g, axis, keepdims), _unreduced(out, axis, keepdims)
+    g, out = unreduced(g, axis, keepdims), unreduced(out, axis, keepdims)
     if ord == 2:
         return mend(g / infinite_at_zero(out) * conjugate(x), g)
     if ord > 0 and ord % 2 == 0:  # a polynomial in the elements, so smooth where one of them is 0
