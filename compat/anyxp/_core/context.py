@@ -65,11 +65,15 @@ def current(x: Any) -> Any:
     return x.current() if isinstance(x, Following) else x
 
 
+_MAY_HOLD_VIEWS = (Following, list, tuple)
+
+
 def _reading_afresh(kernel: Kernel) -> Kernel:
     def call(*args: Any, **options: Any) -> Any:
-        if not options:
-            return kernel(*map(current, args))
-        return kernel(*map(current, args), **{name: current(value) for name, value in options.items()})
+        for x in (*args, *options.values()) if options else args:
+            if isinstance(x, _MAY_HOLD_VIEWS):
+                return kernel(*map(current, args), **{name: current(one) for name, one in options.items()})
+        return kernel(*args, **options)
 
     return call
 
