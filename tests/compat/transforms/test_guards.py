@@ -27,6 +27,7 @@ import weakref
 import numpy as np
 import pytest
 import scipy.special
+from array_api_compat import array_namespace
 
 import anyxp as xp
 from anyxp._transforms.guards import arrays, capture
@@ -257,6 +258,21 @@ def a_class_that_gets_other_bases():
         lambda x: layer(x) * (1 + isinstance(layer, kind)) + sys.float_info.dig,
         lambda: kind.register(own) if issubclass(own, Shifted) else setattr(own, "__bases__", (Shifted,)),
     )
+
+
+@case(ORDINARY)
+def methods_of_a_ufunc_and_a_long_chain():
+    first = last = Interval(1.0, None)
+    for _ in range(2000):
+        first = Interval(0.0, first)
+    last.high = first
+
+    def f(x):
+        return (
+            array_namespace(x).minimum(xp.add.outer(x, x), 5).sum(0) + xp.maximum.reduce(x) + first.high.low
+        )
+
+    return f, lambda: setattr(first.high, "low", first.high.low + 1)
 
 
 @case(ORDINARY)

@@ -61,6 +61,8 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
 }
 """The classes that only hold other things, with the attributes for those."""
+_MADE_ANEW = (tuple, types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
+"""Their identity says nothing."""
 _INERT = (
     *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
     *(types.WrapperDescriptorType, types.ClassMethodDescriptorType, types.GenericAlias, types.UnionType),
@@ -232,7 +234,7 @@ class CapturedState:
     ) -> None:
         """Add the check of one thing, and see to its parts. Of a module just `attributes` may be wanted."""
         thing = get(self._things[parent], key)
-        cls = type(thing)
+        cls, name = type(thing), name if len(name) < 100 else f"{name[:40]}...{name[-40:]}"
         add = functools.partial(self._add, parent, get, key, name, thing)
         if cls in VALUES or thing is MISSING:
             add(thing, has_value)
@@ -254,7 +256,7 @@ class CapturedState:
                 if is_function
                 else add((cls,), has_class)
             )
-            if cls is not tuple and cls not in _WRAPPERS:
+            if cls not in _MADE_ANEW:
                 self._places[id(thing)] = place
                 self._distinct.append(place)
             self._work.append(lambda: self._parts(place))

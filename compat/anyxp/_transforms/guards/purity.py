@@ -23,7 +23,7 @@ _STANDARD = frozenset(
     enum fractions functools _functools heapq _heapq itertools math numbers operator _operator reprlib
     statistics string types typing""".split()
 )
-_NUMERIC = ("anyxp", "anyxp_devices", "numpy")
+_NUMERIC = ("anyxp", "anyxp_devices", "array_api_compat", "numpy")
 _WITH_EFFECTS = frozenset(("random", "testing", "ctypeslib", "f2py", "npyio", "_npyio_impl", "format"))
 """Submodules of the numeric packages."""
 _EFFECT = re.compile(
@@ -68,7 +68,7 @@ def is_trusted(module: str) -> bool:
 
 
 def is_numeric(module: str) -> bool:
-    """Return whether a module is anyxp's or NumPy's."""
+    """Return whether a module belongs to anyxp, to array-api-compat or to NumPy."""
     return module.partition(".")[0] in _NUMERIC
 
 
