@@ -8,7 +8,7 @@ import pytest
 import anyxp as xp
 from anyxp._core.array import lifted
 from anyxp._core.context import Overlay, context_of
-from anyxp._numpy import sorting
+from anyxp._numpy import convolution, sorting
 from support import SLOW, assert_same, few
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -113,7 +113,8 @@ def test_a_long_convolution_does_not_hold_its_products(mode):
     assert work(lambda a, b: xp.convolve(a, b, mode), x, x).elements < (x.size**2 if mode != "valid" else 1e5)
 
 
-def test_long_convolutions_are_numpys(device, whole_blocks):
+def test_long_convolutions_are_numpys(device, whole_blocks, monkeypatch):
+    monkeypatch.setattr(convolution, "_FEW", 128)
     rng = np.random.default_rng(0)
     lengths = [(300, 300), (131, 700), (517, 258), (130, 129), (17_000, 130), (4500, 4200)]
     cases = [(pair, mode) for pair in lengths for mode in ("full", "same", "valid")]
@@ -128,7 +129,7 @@ def test_long_convolutions_are_numpys(device, whole_blocks):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "complex64"])
 def test_long_convolutions_keep_their_dtype(dtype):
-    a, v = (np.random.default_rng(0).random((2, 600)) * 1.05).astype(int).astype(dtype)
+    a, v = (np.random.default_rng(0).random((2, 1300)) * 1.05).astype(int).astype(dtype)
     assert_same(xp.convolve(xp.asarray(a, device="sim:0"), xp.asarray(v, device="sim:0")), np.convolve(a, v))
 
 

@@ -12,7 +12,7 @@ from . import support as on
 from .support import cast, promoted, together
 
 _BLOCK = 2**20  # products that are held at once
-_FEW = 128  # terms or sums, for which a matrix product does not pay
+_FEW = 512  # terms or sums, for which a matrix product does not pay
 _MOST_TERMS, _MOST_SUMS = 2**12, 2**14  # in one matrix product
 _MODES = ("valid", "same", "full")
 

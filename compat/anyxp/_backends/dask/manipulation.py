@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._rules.shapes import Axes, integers, many_axes
 from ..base import Native
+from ..shifts import net_shifts
 from .blocks import blockwise, elementwise, known_shape, per_block, solid, whole
 from .creation import zeros
 
@@ -155,9 +156,10 @@ def roll(x: Native, /, shift: Any, *, axis: Axes = None) -> Native:
     """Shift elements cyclically."""
     if axis is None:
         return reshape(roll(reshape(x, (-1,)), sum(integers(shift)), axis=0), known_shape(x))
-    for step, one in np.broadcast(shift, np.asarray(axis) % x.ndim):
-        if cut := int(-step % (known_shape(x)[one] or 1)):
-            x = da.concatenate([sliced(x, one, slice(cut, None)), sliced(x, one, slice(cut))], int(one))
+    for one, step in net_shifts(shift, axis, known_shape(x)).items():
+        if step:
+            cut = known_shape(x)[one] - step
+            x = da.concatenate([sliced(x, one, slice(cut, None)), sliced(x, one, slice(cut))], one)
     return x
 
 

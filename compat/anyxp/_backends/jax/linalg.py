@@ -7,11 +7,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ..._rules.shapes import Axes
 from .. import long_sums
 from ..base import Native
 from .derivatives import with_derivatives_of
+from .indexing import can_read
 
 _BLOCK = 2**10
 
@@ -112,3 +114,13 @@ def matrix_norm(x: Native, /, *, keepdims: bool = False, ord: Any = "fro") -> Na
     if x.ndim < 2 or not x.size:
         return jnp.linalg.matrix_norm(x, keepdims=keepdims, ord=ord)
     return long_sums.matrix_norm(jnp, vector_norm, svdvals, x, keepdims, ord or "fro")
+
+
+def sliding_products(long: Native, short: Native, before: int, after: int) -> Any:
+    """XLA multiplies the zeros beyond the ends too, and on a GPU may take a way that is not exact."""
+    if short.dtype.kind == "b" or not can_read(short) or not np.isfinite(np.asarray(short)).all():
+        return NotImplemented
+    work = jax.dtypes.canonicalize_dtype(float) if short.dtype.kind == "f" else short.dtype  # far quicker
+    operands = [x.astype(work)[None, None] for x in (long, short)]
+    sums = jax.lax.conv_general_dilated(*operands, (1,), [(before, after)], precision=_precision())
+    return sums[0, 0].astype(short.dtype)

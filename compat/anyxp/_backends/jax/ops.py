@@ -34,7 +34,11 @@ _ranks = jax.jit(functools.partial(complex_order.ranks, jnp))
 _common_ranks = jax.jit(functools.partial(complex_order.common_ranks, jnp))
 _position = jax.jit(functools.partial(complex_order.position, jnp), static_argnums=(0, 2, 3))
 _SCATTERS = {"add": "add", "multiply": "multiply", "maximum": "max", "minimum": "min"}
-_SUBSTITUTES: dict[str, Kernel] = {"gcd": elementwise.gcd} | special.SUBSTITUTES
+_SUBSTITUTES: dict[str, Kernel] = {
+    "gcd": elementwise.gcd,
+    "sliding_products": linalg.sliding_products,
+    **special.SUBSTITUTES,
+}
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
