@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,22 @@ def speaks_numpy(function: Any) -> bool:
     is_imported_by = Proxy.is_imported_by
     if is_imported_by is None:
         return False
-    for _ in range(_MOST_WRAPPERS):
-        variables = {"": function}
-        for cell in getattr(function, "__closure__", None) or ():
+    for layer in layers_of(function):
+        variables = {"": layer}
+        for cell in getattr(layer, "__closure__", None) or ():
             with contextlib.suppress(ValueError):  # an empty one
                 variables[str(id(cell))] = cell.cell_contents
-        if is_imported_by(variables) or is_imported_by(getattr(function, "__globals__", {})):
+        if is_imported_by(variables) or is_imported_by(getattr(layer, "__globals__", {})):
             return True
+    return False
+
+
+def layers_of(function: Any) -> Iterator[Any]:
+    """Yield a callable, and then each one that it leads to."""
+    for _ in range(_MOST_WRAPPERS):
+        yield function
         if (function := _inner(function)) is None:
             break
-    return False
 
 
 def _inner(function: Any) -> Any:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-import functools
-import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -30,7 +28,7 @@ from .guards.capture import CapturedState
 from .guards.checks import Guards
 from .guards.execution import Execution
 from .guards.purity import IMMUTABLE
-from .proxying import has_proxies, proxied, speaks_numpy
+from .proxying import has_proxies, layers_of, proxied, speaks_numpy
 from .recording import Index, Recorder
 from .replay import Program
 from .trees import CONTAINERS, leaves_of, mapped, rebuilt
@@ -146,11 +144,11 @@ class Record:
 
     def _captured(self, roots: Sequence[tuple[str, Any]], arrays: list[Array]) -> CapturedState:
         """Read all the code, which spares the call a trace, unless that may find more state than matters."""
-        state = CapturedState(roots, reads_all=True)
         ties = [x for x in arrays if isinstance(x._native, Following)]
+        state = CapturedState(roots, reads_all=bool(ties) or not self._is_again)
         if any(map(state.is_reached_twice, ties)):
             raise Unrecordable
-        if (state.obstacle is not None or state.is_large() or self._is_again) and not ties:
+        if state.reads_all and not ties and (state.obstacle is not None or state.is_large()):
             state = CapturedState(roots, reads_all=False)
         for found in state.arrays:
             self._admit(found)
@@ -357,8 +355,8 @@ class Record:
 
 
 def _first_line(function: Any) -> str:
-    inner = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
-    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
+    *_, innermost = layers_of(function)
+    code = getattr(innermost, "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}" if code else "its end"
 
 

@@ -229,9 +229,7 @@ class CapturedState:
         description = function(self._things[parent])
         self._add(parent, _applied, function, name, description, description, is_equal)
 
-    def _follow(
-        self, parent: int, get: Any, key: Any, name: str, attributes: tuple[str, ...] | None = None
-    ) -> None:
+    def _follow(self, parent: int, get: Any, key: Any, name: str, attributes: tuple[str, ...] = ()) -> None:
         """Add the check of one thing, and see to its parts. Of a module just `attributes` may be wanted."""
         thing = get(self._things[parent], key)
         cls, name = type(thing), name if len(name) < 100 else f"{name[:40]}...{name[-40:]}"
@@ -240,7 +238,7 @@ class CapturedState:
             add(thing, has_value)
         elif issubclass(cls, ModuleType):
             add(thing, never)
-            self._module(thing, name, attributes or ())
+            self._module(thing, name, attributes)
         elif issubclass(cls, type):
             add(thing, never)
             self._work.append(lambda: self._class(thing, is_called=True))
@@ -276,7 +274,7 @@ class CapturedState:
         for attribute in held:
             self._follow(place, getattr, attribute, name)
         if held:
-            self._own(_Owner(place, None, {}, set()))
+            self._own_as_a_function(place)
         if cls is FunctionType and thing.__closure__ and not purity.is_numeric(home):
             for number in range(len(thing.__closure__)):
                 self._follow(place, _cell, number, name)
@@ -304,10 +302,10 @@ class CapturedState:
                 is_self = attribute == "__self__" and cls is types.MethodType
                 self._follow(place, getattr, attribute, "self" if is_self else name)
             if cls is functools.partial:
-                self._own(_Owner(place, None, {}, set()))
+                self._own_as_a_function(place)
         elif cls is _CACHE:
             self._sequence(place, _cached, None)
-            self._own(_Owner(place, None, {}, set()))
+            self._own_as_a_function(place)
         elif cls is types.MappingProxyType:
             self._sequence(place, _items, iter)
             self._sequence(place, _items, cls.values, list(thing))
@@ -345,12 +343,13 @@ class CapturedState:
 
     def _member(self, module: ModuleType, key: str, name: str, attributes: tuple[str, ...]) -> None:
         variables = vars(module)
-        if key not in variables and purity.is_trusted(module.__name__):
-            if key not in dir(module):
+        if key not in variables:
+            if not purity.is_trusted(module.__name__):
+                self._variable(variables, "__getattr__", name, ())
+            elif key in dir(module):
+                getattr(module, key)  # which loads it
+            else:
                 return
-            getattr(module, key)  # which loads it
-        if key not in variables and not purity.is_trusted(module.__name__):
-            self._variable(variables, "__getattr__", name, ())
         self._variable(variables, key, name, attributes)
 
     def _setting(self, get: Callable[[], Any], name: str) -> None:
@@ -394,7 +393,7 @@ class CapturedState:
         if function.__defaults__ is not None or function.__kwdefaults__ is not None:
             for attribute in ("__defaults__", "__kwdefaults__"):
                 self._follow(place, getattr, attribute, f"a default of {function.__name__}")
-        self._own(_Owner(place, None, {}, set()))
+        self._own_as_a_function(place)
         for code in with_nested(function.__code__):
             self.scopes.setdefault(code, []).append(place)
             if self.reads_all:
@@ -449,6 +448,9 @@ class CapturedState:
         self._take(owner, {*self._attributes, *also})
         if self._takes_any_attribute:
             self._take(owner, None)
+
+    def _own_as_a_function(self, place: int) -> None:
+        self._own(_Owner(place, None, {}, set()))
 
     def _attribute(self, name: str) -> None:
         if name in purity.IMPURE_ATTRIBUTES:
