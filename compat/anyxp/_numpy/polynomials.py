@@ -127,7 +127,8 @@ def _from_roots(zeros: Array) -> Array:
 def poly(seq_of_zeros: ArrayLike) -> Array:
     """Return the polynomial with these roots, or a matrix's characteristic one.
 
-    It is real if complex roots come in conjugate pairs, so those are waited for.
+    It is real if complex roots come in conjugate pairs, so those are waited for. While they are
+    differentiated it stays complex, because its imaginary part has a derivative even where it is 0.
     """
     (x,), dtype = floating("poly", known(seq_of_zeros))
     if x.ndim > 2 or (x.ndim == 2 and not 0 < len(x) == x.shape[1]):
@@ -136,9 +137,9 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     if not len(zeros):
         return as_result(xp.ones_like(x, real_of(dtype), shape=()))
     result = _from_roots(zeros)
-    if dtype.kind != "c" or xp.all(xp.sort(zeros) == xp.sort(xp.conj(zeros))):
-        return result.real.astype(real_of(dtype))
-    return result
+    if dtype.kind == "c" and (on.is_differentiated(x) or xp.any(xp.sort(zeros) != xp.sort(xp.conj(zeros)))):
+        return result
+    return result.real.astype(real_of(dtype))
 
 
 def roots(p: ArrayLike) -> Array:

@@ -1,5 +1,6 @@
 """Derivatives where a function is smooth but its formula is not, and NaN where they cannot be known."""
 
+import importlib
 import itertools
 
 import jax
@@ -162,6 +163,8 @@ SMOOTH = {
     "nanvar": (lambda x: xp.nanvar(x * (1 + 2j)), np.ones(3)),
     "the greatest eigenvalue": (lambda a: xp.linalg.eigvalsh(a + a.T)[-1], np.diag([1.0, 1, 2])),
     "the 2-norm": (lambda a: xp.linalg.norm(a, 2), TALL * [2, 0, 0]),
+    "the nuclear norm": (lambda a: xp.linalg.norm(a, "nuc") ** 2, TALL),
+    "conjugate roots": (lambda z: xp.imag(xp.poly(2 + z * 1j)), np.array([1.0, -1])),
 }
 
 
@@ -185,6 +188,56 @@ def test_matrix_functions_agree_with_differences(device):
         check_against_differences(name, device)
 
 
+def exact_svd(a):
+    u, s, vh = mpmath.svd(mpmath.matrix(a.tolist()))
+    return u, list(s), vh
+
+
+def exact_pinv(a):
+    u, s, vh = exact_svd(a)
+    inverse = vh.H * mpmath.diag([1 / value if value > 0.4 * s[0] else 0 for value in s]) * u.H
+    return mpmath.re(sum(inverse[:, 0]))
+
+
+TRUNCATED = (lambda a: xp.real(xp.linalg.pinv(a, rtol=0.4)[:, 0].sum()), exact_pinv)
+NUCLEAR = (lambda a: xp.linalg.norm(a, "nuc"), lambda a: sum(exact_svd(a)[1]))
+HIGH_ORDERS = [
+    (*TRUNCATED, TALL * [3, 2, 0], 4),
+    (*TRUNCATED, (np.eye(5, 4) * [2, 2j, 0.79, 0]).T, 3),
+    (*NUCLEAR, np.eye(3), 4),
+    (*NUCLEAR, (TALL * [2, 2j, 1e-4]).T, 3),
+]
+
+
+def along_a_line(f, exact, a, count, device):
+    """Return the first derivatives of `f` in some direction, and those of its exact twin."""
+    way = np.random.default_rng(0).normal(size=a.shape)
+    start, step = xp.send((a, way), device)
+    found = derivatives(lambda t: f(start + t * step), 0.0, count, device)
+    with mpmath.workdps(20):
+        return found, [float(d) for d in mpmath.diffs(lambda t: exact(a + way.astype(object) * t), 0, count)][
+            1:
+        ]
+
+
+@pytest.mark.parametrize("case", HIGH_ORDERS)
+def test_zero_and_repeated_singular_values_have_derivatives_of_high_order(case):
+    found, expected = along_a_line(*case, xp.get_device("numpy"))
+    assert found == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_derivatives_of_a_truncated_pinv_that_are_not_computed_are_nan(monkeypatch):
+    monkeypatch.setattr(importlib.import_module("anyxp._transforms.rules.linalg"), "_REFINEMENTS", 1)
+    found, expected = along_a_line(*TRUNCATED, TALL * [3, 2, 1], 3, xp.get_device("numpy"))
+    assert found == pytest.approx([*expected[:2], np.nan], nan_ok=True)
+
+
+def test_the_gradient_of_a_long_least_squares_problem_needs_no_square_of_its_length():
+    a = xp.ones((400_000, 1))
+    found = xp.grad(lambda a: xp.linalg.lstsq(a, xp.ones(len(a)), rcond=0.1)[0][0])(a)
+    np.testing.assert_allclose(xp.to_numpy(found), -1 / len(a))
+
+
 ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
 
 
@@ -197,6 +250,7 @@ UNKNOWN = [
     (lambda a: xp.linalg.qr(a)[0].sum(), np.ones((3, 2))),
     (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.eigvalsh(a) ** 2))(a)[0, 1], np.zeros((2, 2))),
     (lambda a: xp.grad(lambda a: xp.sum(xp.linalg.svdvals(a) ** 2))(a)[3, 2], TALL * [3, 2, 0]),
+    (lambda a: xp.grad(lambda a: xp.linalg.norm(a, "nuc"))(a)[3, 2], TALL * [3, 2, 0]),
     (lambda p: xp.polymul(p, [1, 2]).sum(), np.array([0.0, 1])),
 ]
 

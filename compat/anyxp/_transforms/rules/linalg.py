@@ -20,6 +20,8 @@ from .cofactors import cofactors
 from .table import KINKED, conjugate, define, nonzero, rule
 
 _MATRIX = (-2, -1)
+_REFINEMENTS = 6
+"""How many derivatives of the gradient of a truncated `pinv` are computed. The higher ones are NaN."""
 
 
 def _adjoint(x: Array) -> Array:
@@ -137,26 +139,77 @@ def _slogdet(g: dict[int, Array], mend: Any, out: list[Array], x: Array) -> Any:
 @rule("pinv")
 @_with_adjoints
 def _pinv(g: Array, out: Array, x: Array, rtol: Any) -> Array:
+    if x.shape[-2] < x.shape[-1]:
+        return _adjoint(_tall_pinv(_adjoint(g), _adjoint(out), _adjoint(x), rtol))
+    return _tall_pinv(g, out, x, rtol)
+
+
+def _tall_pinv(g: Array, out: Array, x: Array, rtol: Any) -> Array:
+    """Return the gradient of `pinv`, by products that never make a square of the longer side."""
     back, flipped = _adjoint(out), _adjoint(g)
-    left, right = flipped @ out @ back, back @ out @ flipped
-    result = left - x @ (out @ left) + right - (right @ out) @ x - back @ g @ back
+    gram, within = out @ back, back @ (g @ back)
+    down, across = flipped @ gram, back @ (out @ flipped)
+    down, across = down - x @ (out @ down), across - across @ (out @ x)
     negligible = max(x.shape[-2:]) * xp.finfo(x).eps
     if rtol is None or not x.size or (type(rtol) is not Array and rtol <= negligible):
-        return result
-    dropped, cubed = x - x @ out @ x, back @ out @ back  # the singular values that are dropped need not be 0
-    return result + cubed @ g @ dropped + dropped @ g @ cubed + _of_dropped_values(g, x, rtol, negligible)
-
-
-def _of_dropped_values(g: Array, x: Array, rtol: Any, negligible: float) -> Array:
-    """Return the terms of the gradient of `pinv` with the squares and higher powers of the dropped values."""
-    u, s, vh = linalg.svd(x, full_matrices=False)
+        return down + across - within
+    # The dropped singular values need not be 0. Their higher powers form two geometric series.
+    dropped = x - x @ (out @ x)
+    down, across = down + dropped @ (g @ back) @ gram, across + back @ (gram @ (g @ dropped))
+    u, s, vh = linalg.svd(on.constant(x), full_matrices=False)
     is_kept = s > (rtol[..., None] if type(rtol) is Array else rtol) * s[..., :1]
-    is_pair = is_kept[..., None] & (~is_kept & (s > negligible * s[..., :1]))[..., None, :]
-    kept, dropped = xp.where(is_pair, s[..., None], 1), xp.where(is_pair, s[..., None, :], 0)
-    inner, ratio = vh @ g @ u, dropped / kept
-    weight = ratio * ratio / ((kept - dropped) * (kept + dropped))
-    across, down = weight * (ratio * inner + _adjoint(inner)), weight * (ratio * _adjoint(inner) + inner)
-    return u @ (across + _adjoint(down)) @ vh
+    is_pair = is_kept[..., None] & ~is_kept[..., None, :]
+    ratio = xp.where(is_pair, s[..., None, :], 0) / xp.where(is_pair, s[..., None], 1)
+    weights, flipped_dropped = ratio * ratio / ((1 - ratio) * (1 + ratio)), _adjoint(dropped)
+
+    def series(first: Array, following: Callable[[Array], Array], weights: Array) -> Array:
+        """Solve `y == first + following(y)`. The vectors are constants, since those of equal values have no
+        derivative, so the first pass gives the value and each further one makes one more derivative right."""
+        y = xp.zeros_like(first)
+        for step in range(1 + _REFINEMENTS if on.is_differentiated(x) else 1):
+            residual = first + following(y) - y if step else first
+            y = y + residual + u @ (weights * (_adjoint(u) @ residual @ _adjoint(vh))) @ vh
+        return y
+
+    down = series(down, lambda y: dropped @ (flipped_dropped @ y) @ gram, weights.mT)
+    across = series(across, lambda y: back @ (out @ y @ (flipped_dropped @ dropped)), weights)
+    return _known_to_order(down + across - within, x, _REFINEMENTS)
+
+
+def _known_to_order(result: Array, x: Array, order: int) -> Array:
+    """Return the same matrices, with NaN for their derivatives by `x` above an order."""
+    if not on.is_differentiated(x):
+        return result
+    zero = xp.sum(xp.real(x - on.constant(x)), _MATRIX, keepdims=True)
+    return result + (zero ** (order + 0.5) - zero ** (order + 0.5))  # whose slopes end as inf - inf
+
+
+@rule("matrix_norm", mends=KINKED)
+def _nuclear_norm(g: Array, mend: Any, x: Array, keepdims: bool) -> Any:
+    """The other norms are differentiated as composites."""
+    g = g if keepdims else g[..., None, None]
+    u, s, vh = linalg.svd(on.constant(x), full_matrices=False)
+    slope = xp.where((s == 0)[..., None, :], 0, u) @ vh
+    if x.size and on.is_differentiated(x):
+        is_kink = (s[..., -1:] <= _rounding(s))[..., None]
+        smooth = _polar_factor(xp.where(is_kink, u @ vh, x), xp.where(is_kink, 1, s[..., None, :]))
+        unknown = on.without_slope(xp.where(is_kink & (s[..., None, :1] != 0), x, 0))
+        slope = slope + (smooth - on.constant(smooth)) + xp.sum(unknown, _MATRIX, keepdims=True)
+    return mend(g * conjugate(slope), g)
+
+
+def _polar_factor(x: Array, s: Array) -> Array:
+    """Return `U @ Vh` for a row `s` of singular values above 0, in a form that is smooth where they repeat.
+
+    Newton's iteration, scaled to center the values on 1, converges in nine steps at any condition. Each
+    further step doubles the number of derivatives that are right.
+    """
+    low, high = xp.sqrt(s[..., -1:]), xp.sqrt(s[..., :1])
+    for _ in range(13):
+        x = x / (low * high)
+        x = (x + _adjoint(linalg.pinv(x, rtol=0.0))) / 2
+        low, high = xp.ones_like(low), xp.sqrt((high / low + low / high) / 2)
+    return x
 
 
 @rule("cholesky")

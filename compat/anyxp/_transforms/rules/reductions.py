@@ -90,14 +90,13 @@ def _vector_norm(g: Array, mend: Any, x: Array, out: Array, axis: Axes, keepdims
 
 
 @expansion
-def _matrix_norm(x: Array, *, keepdims: bool = False, ord: Any = "fro") -> Array:
+def _matrix_norm(x: Array, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    if ord == "nuc":
+        return NotImplemented  # it has a rule
     if ord == "fro":
         return linalg.vector_norm(x, axis=(-2, -1), keepdims=keepdims)
-    sizes = linalg.svdvals(x) if ord in ("nuc", 2, -2) else xp.sum(abs(x), -2 if abs(ord) == 1 else -1)
-    if ord == "nuc":
-        norms = xp.sum(xp.where(sizes == 0, 0, sizes), -1)
-    else:
-        norms = (xp.max if ord > 0 else xp.min)(xp.where(sizes == 0, 0, sizes), -1)
+    sizes = linalg.svdvals(x) if ord in (2, -2) else xp.sum(abs(x), -2 if abs(ord) == 1 else -1)
+    norms = (xp.max if ord > 0 else xp.min)(xp.where(sizes == 0, 0, sizes), -1)
     return norms[..., None, None] if keepdims else norms
 
 
