@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 from typing import Any
 
 import cupy
@@ -11,6 +12,7 @@ import numpy as np
 from ..base import Kernel
 from ..engines import Engine, Operation, Run, Value
 from .kernels import SOURCE
+from .splitting import parameter_limit, split
 
 _TYPES = {"?": "bool", "i": "int", "l": "long long", "f": "float", "d": "double"}
 _ANY = {
@@ -33,7 +35,7 @@ _FLOATING = {
 _WRAPPING = ("add", "multiply", "negative", "square", "subtract")
 """On integers these are done unsigned. A compiler assumes that signed ones never overflow."""
 _MOST_OPERATIONS = 200
-"""A kernel's parameters must fit in 4 KB."""
+"""A longer kernel is slow to compile, and saves little more."""
 
 
 def _work(operation: Operation) -> np.dtype[Any]:
@@ -61,6 +63,65 @@ def _kernel(inputs: str, outputs: str, body: str) -> Kernel:
     return launch
 
 
+def _lowered(run: Run) -> tuple[Kernel, list[Any]]:
+    """Return the kernel for a run, and the scalars that it takes after the inputs.
+
+    The source holds only names that are made here.
+    """
+    names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
+    inputs, lines = [f"{x.dtype.name} {names[x]}" for x in run.inputs], []
+    scalars: list[Any] = []
+    for operation in run.operations:
+        args = []
+        for x in operation.args[: 1 if operation.row.name == "cast" else None]:
+            if type(x) is not Value:
+                scalars.append(_work(operation).type(x))
+                inputs.append(f"{_work(operation).name} c{len(scalars)}")
+            args.append(names[x] if type(x) is Value else f"c{len(scalars)}")
+        (result,) = operation.results
+        if operation.row.name in _WRAPPING and result.dtype.kind == "i":
+            args = [f"(unsigned {_TYPES[result.dtype.char]}){arg}" for arg in args]
+        text = str(_expression(operation)).format(*args)
+        lines.append(f"const {_TYPES[result.dtype.char]} {names[result]} = {text};")
+    lines += [f"out{i} = {names[x]};" for i, x in enumerate(run.outputs)]
+    outputs = [f"{x.dtype.name} out{i}" for i, x in enumerate(run.outputs)]
+    return _kernel(", ".join(inputs), ", ".join(outputs), "\n".join(lines)), scalars
+
+
+class _Launch:
+    """One kernel, or the same operations one by one if it does not compile."""
+
+    def __init__(self, run: Run, ops: Any) -> None:
+        self.run, self.is_fused = run, len(run.operations) > 1
+        if self.is_fused:
+            kernel, self._scalars = _lowered(run)
+            self._kernel = ops.guard(kernel, run.operations[0].ctx.device)
+
+    def __call__(self, *arrays: Any) -> Any:
+        """CuPy compiles again for other strides, so any call may be the one that fails."""
+        if self.is_fused:
+            try:
+                results = self._kernel(*arrays, *self._scalars)
+                return results if type(results) is tuple else [results]
+            except (cupy.cuda.compiler.CompileException, cupy.cuda.driver.CUDADriverError) as error:
+                logging.getLogger("anyxp").info("a run is replayed, because its kernel failed: %s", error)
+                self.is_fused = False
+        return self.run.plainly(*arrays)
+
+
+class _Launches:
+    """A run that is too wide for one kernel, part by part."""
+
+    def __init__(self, run: Run, parts: list[_Launch]) -> None:
+        self.run, self.parts = run, parts
+
+    def __call__(self, *arrays: Any) -> Any:
+        found = dict(zip(self.run.inputs, arrays, strict=True))
+        for part in self.parts:
+            found.update(zip(part.run.outputs, part(*[found[x] for x in part.run.inputs]), strict=True))
+        return [found[x] for x in self.run.outputs]
+
+
 class KernelEngine(Engine):
     name = "compiled to one kernel"
     least_size, longest_run = 1, _MOST_OPERATIONS
@@ -77,29 +138,15 @@ class KernelEngine(Engine):
         )
 
     def fused(self, run: Run) -> Kernel:
-        """The source holds only names that are made here. Scalars are parameters."""
-        if len(run.operations) < 2:
-            return run.plainly
-        names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
-        inputs, lines = [f"{x.dtype.name} {names[x]}" for x in run.inputs], []
-        scalars: list[Any] = []
-        for operation in run.operations:
-            args = []
-            for x in operation.args[: 1 if operation.row.name == "cast" else None]:
-                if type(x) is not Value:
-                    scalars.append(_work(operation).type(x))
-                    inputs.append(f"{_work(operation).name} c{len(scalars)}")
-                args.append(names[x] if type(x) is Value else f"c{len(scalars)}")
-            (result,) = operation.results
-            if operation.row.name in _WRAPPING and result.dtype.kind == "i":
-                args = [f"(unsigned {_TYPES[result.dtype.char]}){arg}" for arg in args]
-            text = str(_expression(operation)).format(*args)
-            lines.append(f"const {_TYPES[result.dtype.char]} {names[result]} = {text};")
-        lines += [f"out{i} = {names[x]};" for i, x in enumerate(run.outputs)]
-        outputs = [f"{x.dtype.name} out{i}" for i, x in enumerate(run.outputs)]
-        texts = [", ".join(parts) for parts in (inputs, outputs)]
-        ctx = run.operations[0].ctx
-        launch = self.ops.guard(_kernel(*texts, "\n".join(lines)), ctx.device)
-        if len(run.outputs) == 1:
-            return lambda *arrays: [launch(*arrays, *scalars)]
-        return lambda *arrays: launch(*arrays, *scalars)
+        limit = parameter_limit(run.operations[0].ctx.device.index)
+        parts = [_Launch(part, self.ops) for part in split(run, limit)]
+        return parts[0] if len(parts) == 1 else _Launches(run, parts)
+
+    def how(self, fused: Kernel) -> str:
+        parts = fused.parts if isinstance(fused, _Launches) else [fused]
+        count = sum(isinstance(part, _Launch) and part.is_fused for part in parts)
+        if not count:
+            return Engine.name
+        if count < len(parts):
+            return f"split in {len(parts)} parts, {count} of them compiled to a kernel"
+        return self.name if count == 1 else f"compiled to {count} kernels"
