@@ -93,3 +93,35 @@ def test_integer_powers_use_every_bit_of_the_exponent(device):
     for power in (exponent, exponent % 8):
         assert_same(x ** xp.asarray(power, device=device), base**power)
     assert_same(x**1000, base**1000)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_elimination_with_entries_near_the_greatest_float(dtype, device, whole_blocks):
+    """The first column is a power of two times that of `small`, which gives every expected value."""
+    dtype = (dtypes_of(device, [dtype]) or ["complex64"])[0]
+    info = np.finfo(dtype)
+    bits = info.maxexp - (4 if device.backend == "cupy" else 1)  # which flushes float32's reciprocals
+    small = np.array([[1.5, 1, 2, 0], [1, 5, 1, 0], [0.5, 1, 7, 0], [0, 0, 0, 2.0**-20]], dtype)
+    scales = np.array([2.0**bits, 1, 1, 1], info.dtype)
+    x, b = xp.asarray(small * scales, device=device), np.array([3, 1, 2, 0], dtype)
+    close = {"ulps": 2000, "scale": 1.0}
+    for solve, square in ((xp.linalg.solve, small), (xp.linalg.solve_triangular, np.triu(small))):
+        found = solve(x, xp.asarray(b * 2**30, device=device)) / 2**30
+        assert_same(found[1:], np.linalg.solve(square, b)[1:], **close)
+    assert_same(xp.linalg.solve(x, x[:, 0])[0], np.ones((), dtype), **close)
+    assert_same(xp.linalg.inv(x)[1:], np.linalg.inv(small)[1:], **close)
+    assert_same(xp.linalg.det(x), np.linalg.det(small) * scales[0], **close)
+    assert_same(xp.linalg.slogdet(x)[1], np.linalg.slogdet(small)[1] + np.log(scales[0]), ulps=8)
+    _, lower, upper = xp.linalg.lu(x)
+    assert_same(lower[:, 0], small[:, 0] / 1.5, **close)
+    assert_same(upper[0], small[0] * scales, **close)
+    rows = np.array([[1.5, 1], [1, 3]], dtype)
+    x = xp.asarray(rows * scales[:2, None], device=device)
+    assert_same(xp.linalg.solve(x, x / 2), np.eye(2, dtype=dtype) / 2, **close)
+
+
+def test_a_determinant_survives_pivots_of_all_sizes(device):
+    pivots = np.array([[1e30, 1e30, 1e-30, -1e-30], [1e-30, 1e-30, 1e30, 1e30], [1, 2, 0, 3]], "float32")
+    x = xp.asarray(pivots[:, None] * np.eye(4, dtype="float32"), device=device)
+    assert xp.linalg.det(x).tolist() == pytest.approx([-1, 1, 0], rel=1e-4)
+    assert xp.linalg.det(x[:, :3, :3]).tolist() == pytest.approx([1e30, 1e-30, 0], rel=1e-4, abs=0)

@@ -1,4 +1,4 @@
-"""Products, norms and determinants, with the digits that NumPy keeps and a gradient at zero."""
+"""Products and norms, with the digits that NumPy keeps and a gradient at zero."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ import numpy as np
 from ..._rules.shapes import Axes
 from .. import long_sums
 from ..base import Native
-from .derivatives import with_derivatives_of
 from .indexing import can_read
 
 _BLOCK = 2**10
@@ -65,23 +64,6 @@ def matrix_power(x: Native, n: int, /) -> Native:
     """Raise square matrices to an integer power."""
     with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
         return jnp.linalg.matrix_power(x, n)
-
-
-def _by_factors(x: Native) -> Native:
-    factors, pivots, _ = jax.lax.linalg.lu(x)
-    swaps = jnp.count_nonzero(pivots != jnp.arange(x.shape[-1], dtype=pivots.dtype), axis=-1)
-    diagonal = jnp.diagonal(factors, axis1=-2, axis2=-1)
-    product = jnp.prod(diagonal, axis=-1)
-    return jnp.where((diagonal == 0).any(-1), 0, jnp.where(swaps % 2, -product, product))
-
-
-_small_det = with_derivatives_of(jnp.linalg.det, _by_factors)
-
-
-def det(x: Native, /) -> Native:
-    """Return the determinant. JAX's formulas for two and three rows cancel all their digits."""
-    is_small = x.shape[-2:] in ((2, 2), (3, 3)) and x.dtype.kind in "fc"
-    return _small_det(x) if is_small else jnp.linalg.det(x)
 
 
 def svdvals(x: Native, /) -> Native:

@@ -22,7 +22,7 @@ from ..base import Kernel, Native, Ops
 from ..engines import Engine
 from ..numpy_like import HostSeededGenerator
 from ..shifts import net_shifts
-from . import elementwise, indexing, linalg, special, statistics
+from . import elementwise, factorizations, indexing, linalg, special, statistics
 from .engine import TracingEngine
 from .indexing import can_read, is_concrete
 
@@ -91,7 +91,6 @@ class JaxOps(Ops):
     has_values: Any = staticmethod(is_concrete)
     stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
 
-    det = staticmethod(linalg.det)
     einsum = staticmethod(linalg.einsum)
     matmul = staticmethod(linalg.matmul)
     matrix_norm = staticmethod(linalg.matrix_norm)
@@ -153,13 +152,10 @@ class JaxOps(Ops):
         return special.kernel(name, dtype)
 
     def solve_triangular(self, a: Native, b: Native, /, *, lower: bool) -> Native:
-        stack = jnp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        a, b = (jnp.broadcast_to(x, stack + x.shape[-2:]) for x in (a, b))
-        return jax.lax.linalg.triangular_solve(a, b, left_side=True, lower=lower)
+        return factorizations.solve_triangular(a, b, lower=lower)
 
-    def lu(self, a: Native, /) -> tuple[Native, Native]:
-        packed, _, order = jax.lax.linalg.lu(a)
-        return packed, order.astype(int)
+    def lu(self, a: Native, /) -> Any:
+        return factorizations.lu(a)
 
     def expm(self, a: Native, /) -> Native:
         return special.expm(a)
@@ -310,13 +306,21 @@ class JaxOps(Ops):
     def order_statistics(self, x: Native, ranks: list[int], /) -> Native:
         return jnp.moveaxis(jnp.sort(x)[..., np.array(ranks)], -1, 0)
 
+    def det(self, x: Native, /) -> Native:
+        """Return the determinant."""
+        return factorizations.det(x)
+
+    def slogdet(self, x: Native, /) -> Any:
+        """Return the sign of the determinant, and the logarithm of its magnitude."""
+        return factorizations.slogdet(x)
+
     def inv(self, x: Native, /) -> Native:
         """Return the inverse of square matrices."""
-        return _raising(jnp.linalg.inv, "Singular matrix")(x)
+        return _raising(factorizations.inv, "Singular matrix")(x)
 
     def solve(self, x1: Native, x2: Native, /) -> Native:
         """Solve linear systems."""
-        return _raising(jnp.linalg.solve, "Singular matrix")(x1, x2)
+        return _raising(factorizations.solve, "Singular matrix")(x1, x2)
 
     # NumPy reads one triangle of a Hermitian matrix, and JAX the mean of both.
 

@@ -3,6 +3,7 @@ integers off the CPU."""
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from ..._rules.shapes import broadcast_shapes, many_axes, reduced_size
 from .. import long_sums
 from . import reductions
 from .promotion import promoted
-from .tensors import BOOL, INT64, Tensor, can_read, is_concrete, is_constant
+from .tensors import BOOL, INT64, Tensor, can_read, few_values, is_concrete, is_constant
 from .unsigned import SIGNED, signed, through_signed
 
 # Torch's own check for failure takes several kernels, where one matrix needs one number read.
@@ -154,6 +155,23 @@ def cross(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(f"cross() needs vectors of length 3, not {a.shape[-1]} and {b.shape[-1]}.")
     return through_signed(torch.linalg.cross)(*torch.broadcast_tensors(a, b)).movedim(-1, axis)
+
+
+def det(x: Tensor, /) -> Tensor:
+    """Return the determinant. Torch's product of the pivots may overflow or vanish on the way."""
+    result = torch.linalg.det(x)
+    if x.shape[-1] < 3 or ((few := few_values(result)) and all(v and cmath.isfinite(v) for v in few)):
+        return result
+    is_lost = ~result.isfinite() | (result == 0)
+    if can_read(is_lost) and not is_lost.any():
+        return result
+    sign, logarithm = torch.linalg.slogdet(x.detach())
+    is_lost = is_lost & logarithm.isfinite()
+    if not is_constant(result):  # each formula's gradient is NaN where the other one is needed
+        identity, chosen = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device), is_lost[..., None, None]
+        sign, logarithm = torch.linalg.slogdet(torch.where(chosen, x, identity))
+        result = torch.linalg.det(torch.where(chosen, identity, x))
+    return torch.where(is_lost, sign * logarithm.exp(), result)
 
 
 def diagonal(x: Tensor, /, *, offset: int = 0) -> Tensor:

@@ -92,6 +92,7 @@ class TorchOps(Ops):
     take_along_axis = staticmethod(indexing.take_along_axis)
 
     cross = staticmethod(linalg.cross)
+    det = staticmethod(linalg.det)
     diagonal = staticmethod(linalg.diagonal)
     eig = staticmethod(linalg.eig)
     eigvals = staticmethod(linalg.eigvals)
