@@ -23,6 +23,7 @@ BINARY = [*FOLDING, *"divide divmod equal greater greater_equal less less_equal 
 OF_VECTORS = """convolve correlate dot inner intersect1d isin kron matmul outer polyadd polyval setdiff1d
 setxor1d union1d vdot vecdot""".split()
 OTHERS = """m.pow(a, e); m.pow(a, 3); m.pow(high, e); m.pow(a, high); m.round(v[2:-2], -1)
+m.round(a, -1); m.round(a, -2)
 m.clip(a, low, high); m.clip(a, b, high); m.where(a > b, a, high); m.searchsorted(v, a); m.digitize(a, v)
 m.argsort(a, stable=True); m.lexsort([a, b]); m.cross(a[:3], v[-3:]); m.vander(v, 4)
 m.trace(m.outer(v, v)); m.einsum("i,i", a, b); m.linalg.matrix_power(m.outer(v, v), 3)
@@ -44,8 +45,7 @@ def calls():
             yield from (f"m.{name}(v, {scalar})", f"m.{name}({scalar}, v)")
         yield f"m.{name}(v[0], v[2])"
     for name in FOLDING:
-        rows = "[a, b]" if name == "lcm" else "[a, b, a]"  # once it has wrapped, the order matters
-        yield from (f"m.{name}.{method}(m.stack({rows}))" for method in ("reduce", "accumulate"))
+        yield from (f"m.{name}.{method}(m.stack([a, b, a, b - 1]))" for method in ("reduce", "accumulate"))
         yield from (f"m.{name}.outer(v, v)", f"at(m.{name}, a, b)")
     yield from (f"written(a, {sign!r}, {other})" for sign in IN_PLACE for other in ("b", "low", "minus_one"))
     yield from (call for line in OTHERS.splitlines() for call in line.split("; "))

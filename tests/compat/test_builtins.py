@@ -61,3 +61,12 @@ def test_what_has_no_answer_raises(text):
 
 def test_another_object_has_its_say_in_a_comparison():
     assert (xp.ones(2) == mock.ANY) is True
+
+
+def test_bytearray_does_not_take_wide_elements_for_bytes():
+    x = xp.asarray([3, 2], dtype=xp.int16)
+    with pytest.raises(BufferError, match=r"bytearray\(bytes\(x\)\)"):
+        bytearray(x)
+    assert bytearray(bytes(x)) == bytearray(np.array([3, 2], "int16"))
+    assert bytearray(xp.astype(x, xp.uint8)) == b"\3\2" and bytearray(x[1]) == b"\0\0"
+    assert np.zeros(x).shape == (3, 2)  # which also tries `__index__` first

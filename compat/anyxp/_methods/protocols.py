@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -35,6 +36,7 @@ from .._rules.shapes import integers
 from .._runtime.pickling import duplicate, pickled
 from .._standard import utility
 from .._standard.linear_algebra import matrix_transpose
+from .byte_arrays import is_calling_bytearray
 
 
 class Protocols(Array):
@@ -105,6 +107,8 @@ class Protocols(Array):
 
     def __index__(self, /) -> int:
         """Return the value of a 0-D integer array."""
+        if self._native.ndim and self.dtype.itemsize > 1 and is_calling_bytearray(sys._getframe(1)):
+            raise BufferError("an Array has no buffer for bytearray() to read. Write bytearray(bytes(x)).")
         return int(read_scalar(self, "index", "iu"))
 
     def __float__(self, /) -> float:

@@ -31,7 +31,7 @@ IDENTITIES: dict[str, Any] = {
     "logaddexp": -math.inf, "logaddexp2": -math.inf,
 }  # fmt: skip
 _ANY_ORDER = {*IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
-"""The functions that are associative and commutative. The others go one element at a time."""
+"""The functions that are associative and commutative, `lcm` until it overflows. The others go in order."""
 _NEUTRAL = IDENTITIES | {"subtract": 0, "divide": 1, "pow": 1, "lcm": 1}
 """Second operands that leave a fold as it is."""
 _COMBINED = ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")
@@ -52,7 +52,7 @@ def _in_own_dtype(function: Function, array: ArrayLike, dtype: DTypeLike) -> Arr
 
 @replaceable
 def _fold(rows: Array, name: str, function: Function) -> Array:
-    if name == "subtract":
+    if name in ("subtract", "lcm"):
         return _scan(rows, name, function)[-1].copy()
     if name not in _ANY_ORDER:
         total = rows[0].copy()
@@ -131,12 +131,20 @@ def _scan(rows: Array, name: str, function: Function) -> Array:
         return rows.copy()
     if name == "subtract":
         return xp.cumulative_sum(xp.concat([rows[:1], -rows[1:]]), axis=0, dtype=rows.dtype)
-    if name not in _ANY_ORDER:
-        totals = [rows[0]]
-        for row in rows[1:]:
-            totals.append(function(totals[-1], row))
-        return xp.stack(totals)
-    odd = _scan(function(rows[: count - 1 : 2], rows[1::2]), name, function)
+    if name in _ANY_ORDER and (name != "lcm" or on.can_check(rows)):
+        found = _scan_by_pairs(rows, function)
+        if name != "lcm" or xp.all(found[1:] == function(found[:-1], rows[1:])):
+            return found
+    totals = [rows[0]]
+    for row in rows[1:]:
+        totals.append(function(totals[-1], row))
+    return xp.stack(totals)
+
+
+def _scan_by_pairs(rows: Array, function: Function) -> Array:
+    if (count := len(rows)) < 2:
+        return rows
+    odd = _scan_by_pairs(function(rows[: count - 1 : 2], rows[1::2]), function)
     even = xp.concat([rows[:1], function(odd[: (count - 1) // 2], rows[2::2])])
     woven = xp.reshape(xp.stack([even[: count // 2], odd], 1), (count - count % 2, *rows.shape[1:]))
     return xp.concat([woven, even[-1:]]) if count % 2 else woven
@@ -224,10 +232,14 @@ def _fold_at(function: Function, x: Array, key: list[Array], values: Array) -> N
     starts = known(xp.nonzero(xp.diff(places[order], prepend=-1))[0])
     work = nothing.dtype
     is_cast_once = work in (x.dtype, dt.bool) or work.kind == x.dtype.kind in "fc"
+    totals = None
     if name in _ANY_ORDER and is_cast_once:
         firsts = order[starts]
         totals = function(picked[firsts], _fold_ranges(cast(values[order], work), starts, name, function))
-    else:
+        if name == "lcm":  # one that has overflowed is no multiple
+            each = xp.repeat(totals, xp.diff(starts, append=len(order)), axis=0)
+            totals = None if xp.any((each % values[order]) | (each % picked[order])) else totals
+    if totals is None:
         lengths = xp.diff(starts, append=len(order))
         longest_first = xp.argsort(lengths, descending=True)
         starts, lengths = starts[longest_first], lengths[longest_first]

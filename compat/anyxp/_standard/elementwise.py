@@ -21,7 +21,9 @@ from .._core.substitutes import replaceable
 from .._core.view_steps import Component
 from .._core.views import viewed
 from .._rules.declaring import row_of
+from .._rules.dtypes import RANGE, DType
 from .._rules.primitives import Primitives
+from .searching import where
 
 F = TypeVar("F", bound=Callable[..., Array])
 _real, _imag, _round = unary(Primitives.real), unary(Primitives.imag), unary(Primitives.round)
@@ -348,9 +350,19 @@ def _rounded(x: Array, decimals: int) -> Array:
     if dtype.kind == "c":
         parts = [_rounded(part, decimals)._native for part in (_real(x), _imag(x))]
         return finish(ctx.ops.from_parts(parts[0], parts[1], ctx.natives[dtype]), ctx, dtype)
-    return as_result(
-        _scaled_round(x if dtype.kind == "f" else as_result(x, ctx.defaults.widest), decimals), dtype
-    )
+    if dtype.kind == "f":
+        return as_result(_scaled_round(x, decimals), dtype)
+    return as_result(_in_range(_scaled_round(as_result(x, ctx.defaults.widest), decimals), dtype), dtype)
+
+
+def _in_range(rounded: Array, dtype: DType) -> Array:
+    """Give what has left an integer dtype the value that NumPy's cast has on x86. Other casts saturate."""
+    if dtype not in RANGE:
+        return rounded
+    low, end = float(RANGE[dtype][0]), float(RANGE[dtype][1] + 1)
+    if dtype.itemsize < 4:
+        return (rounded - low) % (end - low) + low
+    return where(rounded < end, maximum(rounded, low), low)
 
 
 @replaceable

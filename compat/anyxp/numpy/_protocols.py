@@ -11,6 +11,7 @@ import numpy as np
 from .._core.array import is_scalar
 from .._core.moves import download
 from .._core.reading import check_constant, read_item
+from .._methods.byte_arrays import is_calling_bytearray
 from .._numpy.support import constant
 from .._standard.utility import any as any_of
 from . import _indexing, _memory, _queries, _table
@@ -73,8 +74,7 @@ class Protocols(DeviceArray):
         array = self._array
         if not array.ndim and array.dtype.kind in "iu":
             return int(read_item(self._array))
-        if "bytearray" in sys._getframe(1).f_code.co_names and (array.ndim, array.dtype.char) != (1, "B"):
-            # After a TypeError it would take each element for one byte.
+        if (array.ndim, array.dtype.char) != (1, "B") and is_calling_bytearray(sys._getframe(1)):
             raise BufferError(f"an array on {array.device} has no buffer. Pass x.tobytes().")
         raise TypeError("only integer scalar arrays can be converted to a scalar index")
 
