@@ -3,7 +3,7 @@
 Importing this package imports no array library.
 """
 
-from ._backend import Backend
+from ._backend import Backend, release
 from ._blocks import Block, Call, within
 from ._defaults import (
     DEFAULT_DEVICE,
@@ -68,6 +68,7 @@ __all__ = [
     "is_tracing",
     "publish",
     "read_thread_variable",
+    "release",
     "resolved",
     "suggestion",
     "untraced",

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import importlib
+import re
 from typing import Any
 
 from ._device import Device
+from ._errors import DeviceUnavailableError
 from ._host import host_memory
+
+
+def release(version: str) -> tuple[int, ...]:
+    """Return the numbers that begin a version, such as (2, 7, 0) for "2.7.0a0+git", if it has two or more."""
+    found = re.match(r"\d+(\.\d+)+", version)
+    return tuple(map(int, found[0].split("."))) if found else ()
 
 
 class Backend:
@@ -29,6 +37,8 @@ class Backend:
     """Whether its arrays have a library of their own, and so a namespace in `anyxp.native`."""
     remedy: str = "install it"
     """What to do when the library is not installed."""
+    oldest: str | None = None
+    """The oldest version of the library that works, such as "2.6". An older one is unavailable."""
 
     def __init__(self) -> None:
         self._found: dict[str, tuple[tuple[Device, ...], str | None]] = {}
@@ -36,6 +46,13 @@ class Backend:
     def load(self) -> Any:
         """Import the library and return its module."""
         return importlib.import_module(self.library)
+
+    def check_version(self) -> None:
+        """Raise if the library is older than `oldest`. A version that cannot be read passes."""
+        if self.oldest is not None and () < release(self.version or "") < release(self.oldest):
+            raise DeviceUnavailableError(
+                f"{self.name} {self.version} is too old for anyxp; upgrade to {self.oldest} or later"
+            )
 
     def count(self, kind: str) -> int:
         """Return how many places of this kind work, or raise an exception that says why none does."""
@@ -84,6 +101,7 @@ class Backend:
             count, reason = 0, f"no {kind} device"
             try:
                 self.load()
+                self.check_version()
                 count = self.count(kind)
             except Exception as error:  # a broken library must not take the others down
                 if isinstance(error, ModuleNotFoundError) and error.name == self.library.partition(".")[0]:

@@ -14,5 +14,6 @@ def ops_for(name: str) -> Ops:
     ops = _loaded.get(name)
     if ops is None:
         backend = get_backend(name)
+        backend.check_version()  # its arrays can arrive without a device being asked for
         ops = _loaded.setdefault(name, backend.operations() or Ops(backend.load()))
     return ops

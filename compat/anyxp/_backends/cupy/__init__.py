@@ -14,12 +14,10 @@ class CupyBackend(Backend):
     priority = 20
     kinds = ("cuda",)
     remedy = "pip install cupy-cuda12x"
+    oldest = "14.2"
 
     def count(self, kind: str) -> int:
-        cupy = self.load()
-        if tuple(map(int, cupy.__version__.split(".")[:2])) < (14, 2):
-            raise RuntimeError(f"version {cupy.__version__} is too old; upgrade to 14.2 or later")
-        return int(cupy.cuda.runtime.getDeviceCount())
+        return int(self.load().cuda.runtime.getDeviceCount())
 
     def is_array_type(self, cls: type) -> bool:
         return issubclass(cls, self.load().ndarray)

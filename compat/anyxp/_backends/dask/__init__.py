@@ -12,6 +12,7 @@ class DaskBackend(Backend):
     library = "dask.array"
     automatic = False
     remedy = 'pip install "anyxp[dask]"'
+    oldest = "2025.1"
 
     def is_array_type(self, cls: type) -> bool:
         return issubclass(cls, self.load().Array)

@@ -12,6 +12,7 @@ class JaxBackend(Backend):
     kinds = ("cpu", "cuda")
     automatic = False
     remedy = 'pip install "anyxp[jax]"'
+    oldest = "0.8"
 
     def count(self, kind: str) -> int:
         found = self.load().local_devices(backend=kind)

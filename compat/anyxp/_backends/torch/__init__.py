@@ -16,6 +16,7 @@ class TorchBackend(Backend):
     priority = 10
     kinds = ("cpu", "cuda", "mps")
     remedy = "pip install torch"
+    oldest = "2.6"
 
     def count(self, kind: str) -> int:
         if kind == "cpu":
