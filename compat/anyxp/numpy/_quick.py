@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._core.array import SCALAR, Array, new
-from .._core.context import listeners
+from .._core.context import Context, listeners
 from .._core.moves import upload
 from .._rules.dtypes import SCALAR_TYPES
+from .._rules.unsupported import is_unsupported
 from ._array import DeviceArray, TracedScalar, present
 from ._dispatch import dispatch
 from ._operands import NUMERIC
@@ -23,6 +24,17 @@ from ._watching import is_watched, needs_the_long_way
 
 _HOSTS = frozenset((*SCALAR_TYPES, np.ndarray))
 _ABSENT: Any = object()
+
+
+def _raise_unless_unsupported(ctx: Context, error: Exception) -> None:
+    """That a device lacks a kernel shows only when a plan is run."""
+    try:
+        ctx.reraise(error)
+    except Exception as translated:
+        if not is_unsupported(translated):
+            raise
+    finally:
+        del error  # the traceback holds this frame, and a cycle would keep arrays alive
 
 
 def unary(ufunc: np.ufunc, routine: Routine) -> Callable[..., Any]:
@@ -45,7 +57,8 @@ def unary(ufunc: np.ufunc, routine: Routine) -> Callable[..., Any]:
         try:
             result = plan(native)
         except Exception as error:
-            ctx.reraise(error)
+            _raise_unless_unsupported(ctx, error)
+            return dispatch(routine, (x,), options)
         made = new(Array)
         made._native = result if type(result) is ctx.array_type else ctx.box(result)
         made._ctx = ctx
@@ -89,7 +102,8 @@ def binary(ufunc: np.ufunc, routine: Routine, reflected: bool = False) -> Callab
         try:
             result = plan(b, a) if reflected else plan(a, b)
         except Exception as error:
-            ctx.reraise(error)
+            _raise_unless_unsupported(ctx, error)
+            return dispatch(routine, (y, x) if reflected else (x, y), {})
         made = new(Array)
         made._native = result = result if type(result) is ctx.array_type else ctx.box(result)
         made._ctx = ctx
@@ -139,7 +153,12 @@ def in_place(
         is_same = kind is not None and native.ndim and is_same_in_place(ufunc, ctx.dtypes[native.dtype], kind)
         if not is_same or (is_watched and needs_the_long_way()):
             return dispatch(routine, (x, y), {})
-        strict(array, other)
+        try:
+            strict(array, other)
+        except Exception as error:
+            if not is_unsupported(error):
+                raise
+            return dispatch(routine, (x, y), {})
         return x
 
     return operator

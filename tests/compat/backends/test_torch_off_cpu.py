@@ -1,11 +1,16 @@
 """The corrections for Torch's GPUs: their values on a CPU, and on a meta tensor that they are used."""
 
+from contextlib import nullcontext
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
+import torchgen
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import anyxp as xp
+import anyxp.numpy
 from anyxp._backends.loading import ops_for
 from anyxp._backends.torch import off_cpu
 from anyxp._core.array import wrap
@@ -74,21 +79,67 @@ def test_they_are_used_off_the_cpu(statement, used, unused):
     assert all(isinstance(args[1], torch.Tensor) for name, args in kernels.calls if name.startswith("div"))
 
 
-def test_what_apples_gpus_lack_is_said_plainly(monkeypatch):
-    ops, x = ops_for("torch"), torch.eye(2)
+class Lacking(TorchDispatchMode):
+    """Refuses some kernels, in the words that Torch has for Apple's GPUs."""
 
-    def on_mps(name):
-        return ops.guard(getattr(ops, name), xp.Device("torch", "mps"))
-
-    monkeypatch.delenv("PYTORCH_ENABLE_MPS_FALLBACK", raising=False)
-    for name, operand, options in (
-        *[(name, x, {}) for name in ("eig", "eigh", "eigvals", "eigvalsh", "pinv", "svd", "svdvals")],
-        ("qr", x * 1j, {}),
-        ("matrix_norm", x, {"ord": "nuc"}),
+    def __init__(
+        self, *names, text="The operator 'aten::{}' is not currently implemented for the MPS device."
     ):
-        with pytest.raises(NotImplementedError, match=rf"{name}\(\) on an Apple GPU.*torch:cpu"):
-            on_mps(name)(operand, **options)
-    assert on_mps("matrix_norm")(x, ord=1).item() == on_mps("qr")(x)[1][0, 0].abs().item() == 1
+        super().__init__()
+        self.names, self.text = names, text
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if (name := function.overloadpacket.__name__) in self.names:
+            raise (NotImplementedError if "aten" in self.text else RuntimeError)(self.text.format(name))
+        return function(*args, **kwargs or {})
+
+
+def on_mps(function):
+    return ops_for("torch").guard(function, xp.Device("torch", "mps"))
+
+
+def test_what_apples_gpus_lack_is_said_plainly():
+    x = xp.eye(2, device="torch")
+    with (
+        Lacking("_linalg_eigh"),
+        pytest.raises(NotImplementedError, match="linalg_eigh on an Apple.*torch:cpu"),
+    ):
+        xp.linalg.eigh(x)
+    for text in ("linalg.lu_factor(): MPS doesn't support complex types.", "MPS only supports floats."):
+        with Lacking("_linalg_det", text=text), pytest.raises(NotImplementedError, match="MPS.* on an Apple"):
+            xp.linalg.det(x)
+    with Lacking("sin", text="linalg_qr: MPS kernel failed"), pytest.raises(RuntimeError, match="^linalg_qr"):
+        xp.sin(x)
+
+
+@pytest.mark.parametrize("text", ["np.linalg.eigh(a)[0]", "np.sin(a)", "a * a", "a.__imul__(a)"])
+def test_anyxps_numpy_falls_back_for_it(text):
+    values = np.array([[2.0, 1.0], [1.0, 3.0]])
+    expected = eval(text, {"np": np, "a": values.copy()})
+    with xp.using_device("torch"):
+        eval(text, {"np": anyxp.numpy, "a": anyxp.numpy.array(values)})  # the next call takes the quick way
+        a = anyxp.numpy.array(values)
+        with Lacking("_linalg_eigh", "sin", "mul", "mul_"):
+            found = eval(text, {"np": anyxp.numpy, "a": a})
+    assert str(found.device) == "torch:cpu" and found.tolist() == expected.tolist()
+
+
+def test_a_composite_is_not_replaced_by_what_they_lack():
+    sinc, x = on_mps(ops_for("torch").substitute("sinc")), torch.zeros(1)
+    with Lacking("sinc"):
+        assert sinc(x) is NotImplemented
+    assert sinc(x).tolist() == [1]
+
+
+def test_svd_is_refused_just_where_torch_would_go_through_the_host(monkeypatch):
+    table = Path(torchgen.__file__).with_name("packaged") / "ATen/native/native_functions.yaml"
+    has_kernel = "MPS" in table.read_text("utf-8").partition("func: _linalg_svd.U")[2].partition("- func")[0]
+    ops, x = ops_for("torch"), torch.eye(2)
+    monkeypatch.delenv("PYTORCH_ENABLE_MPS_FALLBACK", raising=False)
+    for name, options in (("pinv", {}), ("svd", {}), ("svdvals", {}), ("matrix_norm", {"ord": "nuc"})):
+        with nullcontext() if has_kernel else pytest.raises(NotImplementedError, match=f"{name} on an Apple"):
+            on_mps(getattr(ops, name))(x, **options)
+    assert on_mps(ops.matrix_norm)(x, ord=1).item() == 1
     assert context_of(xp.get_device("torch")).ops.svdvals(x).tolist() == [1, 1]
     monkeypatch.setenv("PYTORCH_ENABLE_MPS_FALLBACK", "1")
-    assert on_mps("svdvals")(x).tolist() == [1, 1]
+    assert on_mps(ops.svdvals)(x).tolist() == [1, 1]

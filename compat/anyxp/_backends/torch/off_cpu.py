@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from typing import Any
 
 import torch
 
 from ..._rules.shapes import Axes, reduced_size
+from ..._rules.unsupported import is_unsupported, unsupported
 from ..base import Kernel
-from .tensors import Tensor, fit, like
+from .tensors import RELEASE, Tensor, fit, like
 
-NOT_ON_MPS = (
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "matrix_norm",
-    "matrix_rank",
-    "pinv",
-    "qr",
-    "svd",
-    "svdvals",
+BY_SVD = () if RELEASE >= (2, 14) else ("matrix_norm", "matrix_rank", "pinv", "svd", "svdvals")
+"""Before 2.14, Torch computes these through the host for Apple's GPUs, where it refuses all else it lacks."""
+_REFUSAL = re.compile(
+    r"not (currently |yet )?(implemented|support|have support)|n't support|only support", re.I
 )
-"""The primitives that lack a kernel on Apple's GPUs, for all or for some of their arguments."""
 
 
 def with_positive_nans(x: Tensor) -> Tensor:
@@ -51,18 +45,50 @@ def fill_masked(x: Tensor, mask: Tensor, value: Any) -> None:
         x.masked_fill_(mask.clone() if x.dtype is torch.bool else mask, fit(value, x.dtype))
 
 
-def refusing_on_mps(name: str, function: Kernel) -> Kernel:
-    """Say plainly what Torch either refuses in terms of its kernels, or computes through the host."""
+def is_refusal_of_mps(error: Exception) -> bool:
+    """Return whether Torch says that Apple's GPUs lack a kernel, or lack it for a dtype."""
+    text = str(error)
+    return isinstance(error, RuntimeError | TypeError) and "MPS" in text and bool(_REFUSAL.search(text))
+
+
+def lacking_on_mps(error: Exception) -> Exception:
+    """Return Torch's refusal in plain words, with the signal on which `anyxp.numpy` falls back."""
+    if is_unsupported(error):
+        return error
+    operator = re.search(r"'aten::_?(\w+)", text := str(error))
+    return _lacking(operator[1] if operator else f"this ({text.partition('. ')[0].rstrip('.')})")
+
+
+def _lacking(what: str) -> Exception:
+    return unsupported(
+        f"Torch {torch.__version__} cannot compute {what} on an Apple GPU. Move the arrays with "
+        'x.to_device("torch:cpu"), or try a newer Torch. With PYTORCH_ENABLE_MPS_FALLBACK=1, Torch itself '
+        "computes a function that it lacks on the host.",
+        NotImplementedError,
+    )
+
+
+def without_the_host(name: str, function: Kernel) -> Kernel:
+    """Refuse one of `BY_SVD`, unless the user has allowed Torch to use the host."""
 
     def call(x: Tensor, /, **options: Any) -> Any:
-        is_lacking = {"qr": x.is_complex(), "matrix_norm": options.get("ord") in (2, -2, "nuc")}.get(
-            name, True
-        )
-        if is_lacking and os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK") != "1":
-            raise NotImplementedError(
-                f"Torch cannot compute this {name}() on an Apple GPU. Move the matrix with "
-                'x.to_device("torch:cpu"), or let Torch do so with PYTORCH_ENABLE_MPS_FALLBACK=1.'
-            )
+        needs_svd = name != "matrix_norm" or options.get("ord") in (2, -2, "nuc")
+        if needs_svd and os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK") != "1":
+            raise _lacking(name)
         return function(x, **options)
+
+    return call
+
+
+def declining(substitute: Kernel) -> Kernel:
+    """Leave the work to the composite where Apple's GPUs lack Torch's own function."""
+
+    def call(*args: Any) -> Any:
+        try:
+            return substitute(*args)
+        except Exception as error:
+            if not is_refusal_of_mps(error):
+                raise
+        return NotImplemented
 
     return call

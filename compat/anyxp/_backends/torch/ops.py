@@ -177,9 +177,12 @@ class TorchOps(Ops):
         return {dtype: native for dtype, native in NATIVE.items() if dtype not in lacking}
 
     def guard(self, function: Kernel, device: Device) -> Kernel:
-        names = off_cpu.NOT_ON_MPS if device.kind == "mps" else ()
-        name = next((name for name in names if getattr(self, name) is function), None)
-        return function if name is None else off_cpu.refusing_on_mps(name, function)
+        if device.kind != "mps":
+            return function
+        if function in substitutes.SUBSTITUTES.values():
+            return off_cpu.declining(function)
+        name = next((name for name in off_cpu.BY_SVD if getattr(self, name) is function), None)
+        return function if name is None else off_cpu.without_the_host(name, function)
 
     def lacks_float64(self, place: Any) -> bool:
         return place is not None and torch.device(place).type == "mps"
@@ -196,6 +199,8 @@ class TorchOps(Ops):
             return np.linalg.LinAlgError(text)
         if isinstance(error, torch.OutOfMemoryError):
             return MemoryError(text)
+        if off_cpu.is_refusal_of_mps(error):
+            return off_cpu.lacking_on_mps(error)
         if type(error) not in (RuntimeError, IndexError, NotImplementedError) or _TORCHS_OWN.search(text):
             return error
         for pattern, kind in _TRANSLATIONS:

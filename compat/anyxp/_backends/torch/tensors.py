@@ -9,11 +9,15 @@ from typing import Any, TypeAlias
 import torch
 from torch.autograd import forward_ad
 
+from anyxp_devices import release
+
 from ..._rules import dtypes as dt
 from ..._rules.shapes import check_not_broadcast
 
 Tensor: TypeAlias = Any
 
+RELEASE = release(torch.__version__)
+"""For the corrections that only some versions need."""
 NATIVE = {dtype: getattr(torch, dtype.name) for dtype in dt.ALL}
 DTYPES = {native: dtype for dtype, native in NATIVE.items()}
 
