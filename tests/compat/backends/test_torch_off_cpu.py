@@ -102,13 +102,19 @@ def test_what_apples_gpus_lack_is_said_plainly():
     x = xp.eye(2, device="torch")
     with (
         Lacking("_linalg_eigh"),
-        pytest.raises(NotImplementedError, match="linalg_eigh on an Apple.*torch:cpu"),
+        pytest.raises(NotImplementedError, match=r"linalg_eigh on an Apple.*torch:cpu"),
     ):
         xp.linalg.eigh(x)
     for text in ("linalg.lu_factor(): MPS doesn't support complex types.", "MPS only supports floats."):
-        with Lacking("_linalg_det", text=text), pytest.raises(NotImplementedError, match="MPS.* on an Apple"):
+        with (
+            Lacking("_linalg_det", text=text),
+            pytest.raises(NotImplementedError, match=r"MPS.* on an Apple"),
+        ):
             xp.linalg.det(x)
-    with Lacking("sin", text="linalg_qr: MPS kernel failed"), pytest.raises(RuntimeError, match="^linalg_qr"):
+    with (
+        Lacking("sin", text="linalg_qr: MPS kernel failed"),
+        pytest.raises(RuntimeError, match=r"^linalg_qr"),
+    ):
         xp.sin(x)
 
 
