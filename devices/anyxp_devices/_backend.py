@@ -88,6 +88,17 @@ class Backend:
     def synchronize(self, device: Device) -> None:
         """Wait for the device's queued work."""
 
+    def cuda_interface(self, array: Any) -> dict[str, Any] | None:
+        """Return the CUDA Array Interface of an array on a GPU, with its stream, or None if it has none."""
+        return getattr(array, "__cuda_array_interface__", None)
+
+    def from_cuda_interface(self, obj: Any) -> Any:
+        """Return an array on the memory that a CUDA Array Interface describes, or None if it cannot.
+
+        The array keeps `obj` alive, and the work on the interface's stream is waited for.
+        """
+        return None
+
     def get_num_threads(self) -> int | None:
         """Return the size of the library's own thread pool, if it has one besides BLAS and OpenMP."""
         return None

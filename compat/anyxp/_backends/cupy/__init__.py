@@ -45,6 +45,19 @@ class CupyBackend(Backend):
     def synchronize(self, device: Device) -> None:
         device.native.synchronize()
 
+    def cuda_interface(self, array: Any) -> dict[str, Any] | None:
+        with array.device:  # CuPy gives the current stream of the current GPU
+            return super().cuda_interface(array)
+
+    def from_cuda_interface(self, obj: Any) -> Any:
+        cupy, pointer = self.load(), obj.__cuda_array_interface__["data"][0]
+        runtime = cupy.cuda.runtime
+        index = runtime.pointerGetAttributes(pointer).device if pointer else runtime.getDevice()
+        if index < 0:
+            raise ValueError("this __cuda_array_interface__ points to memory that no GPU can reach.")
+        with cupy.cuda.Device(index):  # or CuPy would copy it to the current GPU
+            return cupy.asarray(obj)
+
     def operations(self) -> Ops:
         from .ops import CupyOps
 

@@ -73,4 +73,13 @@ def _is_itself(value: Native, target: Native) -> bool:
 
 def apart(source: Native, target: Native) -> Native:
     """CuPy's own care for overlap misses masks, unequal steps and the index arrays themselves."""
-    return source.copy() if cupy.may_share_memory(source, target) else source
+    return source.copy() if cupy.may_share_memory(source, target) or is_alias(source, target) else source
+
+
+def is_alias(a: Native, b: Native) -> bool:
+    """Return whether two arrays overlap unknown to CuPy, because one came in from another library."""
+    first, second = a.data.mem, b.data.mem
+    if first is second or type(first) is type(second) is cupy.cuda.memory.PooledMemory:
+        return False
+    (start, stop), (other_start, other_stop) = cupy.byte_bounds(a), cupy.byte_bounds(b)
+    return bool(start < other_stop and other_start < stop)

@@ -136,7 +136,7 @@ class CupyOps(NumpyLikeOps):
 
         def checked(x1: Native, x2: Any) -> Native:
             check_not_broadcast(x1.shape, x1.strides)
-            return kernel(x1, x2)
+            return kernel(x1, x2.copy() if type(x2) is cupy.ndarray and indexing.is_alias(x1, x2) else x2)
 
         return checked
 

@@ -62,6 +62,25 @@ class TorchBackend(Backend):
         if device.kind != "cpu":
             self.load().accelerator.synchronize(device.native)
 
+    def cuda_interface(self, array: Any) -> dict[str, Any] | None:
+        """Torch's own has no stream, and ignores a lazy conjugate or sign."""
+        if array.is_conj() or array.is_neg():
+            return None
+        stream = self.load().cuda.current_stream(array.device).cuda_stream or 1  # 1 is the default stream
+        return {**array.detach().__cuda_array_interface__, "stream": stream, "version": 3}
+
+    def from_cuda_interface(self, obj: Any) -> Any:
+        """Torch ignores the stream, has no negative strides, and copies if it has a default device."""
+        torch, interface = self.load(), obj.__cuda_array_interface__
+        if min(interface["strides"] or (0,)) < 0:
+            return None
+        tensor = torch.as_tensor(obj)
+        if tensor.numel() and tensor.data_ptr() != interface["data"][0]:
+            return None
+        if tensor.numel() and interface["stream"] is not None:
+            torch.cuda.synchronize(tensor.device)
+        return tensor
+
     def get_num_threads(self) -> int:
         return int(self.load().get_num_threads())
 
