@@ -11,6 +11,7 @@ import numpy as np
 
 from anyxp_devices import NUMPY_CPU, backend_of_type, is_tracing
 
+from .._backends.cuda_interface import from_cuda_interface
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, as_dtype, cast_scalar
@@ -31,7 +32,7 @@ _NUMBERS = frozenset(_SCALARS)
 _RAGGED = "the nested sequences have different lengths. Pad them to one shape, or convert each by itself."
 _MAX_DEPTH = 64
 _HOST_DTYPES = {dtype.name: dt.NUMPY.get(dtype, float) for dtype in dt.ALL}
-_LABELLED = ("pandas", "xarray")
+_LABELLED = ("pandas", "xarray", "cudf")
 
 
 def python_scalar(value: Any) -> Any:
@@ -57,6 +58,10 @@ def from_data(
     if not isinstance(obj, _DATA) and not (dtype and isinstance(obj, str)):
         if not drops_labels:
             check_unlabelled(obj)
+        found = from_cuda_interface(obj, ctx.device if ctx else None, copy)
+        if found and (shared := adopt(found[0])) is not None:
+            cannot_replay("it takes an array from another library")
+            return convert(shared, dtype, ctx or shared._ctx, found[1] or copy)
         return convert(_host_array(obj, copy), dtype, ctx or near or context_for(None), copy)
     if copy is False:
         raise ValueError(
