@@ -27,6 +27,7 @@ from .._core.reading import (
     read_values,
 )
 from .._core.writes import setitem
+from .._interop.cuda_interface import DeferringOnCuda, cuda_interface
 from .._interop.dlpack import export
 from .._interop.namespace import bound_namespace
 from .._interop.numpy_protocols import call_function, call_ufunc, readable
@@ -179,7 +180,12 @@ class Protocols(Array):
         """Let NumPy read an array on a CPU."""
         return np.asarray(readable(self, copy), dtype=dtype, copy=copy)
 
-    __array_ufunc__ = call_ufunc
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """The memory and the stream of an array on a CUDA device, for Numba, CuPy and RAPIDS."""
+        return cuda_interface(self)
+
+    __array_ufunc__ = DeferringOnCuda(call_ufunc)
     __array_function__ = call_function
     __torch_function__: Any = classmethod(call_operator)
 

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.array import is_scalar
 from .._core.moves import download
 from .._core.reading import check_constant, read_item
+from .._interop.cuda_interface import DeferringOnCuda
 from .._methods.byte_arrays import is_calling_bytearray
 from .._numpy.support import constant
 from .._standard.utility import any as any_of
@@ -133,6 +134,7 @@ class Protocols(DeviceArray):
             raise AttributeError("__array_interface__")
         return _memory.raw(self, "__array_interface__")  # type: ignore[no-any-return]
 
+    @DeferringOnCuda
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         """The real NumPy reads on the host, but `ndarray + x` arrives here too, and follows `x`."""
         if method == "__call__" and not options and type(inputs[0]) in _FOLLOWERS:
@@ -180,6 +182,10 @@ class Protocols(DeviceArray):
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return self._array.__dlpack_device__()
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self._array.__cuda_array_interface__
 
 
 class ScalarProtocols(TracedScalar):
