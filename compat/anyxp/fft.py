@@ -107,28 +107,51 @@ def _transform(
 def fft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
-    """Return the discrete Fourier transform along an axis, cropped or padded to `n` points."""
+    """Return the discrete Fourier transform along an axis, cropped or padded to `n` points.
+
+    `norm` says which transform is divided by `n`: the "backward" one or the "forward" one. With "ortho" both
+    are divided by its square root.
+
+    >>> abs(xp.fft.fft([1.0, 0.0, -1.0, 0.0])).round(4).tolist()
+    [0.0, 2.0, 0.0, 2.0]
+    """
     return _transform(Primitives.fft, a, n, index(axis), norm, out)
 
 
 def ifft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
-    """Return the inverse of `fft`."""
+    """Return the inverse of `fft`.
+
+    The result is complex. Give it the same `norm` as `fft`.
+
+    >>> xp.fft.ifft(xp.fft.fft([1.0, 2.0, 3.0])).real.round(4).tolist()
+    [1.0, 2.0, 3.0]
+    """
     return _transform(Primitives.ifft, a, n, index(axis), norm, out)
 
 
 def rfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
-    """Return the `n // 2 + 1` non-negative frequencies of the transform of real input."""
+    """Return the `n // 2 + 1` non-negative frequencies of the transform of real input.
+
+    >>> abs(xp.fft.rfft([1.0, 0.0, -1.0, 0.0])).round(4).tolist()
+    [0.0, 2.0, 0.0]
+    """
     return _transform(Primitives.rfft, a, n, index(axis), norm, out)
 
 
 def irfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: ArrayLike | None = None
 ) -> Array:
-    """Return the `n` real points whose `rfft` is `a`."""
+    """Return the `n` real points whose `rfft` is `a`.
+
+    By default `n` is even, so pass it to get back a signal of odd length.
+
+    >>> xp.fft.irfft(xp.fft.rfft([1.0, 2.0, 3.0]), n=3).round(4).tolist()
+    [1.0, 2.0, 3.0]
+    """
     return _transform(Primitives.irfft, a, n, index(axis), norm, out)
 
 
@@ -153,7 +176,13 @@ def fftn(
     norm: Norm = "backward",
     out: ArrayLike | None = None,
 ) -> Array:
-    """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`."""
+    """Return the discrete Fourier transform over several axes, cropped or padded to lengths `s`.
+
+    Unlike NumPy, it refuses an axis that is given twice.
+
+    >>> xp.fft.fftn(xp.ones((2, 3, 4)), s=(8, 8), axes=(0, 2)).shape
+    (8, 3, 8)
+    """
     return _transform(Primitives.fftn, a, s, axes, norm, out)
 
 
@@ -164,7 +193,11 @@ def ifftn(
     norm: Norm = "backward",
     out: ArrayLike | None = None,
 ) -> Array:
-    """Return the inverse of `fftn`."""
+    """Return the inverse of `fftn`.
+
+    >>> xp.fft.ifftn(xp.fft.fftn([[1.0, 2.0], [3.0, 4.0]])).real.round(4).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
     return _transform(Primitives.ifftn, a, s, axes, norm, out)
 
 
@@ -175,7 +208,11 @@ def rfftn(
     norm: Norm = "backward",
     out: ArrayLike | None = None,
 ) -> Array:
-    """Return the transform of real input over several axes, of which the last is halved."""
+    """Return the transform of real input over several axes, of which the last is halved.
+
+    >>> xp.fft.rfftn(xp.ones((4, 6))).shape
+    (4, 4)
+    """
     return _transform(Primitives.rfftn, a, s, axes, norm, out)
 
 
@@ -197,7 +234,11 @@ def fft2(
     norm: Norm = "backward",
     out: ArrayLike | None = None,
 ) -> Array:
-    """Like `fftn`, by default over the last two axes."""
+    """Like `fftn`, by default over the last two axes.
+
+    >>> abs(xp.fft.fft2([[1.0, 2.0], [3.0, 4.0]])).round(4).tolist()
+    [[10.0, 2.0], [4.0, 0.0]]
+    """
     return fftn(a, s, axes, norm, out)
 
 
@@ -208,7 +249,11 @@ def ifft2(
     norm: Norm = "backward",
     out: ArrayLike | None = None,
 ) -> Array:
-    """Like `ifftn`, by default over the last two axes."""
+    """Like `ifftn`, by default over the last two axes.
+
+    >>> xp.fft.ifft2([[4.0, 0.0], [0.0, 0.0]]).real.round(4).tolist()
+    [[1.0, 1.0], [1.0, 1.0]]
+    """
     return ifftn(a, s, axes, norm, out)
 
 
@@ -250,12 +295,22 @@ def _frequencies(n: int, negative: bool, d: Any, dtype: DTypeLike, device: Devic
 
 
 def fftfreq(n: int, d: float | Array = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
-    """Return the frequencies of `fft` for `n` points that are `d` apart."""
+    """Return the frequencies of `fft` for `n` points that are `d` apart.
+
+    They are in cycles per unit of `d`, and the negative ones come last.
+
+    >>> xp.fft.fftfreq(4, d=0.5).tolist()
+    [0.0, 0.5, -1.0, -0.5]
+    """
     return _frequencies(n, True, d, dtype, device)
 
 
 def rfftfreq(n: int, d: float | Array = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike = None) -> Array:
-    """Return the frequencies of `rfft` for `n` points that are `d` apart."""
+    """Return the frequencies of `rfft` for `n` points that are `d` apart.
+
+    >>> xp.fft.rfftfreq(4, d=0.5).tolist()
+    [0.0, 0.5, 1.0]
+    """
     return _frequencies(n, False, d, dtype, device)
 
 
@@ -266,10 +321,20 @@ def _shift(x: Any, axes: Axes, direction: int) -> Array:
 
 
 def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
-    """Move the zero frequency to the middle of these axes, or of all."""
+    """Move the zero frequency to the middle of these axes, or of all.
+
+    >>> xp.fft.fftshift([0, 1, 2, -2, -1]).tolist()
+    [-2, -1, 0, 1, 2]
+    """
     return _shift(x, axes, 1)
 
 
 def ifftshift(x: ArrayLike, axes: Axes = None) -> Array:
-    """Undo `fftshift`."""
+    """Undo `fftshift`.
+
+    For an odd length, a second `fftshift` would not.
+
+    >>> xp.fft.ifftshift([-2, -1, 0, 1, 2]).tolist()
+    [0, 1, 2, -2, -1]
+    """
     return _shift(x, axes, -1)

@@ -99,6 +99,8 @@ def assert_close(
 
     The arrays may be on different devices. By default `rtol` is `eps ** (2/3)` and `atol` a tenth of
     that, where `eps` is that of the dtype. Integers and bools must be equal.
+
+    >>> xp.testing.assert_close(xp.asarray([0.1 + 0.2], device="sim:0"), xp.asarray([0.3]))
     """
     __tracebackhide__ = True
     got, wanted, dtype = _read(actual, expected, check_dtype)
@@ -109,7 +111,12 @@ def assert_close(
 
 
 def assert_equal(actual: ArrayLike, expected: ArrayLike, *, check_dtype: bool = True) -> None:
-    """Assert the same shape, dtype and values, on any devices. NaN equals NaN."""
+    """Assert the same shape, dtype and values, on any devices. NaN equals NaN.
+
+    Unlike NumPy's, it fails on another dtype, unless `check_dtype=False`.
+
+    >>> xp.testing.assert_equal(xp.arange(2), xp.asarray([0.0, 1.0]), check_dtype=False)
+    """
     __tracebackhide__ = True
     got, wanted, _ = _read(actual, expected, check_dtype)
     _compare(got, wanted, 0.0, 0.0, True)

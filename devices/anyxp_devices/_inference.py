@@ -14,6 +14,9 @@ def get_device_from_array(*arrays: Any) -> Device:
     """Return the device of the first array that is not a NumPy array, else `numpy:cpu`.
 
     Takes wrapped or native arrays, or lists of them, and skips None and scalars.
+
+    >>> str(xp.get_device_from_array(None, xp.ones(2), xp.ones(2, device="sim:0")))
+    'sim:0'
     """
     return next((device for device in _devices(arrays) if device is not NUMPY_CPU), NUMPY_CPU)
 

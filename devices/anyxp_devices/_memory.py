@@ -22,7 +22,12 @@ def _find(spec: DeviceSpec) -> tuple[Backend, Device]:
 
 
 def memory_info(device: DeviceSpec = None) -> MemoryInfo:
-    """Return the free and total bytes of a device. For a CPU, a container's limit counts."""
+    """Return the free and total bytes of a device. For a CPU, a container's limit counts.
+
+    >>> free, total = xp.memory_info("numpy")
+    >>> 0 <= free <= total
+    True
+    """
     backend, found = _find(device)
     return MemoryInfo(*backend.memory(found))
 
@@ -34,6 +39,11 @@ def empty_cache(device: DeviceSpec = None) -> None:
 
 
 def synchronize(device: DeviceSpec = None) -> None:
-    """Wait until a device has finished its queued work."""
+    """Wait until a device has finished its queued work.
+
+    Call it before reading a clock, because a GPU's functions return before their work is done.
+
+    >>> xp.synchronize("sim:0")
+    """
     backend, found = _find(device)
     backend.synchronize(found)

@@ -129,7 +129,11 @@ PREFERRED = Setting("ANYXP_BACKEND", lambda name: get_backend(_working_name(name
 
 
 def available_devices() -> tuple[Device, ...]:
-    """Return the real devices that work on this machine."""
+    """Return the real devices that work on this machine.
+
+    >>> "numpy:cpu" in [str(device) for device in xp.available_devices()]
+    True
+    """
     return tuple(device for backend in backends() for device in backend.devices if device.kind != "sim")
 
 

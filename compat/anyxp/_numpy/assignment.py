@@ -34,6 +34,11 @@ def copyto(dst: ArrayLike, src: ArrayLike, casting: str = "same_kind", where: Ar
     """Write `src` into `dst`, broadcasting it and moving it across devices if need be.
 
     By default it may narrow a dtype but not lower its kind, as from floating to integer.
+
+    >>> x = xp.zeros(3, dtype=int)
+    >>> xp.copyto(x, 7, where=[True, False, True])
+    >>> x.tolist()
+    [7, 0, 7]
     """
     target = dst if type(dst) is Array else adopt(dst)
     if target is None:
@@ -138,7 +143,13 @@ def putmask(a: ArrayLike, /, mask: ArrayLike, values: ArrayLike) -> None:
 
 
 def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: bool = False) -> None:
-    """Write to the main diagonal. With `wrap`, it starts again below each square of a tall matrix."""
+    """Write to the main diagonal. With `wrap`, it starts again below each square of a tall matrix.
+
+    >>> x = xp.zeros((2, 2), dtype=int)
+    >>> xp.fill_diagonal(x, [4, 5])
+    >>> x.tolist()
+    [[4, 0], [0, 5]]
+    """
     target = as_target("fill_diagonal", a)
     before, shape, values = target._native, on.known(target).shape, on.as_values("fill_diagonal", val, target)
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):

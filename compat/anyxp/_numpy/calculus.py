@@ -20,14 +20,22 @@ from .support import along, cast, flat, floating, known, together
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> Array:
-    """Return the running sum along an axis, or of the flattened array."""
+    """Return the running sum along an axis, or of the flattened array.
+
+    >>> xp.cumsum([[1, 2], [3, 4]]).tolist(), xp.cumsum([[1, 2], [3, 4]], axis=0).tolist()
+    ([1, 3, 6, 10], [[1, 2], [4, 6]])
+    """
     return xp.cumulative_sum(flat(as_array(a)) if axis is None else a, axis=axis, dtype=dtype, out=out)
 
 
 def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ArrayLike | None = None
 ) -> Array:
-    """Return the running product along an axis, or of the flattened array."""
+    """Return the running product along an axis, or of the flattened array.
+
+    >>> xp.cumprod([2, 3, 4]).tolist()
+    [2, 6, 24]
+    """
     return xp.cumulative_prod(flat(as_array(a)) if axis is None else a, axis=axis, dtype=dtype, out=out)
 
 
@@ -84,6 +92,10 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     """Estimate the slope along each axis by central differences. Several axes give a tuple.
 
     `varargs` is one distance between the points, or for each axis a distance or a vector of coordinates.
+    `edge_order`, 1 or 2, is the order of the one-sided differences at the ends.
+
+    >>> xp.gradient([0, 1, 4, 9]).tolist(), xp.gradient([0, 1, 4, 9], edge_order=2).tolist()
+    ([1.0, 2.0, 4.0, 5.0], [0.0, 2.0, 4.0, 6.0])
     """
     (f, *spacings), _ = gather("gradient", (known(together("gradient", f, *varargs)[0]), *varargs))
     (x,), dtype = floating("gradient", f)
@@ -114,7 +126,13 @@ def _trapezoid(y: Array, gaps: Any, axis: int) -> Array:
 
 
 def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
-    """Integrate along an axis by the trapezoidal rule, at coordinates `x` or at points `dx` apart."""
+    """Integrate along an axis by the trapezoidal rule, at coordinates `x` or at points `dx` apart.
+
+    Sums of narrow integers do not wrap, as they do in NumPy.
+
+    >>> float(xp.trapezoid([0, 2, 2], x=[0, 1, 4]))
+    7.0
+    """
     (y, x, gaps), _ = gather("trapezoid", (y, x, dx), optional=True)
     (y,), dtype = floating("trapezoid", y)
     if x is not None:
@@ -172,6 +190,9 @@ def interp(
     """Interpolate linearly between the points `(xp, fp)`, where `xp` ascends or has a `period`.
 
     Beyond the ends the result is `left` and `right`, by default the first and the last value.
+
+    >>> xp.interp([0.5, 9.0], [0, 1, 2], [10, 20, 40]).tolist()
+    [15.0, 40.0]
     """
     x, knots, values, *ends = together("interp", x, xp, fp, left, right)
     if knots.ndim != 1 or knots.shape != values.shape or not knots.size:

@@ -100,14 +100,24 @@ def _slid(long: Array, short: Array, mode: str) -> Array:
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
-    """Convolve two vectors at every overlap, at as many as the longer has ("same"), or at whole ones."""
+    """Convolve two vectors at every overlap, at as many as the longer has ("same"), or at whole ones.
+
+    The first of these modes is "full", and the last "valid".
+
+    >>> xp.convolve([1, 2, 3], [1, 1]).tolist(), xp.convolve([1, 2, 3], [1, 1], "valid").tolist()
+    ([1, 3, 5, 3], [3, 5])
+    """
     a, v, dtype = _vectors("convolve", a, v, mode)
     long, short = (v, a) if len(v) > len(a) else (a, v)
     return cast(_slid(long, xp.flip(short), mode), dtype)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
-    """Return the sums of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
+    """Return the sums of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`.
+
+    >>> xp.correlate([1, 2, 4], [-1, 1]).tolist()
+    [1, 2]
+    """
     a, v, dtype = _vectors("correlate", a, v, mode)
     v = xp.conj(v) if v.dtype.kind == "c" else v
     return cast(xp.flip(_slid(v, a, mode)) if len(v) > len(a) else _slid(a, v, mode), dtype)

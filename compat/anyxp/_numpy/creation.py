@@ -40,7 +40,11 @@ def array(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Like `asarray`, but a copy by default, and with at least `ndmin` axes."""
+    """Like `asarray`, but a copy by default, and with at least `ndmin` axes.
+
+    >>> xp.array([1, 2], ndmin=2).tolist()
+    [[1, 2]]
+    """
     x = xp.asarray(object, dtype, None if order == "K" else order, device=device, copy=copy, like=like)
     if ndmax is not None and max(x.ndim, ndmin) > ndmax:
         raise ValueError(f"the array has {max(x.ndim, ndmin)} axes, and ndmax is {ndmax}. Allow more.")
@@ -48,7 +52,14 @@ def array(
 
 
 def copy(a: ArrayLike, order: str | None = "K", subok: bool = False) -> Array:
-    """Return a new array with the same values."""
+    """Return a new array with the same values.
+
+    >>> x = xp.asarray([1, 2])
+    >>> y = xp.copy(x)
+    >>> y[0] = 9
+    >>> x.tolist(), y.tolist()
+    ([1, 2], [9, 2])
+    """
     return xp.asarray(copied_in(as_array(a), as_order(order)))
 
 
@@ -81,7 +92,11 @@ def _all_finite(x: Array) -> Array:
 def identity(
     n: int, dtype: DTypeLike = None, *, device: DeviceSpec = None, like: ArrayLike | None = None
 ) -> Array:
-    """Return the identity matrix."""
+    """Return the identity matrix.
+
+    >>> xp.identity(2).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
     return xp.eye(n, dtype=dtype, device=device, like=like)
 
 
@@ -161,7 +176,13 @@ def logspace(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return `base` to the powers of `linspace(start, stop, num)`."""
+    """Return `base` to the powers of `linspace(start, stop, num)`.
+
+    `start` and `stop` are exponents. `geomspace` takes the ends themselves.
+
+    >>> xp.logspace(0, 3, 4, base=2).round(4).tolist()
+    [1.0, 2.0, 4.0, 8.0]
+    """
     (first, last, base), own = _wide_ends("logspace", (start, stop, base), device)
     values = base ** _between(first, last, num, endpoint)
     return xp.moveaxis(cast(values, own if dtype is None else on.dtype_of(dtype, values)), 0, axis)
@@ -177,7 +198,11 @@ def geomspace(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return `num` values from `start` to `stop`, of which each is the same multiple of the one before."""
+    """Return `num` values from `start` to `stop`, of which each is the same multiple of the one before.
+
+    >>> xp.geomspace(1, 1000, 4).round(4).tolist()
+    [1.0, 10.0, 100.0, 1000.0]
+    """
     (first, last), own = _wide_ends("geomspace", (start, stop), device)
     problem = "geomspace() cannot start or stop at zero. Use a small number, or linspace."
     if any(type(end) in (int, float, complex) and end == 0 for end in (start, stop)):

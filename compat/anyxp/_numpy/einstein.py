@@ -34,7 +34,13 @@ def einsum(
     casting: str = "safe",
     optimize: Any = False,
 ) -> Array:
-    """Multiply and sum arrays, as in `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2])`."""
+    """Multiply and sum arrays, as in `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2])`.
+
+    Each letter names an axis, and those that are missing after the arrow are summed over.
+
+    >>> xp.einsum("ij,j->i", [[1, 2], [3, 4]], [1, 10]).tolist()
+    [21, 43]
+    """
     if len(operands) < 2 or not (
         isinstance(operands[0], str) or isinstance(operands[1], (list, tuple, range))
     ):

@@ -137,6 +137,11 @@ def histogram(
     """Return how many values, or how much weight, each bin holds, and the bins' edges.
 
     `bins` is a number of equal bins over `range`, the edges themselves, or a rule such as "auto".
+    Only the last bin includes its upper edge. `density` scales the result so that its integral is 1.
+
+    >>> counts, edges = xp.histogram([0, 1, 2, 3, 4], bins=2)
+    >>> counts.tolist(), edges.tolist()
+    ([2, 3], [0.0, 2.0, 4.0])
     """
     x, weights, edges, is_even = _prepared(a, bins, range, weights)
     counts = _histogram(x, edges, is_even, None if weights is None else _summable(weights))
@@ -222,6 +227,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """Return the number of the bin that each value is in, given edges that ascend or descend.
 
     A bin includes its lower edge, or with `right` its upper one.
+
+    >>> xp.digitize([-1, 0, 5, 10], [0, 10]).tolist()
+    [0, 1, 1, 2]
     """
     x, edges = together("digitize", x, bins)
     for given in (x, edges):
@@ -246,6 +254,9 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     """Count how often each integer from 0 up occurs in a 1-D array, or sum its weights.
 
     Weighted sums have the default floating dtype, or that of the weights if it is wider.
+
+    >>> xp.bincount([0, 2, 2], minlength=4).tolist()
+    [1, 0, 2, 0]
     """
     (values, *rest), ctx = on_one_device("bincount", (x,) if weights is None else (x, weights))
     if values.ndim != 1 or any(other.shape != values.shape for other in rest):

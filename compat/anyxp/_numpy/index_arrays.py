@@ -28,13 +28,21 @@ def _argwhere(x: Array) -> Array:
 
 
 def argwhere(a: ArrayLike) -> Array:
-    """Return the index of each element that is not zero, as the rows of a matrix."""
+    """Return the index of each element that is not zero, as the rows of a matrix.
+
+    >>> xp.argwhere([[0, 3], [5, 0]]).tolist()
+    [[0, 1], [1, 0]]
+    """
     x = as_array(a)
     return _argwhere(x) if x.ndim else _argwhere(x[None])[:, :0]
 
 
 def flatnonzero(a: ArrayLike) -> Array:
-    """Return the indices of the elements that are not zero, in the flattened array."""
+    """Return the indices of the elements that are not zero, in the flattened array.
+
+    >>> xp.flatnonzero([[0, 3], [5, 0]]).tolist()
+    [1, 2]
+    """
     return xp.where(flat(as_array(a)))[0]
 
 
@@ -173,7 +181,12 @@ def _unravel_index(places: Array, shape: tuple[int, ...], order: str) -> tuple[A
 
 
 def unravel_index(indices: ArrayLike, shape: Shape, order: str = "C") -> tuple[Array, ...]:
-    """Convert indices into the flattened array to an index for each axis."""
+    """Convert indices into the flattened array to an index for each axis.
+
+    >>> x = xp.asarray([[1, 2, 3], [4, 5, 9]])
+    >>> [int(i) for i in xp.unravel_index(xp.argmax(x), x.shape)]
+    [1, 2]
+    """
     places, lengths = on.as_indices("unravel_index", as_array(indices)), as_shape(shape)
     _check_countable(lengths, [places])
     if places.ndim and not lengths:

@@ -31,13 +31,21 @@ def _parts(name: str, arrays: Any) -> list[Array]:
 
 
 def hstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: str = "same_kind") -> Array:
-    """Join arrays along their second axis, or vectors end to end."""
+    """Join arrays along their second axis, or vectors end to end.
+
+    >>> xp.hstack([[1, 2], [3]]).tolist()
+    [1, 2, 3]
+    """
     parts = [x if x.ndim else x[None] for x in _parts("hstack", tup)]
     return xp.concat(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
 
 
 def vstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: str = "same_kind") -> Array:
-    """Join arrays along their first axis, with each vector as a row."""
+    """Join arrays along their first axis, with each vector as a row.
+
+    >>> xp.vstack([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [3, 4]]
+    """
     parts = [x if x.ndim > 1 else atleast_2d(x) for x in _parts("vstack", tup)]
     return xp.concat(parts, dtype=dtype, casting=casting)
 
@@ -48,7 +56,11 @@ def dstack(tup: Sequence[ArrayLike]) -> Array:
 
 
 def column_stack(tup: Sequence[ArrayLike]) -> Array:
-    """Join arrays along their second axis, with each vector as a column."""
+    """Join arrays along their second axis, with each vector as a column.
+
+    >>> xp.column_stack([[1, 2], [3, 4]]).tolist()
+    [[1, 3], [2, 4]]
+    """
     return xp.concat([x if x.ndim > 1 else flat(x)[:, None] for x in _parts("column_stack", tup)], 1)
 
 
@@ -100,12 +112,20 @@ def block(arrays: Any) -> Array:
 
 
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
-    """Return `arr` followed by `values` along an axis, or both flattened."""
+    """Return `arr` followed by `values` along an axis, or both flattened.
+
+    >>> xp.append([[1, 2]], [3]).tolist(), xp.append([[1, 2]], [[3, 4]], axis=0).tolist()
+    ([1, 2, 3], [[1, 2], [3, 4]])
+    """
     return xp.concat(_parts("append", (arr, values)), axis)
 
 
 def array_split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: int = 0) -> list[Array]:
-    """Split an axis at these indices, or into so many parts, whose lengths differ by at most one."""
+    """Split an axis at these indices, or into so many parts, whose lengths differ by at most one.
+
+    >>> [part.tolist() for part in xp.array_split(xp.arange(5), 2)]
+    [[0, 1, 2], [3, 4]]
+    """
     x, cuts = known(ary), on.on_host(indices_or_sections).tolist()
     axis = one_axis(axis, x.ndim)
     if type(cuts) is not list:
@@ -117,7 +137,13 @@ def array_split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: int = 0) -
 
 
 def split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: int = 0) -> list[Array]:
-    """Split an axis at these indices, or into so many equal parts."""
+    """Split an axis at these indices, or into so many equal parts.
+
+    A count that does not divide the length is a `ValueError`. `array_split` allows it.
+
+    >>> [part.tolist() for part in xp.split(xp.arange(5), [1, 3])]
+    [[0], [1, 2], [3, 4]]
+    """
     x = known(ary)
     parts = array_split(x, indices_or_sections, axis)
     if not shape_of(indices_or_sections) and x.shape[axis] % len(parts):
@@ -172,7 +198,13 @@ def _counted(x: Array, keep: Array, axis: int, count: int) -> Array:
 
 
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
-    """Return a copy without the elements at an index, a slice, some indices or a mask, along an axis."""
+    """Return a copy without the elements at an index, a slice, some indices or a mask, along an axis.
+
+    With no `axis` the array is flattened.
+
+    >>> xp.delete([10, 20, 30, 40], [0, 2]).tolist()
+    [20, 40]
+    """
     x, axis = _with_axis(known(arr if type(obj) is slice else together("delete", arr, obj)[0]), axis)
     length = x.shape[axis]
     if _is_integer(obj):
@@ -195,7 +227,13 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
 
 
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
-    """Return a copy with values put before an index, or before each of several, along an axis."""
+    """Return a copy with values put before an index, or before each of several, along an axis.
+
+    The indices are places in the original array.
+
+    >>> xp.insert([10, 20, 30], [1, 2], 0).tolist()
+    [10, 0, 20, 0, 30]
+    """
     x = together(
         "insert",
         arr,

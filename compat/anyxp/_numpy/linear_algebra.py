@@ -27,7 +27,13 @@ def _length(x: Array) -> Array:
 
 
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
-    """Return a vector norm over one axis, a matrix norm over two, or the 2-norm of all elements."""
+    """Return a vector norm over one axis, a matrix norm over two, or the 2-norm of all elements.
+
+    `ord` is by default 2 for vectors and "fro" for matrices.
+
+    >>> xp.linalg.norm([[3.0, 4.0], [6.0, 8.0]], axis=1).tolist()
+    [5.0, 10.0]
+    """
     x = as_array(x)
     if axis is None and (ord is None or (ord == 2 and x.ndim == 1)) and not keepdims:
         x, dtype = as_floating(x)
@@ -57,7 +63,11 @@ def _cond(x: Array, p: Any) -> Array:
 
 
 def cond(x: ArrayLike, p: Any = None) -> Array:
-    """Return the condition number of each matrix, by default in the 2-norm. It is infinite if singular."""
+    """Return the condition number of each matrix, by default in the 2-norm. It is infinite if singular.
+
+    >>> xp.linalg.cond([[10.0, 0.0], [0.0, 2.0]]).round(4).tolist()
+    5.0
+    """
     x, dtype = as_floating(known(x))
     if x.ndim < 2 or 0 in x.shape[-2:]:
         raise LinAlgError(f"cond() needs matrices that are not empty, but the shape is {x.shape}.")
@@ -87,6 +97,10 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
 
     Singular values up to `rcond` times the greatest count as zero. The residuals are empty unless `a` is tall
     and of full rank, so for a tall one the rank is waited for.
+
+    >>> x, residuals, rank, values = xp.linalg.lstsq([[0, 1], [1, 1], [2, 1]], [1, 3, 5])
+    >>> x.round(4).tolist(), int(rank)
+    ([2.0, 1.0], 2)
     """
     (a, b), dtype = floating("lstsq", *together("lstsq", a, b))
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):

@@ -27,7 +27,13 @@ def _isclose(a: Array, b: Array, rtol: Any, atol: Any, equal_nan: bool) -> Array
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
 ) -> Array:
-    """Return where `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
+    """Return where `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+
+    Beside zero only `atol` counts, so lower it to compare tiny numbers.
+
+    >>> xp.isclose([1.000001, 1.1, 1e-9], [1.0, 1.0, 0.0]).tolist()
+    [True, False, True]
+    """
     (a, b, rtol, atol), ctx = gather("isclose", (a, b, rtol, atol))
     dtypes, numbers = (
         [x.dtype for x in (a, b) if type(x) is Array],
@@ -44,7 +50,11 @@ def isclose(
 def allclose(
     a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
 ) -> bool:
-    """Return whether `isclose` holds everywhere, as a Python bool."""
+    """Return whether `isclose` holds everywhere, as a Python bool.
+
+    >>> xp.allclose([0.1 + 0.2, xp.nan], [0.3, xp.nan], equal_nan=True)
+    True
+    """
     return bool(xp.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
@@ -61,7 +71,11 @@ def _are_equal(a: Array, b: Array) -> Array:
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    """Return whether two arrays have the same shape and elements, as a Python bool."""
+    """Return whether two arrays have the same shape and elements, as a Python bool.
+
+    >>> xp.array_equal([1, 2], [1.0, 2.0]), xp.array_equal([1, 2], [[1, 2]])
+    (True, False)
+    """
     if a1 is None or a2 is None:
         return a1 is a2
     a, b = together("array_equal", a1, a2)

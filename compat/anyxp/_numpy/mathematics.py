@@ -67,13 +67,21 @@ def rint(x: ArrayLike) -> Array:
 
 @unary_ufunc
 def degrees(x: ArrayLike) -> Array:
-    """Convert angles from radians to degrees."""
+    """Convert angles from radians to degrees.
+
+    >>> xp.degrees([xp.pi / 2, xp.pi]).round(4).tolist()
+    [90.0, 180.0]
+    """
     return _of_floats("degrees", lambda angles: angles * (180 / math.pi), x)
 
 
 @unary_ufunc
 def radians(x: ArrayLike) -> Array:
-    """Convert angles from degrees to radians."""
+    """Convert angles from degrees to radians.
+
+    >>> xp.radians([90, 180]).round(4).tolist()
+    [1.5708, 3.1416]
+    """
     return _of_floats("radians", lambda angles: angles * (math.pi / 180), x)
 
 
@@ -247,7 +255,11 @@ def _angle(z: Array) -> Array:
 
 
 def angle(z: ArrayLike, deg: bool = False) -> Array:
-    """Return the angle of each complex number from the positive real axis, in radians or in degrees."""
+    """Return the angle of each complex number from the positive real axis, in radians or in degrees.
+
+    >>> xp.angle([1j, 1 - 1j], deg=True).round(4).tolist()
+    [90.0, -45.0]
+    """
     (z,), dtype = floating("angle", z)
     return as_result(_angle(z) * (180 / math.pi) if deg else _angle(z), real_of(dtype))
 

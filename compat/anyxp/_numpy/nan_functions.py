@@ -49,7 +49,11 @@ def nansum(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the sum, taking NaN for 0."""
+    """Return the sum, taking NaN for 0.
+
+    >>> float(xp.nansum([1.0, xp.nan, 2.0]))
+    3.0
+    """
     x = as_array(a)
     if x.dtype.kind == "f" and dtype is None and out is None and initial is None and where is True:
         work, own = as_floating(x)
@@ -131,7 +135,13 @@ def nanmax(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the maximum of the elements that are not NaN."""
+    """Return the maximum of the elements that are not NaN.
+
+    A slice of only NaN gives NaN, without NumPy's warning.
+
+    >>> xp.nanmax([[1.0, xp.nan], [xp.nan, xp.nan]], axis=1).tolist()
+    [1.0, nan]
+    """
     return _extreme(xp.max, a, axis, out, keepdims, initial, where)
 
 
@@ -143,7 +153,11 @@ def nanmin(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the minimum of the elements that are not NaN."""
+    """Return the minimum of the elements that are not NaN.
+
+    >>> float(xp.nanmin([3.0, xp.nan, 2.0]))
+    2.0
+    """
     return _extreme(xp.min, a, axis, out, keepdims, initial, where)
 
 
@@ -185,7 +199,13 @@ def nanmean(
     *,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the mean of the elements that are not NaN."""
+    """Return the mean of the elements that are not NaN.
+
+    A slice of only NaN gives NaN, without NumPy's warning.
+
+    >>> float(xp.nanmean([1.0, xp.nan, 2.0]))
+    1.5
+    """
     x = as_array(a)
     if x.dtype.kind == "f" and dtype is None and where is True:
         work, own = as_floating(x)
@@ -222,6 +242,10 @@ def nanstd(
     mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
-    """Return the standard deviation of the elements that are not NaN."""
+    """Return the standard deviation of the elements that are not NaN.
+
+    >>> float(xp.nanstd([1.0, xp.nan, 5.0]))
+    2.0
+    """
     x, ddof = as_array(a), either_ddof(ddof, correction)
     return xp.std(x, axis, dtype, out, ddof, keepdims, where=_numbers("nanstd", x, where, dtype), mean=mean)

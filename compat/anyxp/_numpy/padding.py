@@ -112,6 +112,9 @@ def pad(
     The modes are "constant" (with `constant_values`), "edge", "wrap", "reflect" and "symmetric" (with
     `reflect_type`), "linear_ramp" (with `end_values`), "maximum", "minimum", "mean" and "median" (with
     `stat_length`), and "empty". A function as the mode is given each padded line, to fill in place.
+
+    >>> xp.pad([1, 2, 3], 1).tolist(), xp.pad([1, 2, 3], (2, 0), mode="reflect").tolist()
+    ([0, 1, 2, 3, 0], [3, 2, 1, 2, 3])
     """
     x = known(array)
     if isinstance(pad_width, dict):

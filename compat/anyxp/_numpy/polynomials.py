@@ -40,7 +40,13 @@ def _polyval(p: Array, x: Array) -> Array:
 
 
 def polyval(p: ArrayLike, x: ArrayLike) -> Array:
-    """Evaluate a polynomial at each element of `x`, by Horner's scheme."""
+    """Evaluate a polynomial at each element of `x`, by Horner's scheme.
+
+    The coefficient of the highest power comes first.
+
+    >>> xp.polyval([2, 0, 1], [0, 1, 3]).tolist()
+    [1, 3, 19]
+    """
     (p, x), dtype = on.promoted("polyval", *together("polyval", p, x))
     return as_result(_polyval(p, x), dtype)
 
@@ -188,6 +194,10 @@ def polyfit(
     """Return the polynomial of a degree that fits points best, by least squares with weights `w`.
 
     `full` adds the residuals, rank, singular values and `rcond`, and `cov` the coefficients' covariance.
+    The coefficient of the highest power comes first.
+
+    >>> xp.polyfit([0, 1, 2], [1, 3, 5], deg=1).round(4).tolist()
+    [2.0, 1.0]
     """
     x, y, w = together("polyfit", x, y, w)
     order = int(deg) + 1

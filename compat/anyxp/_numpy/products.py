@@ -16,7 +16,11 @@ from .support import flat, promoted, together
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
-    """Sum products over the last axis of `a` and the last but one of `b`, or its only one."""
+    """Sum products over the last axis of `a` and the last but one of `b`, or its only one.
+
+    >>> int(xp.dot([1, 2], [3, 4])), xp.dot([[1, 2], [3, 4]], [1, 10]).tolist()
+    (11, [21, 43])
+    """
     if type(a) is not Array or type(b) is not Array:
         a, b = together("dot", a, b)
     if a.ndim and 0 < b.ndim <= 2:
@@ -40,13 +44,21 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
-    """Return the product of every element of `a` with every one of `b`, as a matrix."""
+    """Return the product of every element of `a` with every one of `b`, as a matrix.
+
+    >>> xp.outer([1, 10], [2, 3]).tolist()
+    [[2, 3], [20, 30]]
+    """
     a, b = on_one_device("outer", (a, b))[0]
     return xp.multiply(flat(a)[:, None], flat(b), out)
 
 
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
-    """Return the Kronecker product: a block `a[i, j] * b` for each element of `a`."""
+    """Return the Kronecker product: a block `a[i, j] * b` for each element of `a`.
+
+    >>> xp.kron([1, 10], [2, 3]).tolist()
+    [2, 3, 20, 30]
+    """
     a, b = together("kron", a, b)
     ndim = max(a.ndim, b.ndim)
     pairs = list(zip(*[(1,) * (ndim - x.ndim) + x.shape for x in (a, b)], strict=True))
@@ -64,7 +76,13 @@ def _cross(a: Array, b: Array) -> Array:
 def cross(
     a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Array:
-    """Return the cross product of vectors of length 3, or 2. For two of length 2 it is a number."""
+    """Return the cross product of vectors of length 3, or 2. For two of length 2 it is a number.
+
+    `axisa`, `axisb` and `axisc` are the vectors' axes in `a`, `b` and the result. `axis` sets all three.
+
+    >>> xp.cross([1, 0, 0], [0, 1, 0]).tolist()
+    [0, 0, 1]
+    """
     if axis is not None:
         axisa = axisb = axisc = axis
     (a, b), dtype = promoted("cross", *together("cross", a, b))

@@ -190,7 +190,11 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array:
-    """Return the middle value, or the mean of the two middle values. A NaN gives NaN."""
+    """Return the middle value, or the mean of the two middle values. A NaN gives NaN.
+
+    >>> float(xp.median([9, 1, 2, 4]))
+    3.0
+    """
     return _quantiles("median", a, 0.5, axis, out, overwrite_input, keepdims)
 
 
@@ -219,6 +223,9 @@ def quantile(
     """Return quantiles, by any of NumPy's methods. Several `q`, each from 0 to 1, make new first axes.
 
     Floating input keeps its dtype whatever that of `q`. `overwrite_input` lets `a` be sorted in place.
+
+    >>> xp.quantile([10, 20, 30], [0.25, 0.5]).tolist()
+    [15.0, 20.0]
     """
     return _quantiles("quantile", a, q, axis, out, overwrite_input, keepdims, method, weights)
 
@@ -234,7 +241,13 @@ def percentile(
     *,
     weights: ArrayLike | None = None,
 ) -> Array:
-    """Like `quantile`, with `q` from 0 to 100."""
+    """Like `quantile`, with `q` from 0 to 100.
+
+    `method` says what to give between two elements: by default, a point on the line through them.
+
+    >>> float(xp.percentile([10, 20, 30], 75)), int(xp.percentile([10, 20, 30], 75, method="lower"))
+    (25.0, 20)
+    """
     return _quantiles("percentile", a, q, axis, out, overwrite_input, keepdims, method, weights)
 
 

@@ -60,7 +60,12 @@ def _select(masks: list[Array], choices: list[Array], default: Array) -> Array:
 
 
 def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0) -> Array:
-    """Take each element from the choice whose condition is the first to hold, or else from `default`."""
+    """Take each element from the choice whose condition is the first to hold, or else from `default`.
+
+    >>> x = xp.asarray([1, 5, 9])
+    >>> xp.select([x < 3, x < 7], [10, 20], default=-1).tolist()
+    [10, 20, -1]
+    """
     count = len(condlist)
     if not count or count != len(choicelist):
         raise ValueError(
@@ -122,7 +127,13 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
 
 
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """Return a read-only view of a diagonal between two axes, along a new last axis."""
+    """Return a read-only view of a diagonal between two axes, along a new last axis.
+
+    A positive `offset` is above the main diagonal.
+
+    >>> xp.diagonal([[1, 2, 3], [4, 5, 6]], offset=1).tolist()
+    [2, 6]
+    """
     x = as_array(a)
     if x.ndim > 1 and (axes := many_axes((axis1, axis2), x.ndim)) != (x.ndim - 2, x.ndim - 1):
         x = xp.moveaxis(x, axes, (-2, -1))
@@ -137,7 +148,11 @@ def trace(
     dtype: DTypeLike = None,
     out: ArrayLike | None = None,
 ) -> Array:
-    """Return the sum of a diagonal, by default between the first two axes. `linalg.trace` takes the last."""
+    """Return the sum of a diagonal, by default between the first two axes. `linalg.trace` takes the last.
+
+    >>> int(xp.trace([[1, 2], [3, 4]]))
+    5
+    """
     return xp.sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 
@@ -157,7 +172,11 @@ def diagflat(v: ArrayLike, k: int = 0) -> Array:
 
 
 def diag(v: ArrayLike, k: int = 0) -> Array:
-    """Return the `k`-th diagonal of a matrix, or the matrix that has a vector there."""
+    """Return the `k`-th diagonal of a matrix, or the matrix that has a vector there.
+
+    >>> xp.diag([[1, 2], [3, 4]]).tolist(), xp.diag([1, 4]).tolist()
+    ([1, 4], [[1, 0], [0, 4]])
+    """
     x = as_array(v)
     if x.ndim not in (1, 2):
         raise ValueError(f"diag() takes a vector or a matrix, not a {x.ndim}-d array. Use xp.diagonal.")

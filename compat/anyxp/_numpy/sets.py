@@ -59,6 +59,10 @@ def unique(
     """Return the distinct elements, or the distinct slices along an axis, always in ascending order.
 
     On request it also returns their first positions, the indices that rebuild `ar`, and their counts.
+
+    >>> values, counts = xp.unique([7, 5, 7], return_counts=True)
+    >>> values.tolist(), counts.tolist()
+    ([5, 7], [1, 2])
     """
     x, wanted = known(ar), (bool(return_index), bool(return_inverse), bool(return_counts))
     if axis is None or x.ndim == 1:
@@ -79,14 +83,22 @@ def _sets(name: str, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool) -> lis
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
-    """Return the distinct elements that are in either array, in ascending order."""
+    """Return the distinct elements that are in either array, in ascending order.
+
+    >>> xp.union1d([3, 1], [2, 3]).tolist()
+    [1, 2, 3]
+    """
     return unique(xp.concat(_sets("union1d", ar1, ar2, True)))  # type: ignore[no-any-return]
 
 
 def intersect1d(
     ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
 ) -> Any:
-    """Return the distinct elements that are in both arrays, and on request where each first is in them."""
+    """Return the distinct elements that are in both arrays, and on request where each first is in them.
+
+    >>> xp.intersect1d([3, 1, 2, 3], [3, 2, 8]).tolist()
+    [2, 3]
+    """
     if not return_indices:
         both = xp.sort(xp.concat(_sets("intersect1d", ar1, ar2, assume_unique)), stable=False)
         return known(both[:-1][both[1:] == both[:-1]])
@@ -106,7 +118,11 @@ def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Arr
 
 
 def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
-    """Return the distinct elements of `ar1` that are not in `ar2`."""
+    """Return the distinct elements of `ar1` that are not in `ar2`.
+
+    >>> xp.setdiff1d([3, 1, 2, 3], [2]).tolist()
+    [1, 3]
+    """
     a, b = _sets("setdiff1d", ar1, ar2, assume_unique)
     return known(a[xp.isin(a, b, invert=True)])
 

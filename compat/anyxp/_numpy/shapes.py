@@ -44,7 +44,13 @@ def isfortran(a: ArrayLike) -> bool:
 
 
 def ravel(a: ArrayLike, order: str | None = "C") -> Array:
-    """Return the elements along one axis: as a view if they are contiguous, and else as a copy."""
+    """Return the elements along one axis: as a view if they are contiguous, and else as a copy.
+
+    `order="F"` reads by columns.
+
+    >>> xp.ravel([[1, 2], [3, 4]]).tolist(), xp.ravel([[1, 2], [3, 4]], order="F").tolist()
+    ([1, 2, 3, 4], [1, 3, 2, 4])
+    """
     x = a if type(a) is Array else as_array(a)
     if order != "C":
         x = xp.permute_dims(x, axes_in_memory(x, as_order(order or "C")))
@@ -52,7 +58,11 @@ def ravel(a: ArrayLike, order: str | None = "C") -> Array:
 
 
 def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
-    """Exchange two axes."""
+    """Exchange two axes.
+
+    >>> xp.swapaxes(xp.zeros((2, 3, 4)), 0, 2).shape
+    (4, 3, 2)
+    """
     x = as_array(a)
     axes, i, j = list(range(x.ndim)), one_axis(axis1, x.ndim), one_axis(axis2, x.ndim)
     axes[i], axes[j] = j, i
@@ -74,12 +84,20 @@ def _each(arrays: Sequence[ArrayLike], widen: Callable[[Array], Array]) -> Any:
 
 
 def atleast_1d(*arys: ArrayLike) -> Any:
-    """Give each array at least one axis. Several arrays give a tuple."""
+    """Give each array at least one axis. Several arrays give a tuple.
+
+    >>> xp.atleast_1d(5).tolist()
+    [5]
+    """
     return _each(arys, lambda x: x if x.ndim else x[None])
 
 
 def atleast_2d(*arys: ArrayLike) -> Any:
-    """Give each array at least two axes, so that a vector becomes a row. Several arrays give a tuple."""
+    """Give each array at least two axes, so that a vector becomes a row. Several arrays give a tuple.
+
+    >>> xp.atleast_2d([1, 2]).tolist()
+    [[1, 2]]
+    """
     return _each(arys, lambda x: x if x.ndim > 1 else x[(None,) * (2 - x.ndim)])
 
 
@@ -106,7 +124,13 @@ def fliplr(m: ArrayLike) -> Array:
 
 
 def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
-    """Turn an array by `k` right angles, from the first of two axes toward the second."""
+    """Turn an array by `k` right angles, from the first of two axes toward the second.
+
+    By default that is anticlockwise, as a matrix is printed.
+
+    >>> xp.rot90([[1, 2], [3, 4]]).tolist()
+    [[2, 4], [1, 3]]
+    """
     x, turns = as_array(m), index(k) % 4
     if len(axes) != 2:
         raise ValueError(f"rot90() turns in the plane of two axes, not {len(axes)}.")

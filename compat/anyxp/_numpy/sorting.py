@@ -46,7 +46,12 @@ def _by_merged_keys(keys: Array) -> Array:
 
 
 def lexsort(keys: Any, axis: int = -1) -> Array:
-    """Return the indices that sort by several keys, of which the last comes first. The sort is stable."""
+    """Return the indices that sort by several keys, of which the last comes first. The sort is stable.
+
+    >>> age, team = [30, 20, 10], [1, 0, 1]
+    >>> xp.lexsort([age, team]).tolist()
+    [1, 2, 0]
+    """
     if getattr(keys, "ndim", 0) > 1 and len(keys := known(keys)) > _MANY_KEYS:
         axis = one_axis(axis, keys.ndim - 1)
         if 0 < keys.shape[axis + 1] <= _SHORT_KEY:
@@ -92,6 +97,9 @@ def partition(
     """Return a copy with element `kth` where a sort would put it, and none greater before or less after.
 
     The order on either side is not defined, and differs between libraries.
+
+    >>> xp.sort(xp.partition([9, 1, 7, 3, 5], 2)[:2]).tolist()
+    [1, 3]
     """
     return _partition(*_to_partition(a, kth, axis, kind, order))
 
@@ -99,7 +107,11 @@ def partition(
 def argpartition(
     a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Array:
-    """Return indices that partition an axis, as `partition` does."""
+    """Return indices that partition an axis, as `partition` does.
+
+    >>> int(xp.argpartition([9, 1, 7, 3, 5], 2)[2])
+    4
+    """
     return _argpartition(*_to_partition(a, kth, axis, kind, order))
 
 

@@ -19,7 +19,11 @@ from .support import cast, known, together
 
 
 def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike | None = None, keepdims: bool = False) -> Array:
-    """Return the largest value minus the smallest, in the dtype of `a`. Narrow integers can wrap."""
+    """Return the largest value minus the smallest, in the dtype of `a`. Narrow integers can wrap.
+
+    >>> xp.ptp([[1, 7], [4, 5]], axis=1).tolist()
+    [6, 1]
+    """
     x = as_array(a)
     return deliver(
         "ptp", xp.max(x, axis, keepdims=keepdims) - xp.min(x, axis, keepdims=keepdims), out, "same_kind"
@@ -48,7 +52,11 @@ def average(
     *,
     keepdims: bool = False,
 ) -> Any:
-    """Return the weighted mean, and with `returned` also the sum of the weights."""
+    """Return the weighted mean, and with `returned` also the sum of the weights.
+
+    >>> float(xp.average([10, 20], weights=[3, 1]))
+    12.5
+    """
     if weights is None:
         mean = xp.mean(a, axis, keepdims=keepdims)
         if not returned:
@@ -126,6 +134,10 @@ def cov(
     """Return the covariance matrix of the variables in the rows of `m` and `y`, or in their columns.
 
     `fweights` count how often each observation occurs, and `aweights` say how much it matters.
+    `rowvar=False` takes the columns. The divisor is `N - 1`, or `N` with `bias`, or `N - ddof`.
+
+    >>> xp.cov([[1, 2, 3], [6, 4, 2]]).round(4).tolist()
+    [[1.0, -2.0], [-2.0, 4.0]]
     """
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be a whole number, not {ddof}.")
@@ -147,7 +159,11 @@ def cov(
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike = None
 ) -> Array:
-    """Return the matrix of Pearson's correlations between the variables in the rows, or in the columns."""
+    """Return the matrix of Pearson's correlations between the variables in the rows, or in the columns.
+
+    >>> xp.corrcoef([1, 2, 3], [1, 3, 2]).round(4).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
     rows, result = _observations("corrcoef", *together("corrcoef", x, y), rowvar, dtype)  # type: ignore[call-arg]
     c = _covariance(rows, None, float(max(rows.shape[1] - 1, 0)))
     if len(c) == 1:

@@ -56,7 +56,11 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> tuple[Any, bool]:
 
 
 def to_native(tree: Any, /) -> Any:
-    """Unwrap every `Array` in nested lists, tuples and dicts, without a copy."""
+    """Unwrap every `Array` in nested lists, tuples and dicts, without a copy.
+
+    >>> type(xp.to_native({"x": xp.ones(2)})["x"])
+    <class 'numpy.ndarray'>
+    """
     return map_leaves(lambda leaf: unproxied(leaf).native if isinstance(leaf, (Array, Proxy)) else leaf, tree)
 
 
@@ -69,6 +73,10 @@ def send(tree: Any, device: DeviceSpec, /) -> Any:
     """Move every array in nested lists, tuples and dicts to a device, as an `Array`.
 
     Other leaves pass through, and an array that appears twice is sent once.
+
+    >>> batch = xp.send({"x": xp.ones(2), "name": "first"}, "sim:0")
+    >>> str(batch["x"].device), batch["name"]
+    ('sim:0', 'first')
     """
     target = context_for(get_device(device))
     sent: dict[int, Array] = {}
@@ -99,6 +107,11 @@ def device_agnostic(function: Callable[P, R], /) -> Agnostic[P, R]:
 
     Native arrays among the arguments are wrapped, and their device is the default during the call.
     Results are unwrapped if the caller passed a native array. A generator or a coroutine stays one.
+
+    >>> import numpy
+    >>> double = xp.device_agnostic(lambda x: xp.concat([x, x]))
+    >>> double(numpy.array([1, 2]))
+    array([1, 2, 1, 2])
     """
     return within(function, _prepared)
 

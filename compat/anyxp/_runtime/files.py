@@ -78,7 +78,14 @@ def _replacing(file: Any, suffix: str) -> Iterator[IO[bytes]]:
 
 
 def save(file: File, arr: ArrayLike, allow_pickle: bool = True) -> None:
-    """Write one array as `.npy`, adding that suffix if it is missing. A failure leaves the old file whole."""
+    """Write one array as `.npy`, adding that suffix if it is missing. A failure leaves the old file whole.
+
+    Unlike NumPy's, it takes an array on any device.
+
+    >>> xp.save("ramp", xp.arange(3, device="sim:0"))
+    >>> xp.load("ramp.npy").tolist()
+    [0, 1, 2]
+    """
     values = download(as_array(arr))
     with _replacing(file, ".npy") as stream:
         npy.write_array(stream, values, allow_pickle=False)
@@ -106,12 +113,21 @@ def savez(file: File, /, *args: ArrayLike, **arrays: ArrayLike) -> None:
     """Write arrays as `.npz`, adding that suffix if need be. A failure leaves the old file whole.
 
     Those without a name are called `arr_0`, `arr_1` and so on.
+
+    >>> xp.savez("model", xp.zeros(2), bias=xp.ones(2))
+    >>> sorted(xp.load("model.npz"))
+    ['arr_0', 'bias']
     """
     _write_archive(file, args, arrays, False)
 
 
 def savez_compressed(file: File, /, *args: ArrayLike, **arrays: ArrayLike) -> None:
-    """Like `savez`, with compression."""
+    """Like `savez`, with compression.
+
+    >>> xp.savez_compressed("masks", first=xp.zeros(1000, dtype=bool))
+    >>> xp.load("masks.npz")["first"].shape
+    (1000,)
+    """
     _write_archive(file, args, arrays, True)
 
 
@@ -149,6 +165,11 @@ def load(
     The suffix may be left out if only one file fits. A member of an archive that holds no numbers, such as
     text or dates, is given as NumPy's array. `file` is NumPy's name for `path`. A file of pickled objects is
     refused even with `allow_pickle`, and only NumPy's device maps a file: any other reads it whole.
+
+    >>> xp.save("counts.npy", [4, 5])
+    >>> x = xp.load("counts", device="sim:0")
+    >>> x.tolist(), str(x.device)
+    ([4, 5], 'sim:0')
     """
     cannot_replay("it reads a file")
     if (path is None) == (file is None):

@@ -57,7 +57,11 @@ def ascontiguous(x: ArrayLike, /, order: str = "C") -> Array:
 
 
 def estimate_nbytes(shape: Shape, dtype: DTypeLike = None) -> int:
-    """Return the bytes that an array would take, by default in the default dtype."""
+    """Return the bytes that an array would take, by default in the default dtype.
+
+    >>> xp.estimate_nbytes((1000, 1000), xp.float32)
+    4000000
+    """
     wanted = context_for(None).defaults.floating() if dtype is None else as_dtype(dtype)
     return math.prod(as_shape(shape)) * wanted.itemsize
 

@@ -126,17 +126,30 @@ def loadtxt(fname: Any, dtype: Any = ..., *args: Any, device: DeviceSpec = None,
     """Read a table of numbers onto a device, by default in the default dtype, with NumPy's options.
 
     Text and records, which no device holds, are given as NumPy's array.
+    `fname` is a path, an open file or a list of lines.
+
+    >>> xp.loadtxt(["x,y", "1,2", "3,4"], delimiter=",", skiprows=1).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
     """
     return _parsed(np.loadtxt, fname, ... if dtype is None else dtype, device, args, options)
 
 
 def genfromtxt(fname: Any, dtype: Any = ..., *args: Any, device: DeviceSpec = None, **options: Any) -> Any:
-    """Like `loadtxt`, for a table with missing values. `dtype=None` lets the text decide."""
+    """Like `loadtxt`, for a table with missing values. `dtype=None` lets the text decide.
+
+    >>> xp.genfromtxt(["1,,3"], delimiter=",").tolist()
+    [1.0, nan, 3.0]
+    """
     return _parsed(np.genfromtxt, fname, dtype, device, args, options)
 
 
 def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
-    """Write a vector or a matrix as text, with NumPy's options."""
+    """Write a vector or a matrix as text, with NumPy's options.
+
+    >>> xp.savetxt("table.csv", xp.eye(2), fmt="%d", delimiter=",")
+    >>> xp.loadtxt("table.csv", delimiter=",").tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
     has_arrays = type(X) is not np.ndarray and (
         not isinstance(X, (list, tuple)) or any(type(row) is Array for row in X)
     )

@@ -41,6 +41,12 @@ def asarray(
     """Convert to an `Array`. An existing array keeps its dtype and device, and is not copied.
 
     Python floats take the default dtype, and Python data goes to the default device.
+    `copy=True` always copies, and `copy=False` raises if a copy is needed. Unlike NumPy, it refuses text.
+
+    >>> xp.asarray([1, 2], dtype=xp.float32).tolist()
+    [1.0, 2.0]
+    >>> str(xp.asarray([1, 2], device="sim:0").device)
+    'sim:0'
     """
     if order is not None or like is not None:
         plain = asarray(a, dtype, device=device_like(device, like), copy=copy)
@@ -108,7 +114,11 @@ def empty(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return an array whose values are not set."""
+    """Return an array whose values are not set.
+
+    >>> xp.empty((2, 3)).shape
+    (2, 3)
+    """
     ctx = context_for(device if like is None else device_like(device, like))
     return _new(ctx.ops.empty, ctx, shape, dtype, order)
 
@@ -121,7 +131,13 @@ def zeros(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return an array of zeros."""
+    """Return an array of zeros.
+
+    Without a `dtype` it has the default one, which is NumPy's float64 until you set another.
+
+    >>> xp.zeros((2, 3), dtype=int).tolist()
+    [[0, 0, 0], [0, 0, 0]]
+    """
     ctx = context_for(device if like is None else device_like(device, like))
     return _new(ctx.ops.zeros, ctx, shape, dtype, order)
 
@@ -134,7 +150,13 @@ def ones(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return an array of ones."""
+    """Return an array of ones.
+
+    Without a `dtype` it has the default one, which is NumPy's float64 until you set another.
+
+    >>> xp.ones(3).tolist()
+    [1.0, 1.0, 1.0]
+    """
     ctx = context_for(device if like is None else device_like(device, like))
     return _new(ctx.ops.ones, ctx, shape, dtype, order)
 
@@ -148,7 +170,11 @@ def empty_like(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return an array with the shape, dtype and device of another, whose values are not set."""
+    """Return an array with the shape, dtype and device of another, whose values are not set.
+
+    >>> xp.empty_like([[1, 2, 3]]).shape
+    (1, 3)
+    """
     x = prototype if type(prototype) is Array else as_array(prototype)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(empty, x, dtype, order, shape, device)
@@ -164,7 +190,13 @@ def zeros_like(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return zeros with the shape, dtype and device of `a`."""
+    """Return zeros with the shape, dtype and device of `a`.
+
+    `dtype`, `shape` and `device` each replace what `a` would give.
+
+    >>> xp.zeros_like([[1, 2], [3, 4]], shape=3).tolist()
+    [0, 0, 0]
+    """
     x = a if type(a) is Array else as_array(a)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(zeros, x, dtype, order, shape, device)
@@ -180,7 +212,11 @@ def ones_like(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return ones with the shape, dtype and device of `a`."""
+    """Return ones with the shape, dtype and device of `a`.
+
+    >>> xp.ones_like([4, 5], dtype=float).tolist()
+    [1.0, 1.0]
+    """
     x = a if type(a) is Array else as_array(a)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(ones, x, dtype, order, shape, device)
@@ -196,7 +232,11 @@ def full(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return an array filled with one value, whose type decides the default dtype."""
+    """Return an array filled with one value, whose type decides the default dtype.
+
+    >>> xp.full((2, 2), 7).tolist()
+    [[7, 7], [7, 7]]
+    """
     if order != "C" or like is not None:
         return in_order(
             full(shape, fill_value, dtype, device=device_like(device, like)), as_order(order, "CF")
@@ -225,7 +265,13 @@ def full_like(
     *,
     device: DeviceSpec = None,
 ) -> Array:
-    """Return an array with the shape, dtype and device of `a`, filled with one value."""
+    """Return an array with the shape, dtype and device of `a`, filled with one value.
+
+    The value is cast to that dtype, so integers drop its fraction.
+
+    >>> xp.full_like([1, 2], 7.9).tolist()
+    [7, 7]
+    """
     x = as_array(a)
     if device is None and type(fill_value) not in SCALARS:
         (_, fill_value), _ = gather("full_like", (x, fill_value))
@@ -251,7 +297,13 @@ def eye(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return a matrix of `N` rows and `M` columns of zeros, with ones on the `k`-th diagonal."""
+    """Return a matrix of `N` rows and `M` columns of zeros, with ones on the `k`-th diagonal.
+
+    `M` is `N` by default. A positive `k` is above the main diagonal.
+
+    >>> xp.eye(2, 3, k=1, dtype=int).tolist()
+    [[0, 1, 0], [0, 0, 1]]
+    """
     ctx = context_for(device if like is None else device_like(device, like))
     native = ctx.new_dtype(dtype)
     rows, columns = as_shape((N, N if M is None else M))
@@ -262,7 +314,14 @@ def eye(
 def meshgrid(
     *arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> tuple[Array, ...]:
-    """Return coordinate grids from coordinate vectors. `sparse` ones have length one on the other axes."""
+    """Return coordinate grids from coordinate vectors. `sparse` ones have length one on the other axes.
+
+    With `indexing="xy"` the first vector runs along the columns, and with "ij" down the rows.
+
+    >>> x, y = xp.meshgrid([1, 2, 3], [8, 9])
+    >>> x.tolist(), y.tolist()
+    ([[1, 2, 3], [1, 2, 3]], [[8, 8, 8], [9, 9, 9]])
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}.')
     found, ctx = on_one_device("meshgrid", arrays)
@@ -288,12 +347,22 @@ def _as_matrices(name: str, x: ArrayLike) -> tuple[Handle, Context]:
 
 
 def tril(m: ArrayLike, k: int = 0) -> Array:
-    """Return each matrix with zeros above its `k`-th diagonal."""
+    """Return each matrix with zeros above its `k`-th diagonal.
+
+    >>> xp.tril([[1, 2], [3, 4]]).tolist()
+    [[1, 0], [3, 4]]
+    """
     native, ctx = _as_matrices("tril", m)
     return wrap(ctx.ops.tril(native, k=index(k)), ctx)
 
 
 def triu(m: ArrayLike, k: int = 0) -> Array:
-    """Return each matrix with zeros below its `k`-th diagonal."""
+    """Return each matrix with zeros below its `k`-th diagonal.
+
+    With `k=1` the main diagonal is zeroed too.
+
+    >>> xp.triu([[1, 2], [3, 4]], k=1).tolist()
+    [[0, 2], [0, 0]]
+    """
     native, ctx = _as_matrices("triu", m)
     return wrap(ctx.ops.triu(native, k=index(k)), ctx)

@@ -45,7 +45,13 @@ def _dtype_of(x: Any) -> DType:
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceSpec = None) -> Array:
-    """Cast to a dtype, and move to a device. With `copy=False` it copies only if it must."""
+    """Cast to a dtype, and move to a device. With `copy=False` it copies only if it must.
+
+    A cast from complex to real is a `TypeError`, where NumPy warns. Take `real` first.
+
+    >>> xp.astype(xp.asarray([1.9, -1.9]), xp.int32).tolist()
+    [1, -1]
+    """
     if type(x) is not Array:
         x = as_array(x)
     ctx = x._ctx
@@ -62,7 +68,11 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
 
 
 def asfloat(x: ArrayLike, /) -> Array:
-    """Cast to the default floating dtype, without a copy if it has it already. Complex stays complex."""
+    """Cast to the default floating dtype, without a copy if it has it already. Complex stays complex.
+
+    >>> xp.asfloat(xp.arange(3)).tolist()
+    [0.0, 1.0, 2.0]
+    """
     array = as_array(x)
     dtype = array._ctx.defaults.floating()
     return convert(array, complex_of(dtype) if array.dtype.kind == "c" else dtype, array._ctx, None)
@@ -72,6 +82,9 @@ def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, casting: str = "safe")
     """Return whether promotion leads from one dtype to another, on the array's device if one is given.
 
     `casting` can name another of NumPy's rules.
+
+    >>> xp.can_cast(xp.int8, xp.int32), xp.can_cast(xp.float64, xp.float32)
+    (True, False)
     """
     if dt.is_host_only(from_) or dt.is_host_only(to):
         return np.can_cast(from_.dtype if type(from_) is Array else from_, to, casting)  # type: ignore[arg-type]
@@ -81,7 +94,11 @@ def can_cast(from_: DTypeLike | ArrayLike, to: DTypeLike, casting: str = "safe")
 
 
 def finfo(dtype: DTypeLike | ArrayLike) -> FloatInfo[DType]:
-    """Return the limits of a floating dtype, or of one component of a complex one."""
+    """Return the limits of a floating dtype, or of one component of a complex one.
+
+    >>> float(xp.finfo(xp.float32).eps) == 2**-23
+    True
+    """
     dtype = _dtype_of(dtype)
     if dtype.kind not in "fc":
         raise ValueError(f"finfo() takes a floating dtype, not {dtype}. For integers use xp.iinfo.")
@@ -89,7 +106,11 @@ def finfo(dtype: DTypeLike | ArrayLike) -> FloatInfo[DType]:
 
 
 def iinfo(int_type: DTypeLike | ArrayLike) -> IntegerInfo[DType]:
-    """Return the limits of an integer dtype."""
+    """Return the limits of an integer dtype.
+
+    >>> xp.iinfo(xp.int8).min, xp.iinfo(xp.int8).max
+    (-128, 127)
+    """
     dtype = _dtype_of(int_type)
     if dtype not in dt.RANGE:
         raise ValueError(f"iinfo() takes an integer dtype, not {dtype}. For floats use xp.finfo.")
@@ -98,7 +119,11 @@ def iinfo(int_type: DTypeLike | ArrayLike) -> IntegerInfo[DType]:
 
 
 def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
-    """Return whether a dtype is of a kind such as "real floating", is a given dtype, or any of several."""
+    """Return whether a dtype is of a kind such as "real floating", is a given dtype, or any of several.
+
+    >>> xp.isdtype(xp.uint8, "integral"), xp.isdtype(xp.uint8, ("bool", "real floating"))
+    (True, False)
+    """
     own = dtype if type(dtype) is DType else as_dtype(dtype)
     if isinstance(kind, str) and kind in dt.KINDS:
         return own.kind in dt.KINDS[kind]
@@ -110,7 +135,13 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
 
 
 def result_type(*arrays_and_dtypes: DTypeLike | ArrayLike) -> DType:
-    """Return the dtype that promotion gives for these arrays, dtypes and Python scalars."""
+    """Return the dtype that promotion gives for these arrays, dtypes and Python scalars.
+
+    uint64 with a signed integer is a `TypeError`, where NumPy gives float64.
+
+    >>> xp.result_type(xp.int8, xp.uint8).name, xp.result_type(xp.float32, 1.0).name
+    ('int16', 'float32')
+    """
     common = None
     for x in arrays_and_dtypes:
         dtype = x._ctx.dtypes[x._native.dtype] if type(x) is Array else x

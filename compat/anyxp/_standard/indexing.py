@@ -43,6 +43,9 @@ def take(
     """Pick elements along an axis. Negative indices count from the end.
 
     With no `axis` it picks from the flattened array, as NumPy does. `mode` can "wrap" or "clip" the indices.
+
+    >>> xp.take([10, 20, 30], [2, -3]).tolist(), xp.take([10, 20, 30], [4], mode="wrap").tolist()
+    ([30, 10], [20])
     """
     x, indices = indexed("take", a, indices)
     ctx, native, chosen = x._ctx, x._native, indices._native
@@ -71,7 +74,14 @@ def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Han
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
-    """Pick elements from each 1-D slice along an axis, as the result of `argsort` asks."""
+    """Pick elements from each 1-D slice along an axis, as the result of `argsort` asks.
+
+    `indices` has as many axes as `arr`.
+
+    >>> x = xp.asarray([[3, 9, 1], [8, 2, 5]])
+    >>> xp.take_along_axis(x, xp.argmax(x, axis=1, keepdims=True), axis=1).tolist()
+    [[9], [8]]
+    """
     x, indices = indexed("take_along_axis", arr, indices)
     if axis is None:
         x, axis = wrap(x._ctx.ops.reshape(x._native, (-1,)), x._ctx), 0

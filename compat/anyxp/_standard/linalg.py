@@ -57,7 +57,13 @@ def _for_long_sums(a: Handle, ctx: Context) -> Handle:
 
 
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
-    """Return the lower Cholesky factor of positive definite matrices, or the upper one."""
+    """Return the lower Cholesky factor of positive definite matrices, or the upper one.
+
+    A matrix that is not positive definite is a `LinAlgError`.
+
+    >>> xp.linalg.cholesky([[4.0, 2.0], [2.0, 10.0]]).tolist()
+    [[2.0, 0.0], [1.0, 3.0]]
+    """
     a, ctx, dtype = _matrices("cholesky", x, square=True)
     return finish(ctx.ops.cholesky(a, upper=bool(upper)), ctx, dtype)
 
@@ -77,7 +83,11 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 
 def det(a: ArrayLike) -> Array:
-    """Return the determinant of square matrices."""
+    """Return the determinant of square matrices.
+
+    >>> xp.linalg.det([[3.0, 1.0], [2.0, 4.0]]).round(4).tolist()
+    10.0
+    """
     a, ctx, dtype = _matrices("det", a, square=True)
     return finish(ctx.ops.det(a), ctx, dtype)
 
@@ -92,13 +102,26 @@ def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
 
 
 def eig(a: ArrayLike) -> EigResult[Array]:
-    """Return the eigenvalues and eigenvectors of square matrices, as complex arrays."""
+    """Return the eigenvalues and eigenvectors of square matrices, as complex arrays.
+
+    NumPy's are real where they can be. Each column is a vector, and their order depends on the library.
+
+    >>> values, vectors = xp.linalg.eig([[2.0, 1.0], [0.0, 3.0]])
+    >>> values.dtype.name, xp.sort(values.real).round(4).tolist()
+    ('complex128', [2.0, 3.0])
+    """
     a, ctx, dtype = _matrices("eig", a, square=True)
     return EigResult(*[finish(part, ctx, complex_of(real_of(dtype))) for part in ctx.ops.eig(a)])
 
 
 def eigvals(a: ArrayLike) -> Array:
-    """Return the eigenvalues of square matrices, as a complex array."""
+    """Return the eigenvalues of square matrices, as a complex array.
+
+    NumPy's are real where they can be. Their order depends on the library.
+
+    >>> xp.sort(xp.linalg.eigvals([[0.0, -2.0], [2.0, 0.0]]).imag).round(4).tolist()
+    [-2.0, 2.0]
+    """
     a, ctx, dtype = _matrices("eigvals", a, square=True)
     return finish(ctx.ops.eigvals(a), ctx, complex_of(real_of(dtype)))
 
@@ -112,20 +135,39 @@ def _hermitian(name: str, x: ArrayLike, triangle: str) -> tuple[Handle, Context,
 
 
 def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult[Array]:
-    """Return the ascending eigenvalues and the eigenvectors of Hermitian matrices, read from one triangle."""
+    """Return the ascending eigenvalues and the eigenvectors of Hermitian matrices, read from one triangle.
+
+    `UPLO` names the triangle: "L" is the lower and "U" the upper. Each column is a vector, of either sign.
+
+    >>> values, vectors = xp.linalg.eigh([[2.0, 1.0], [1.0, 2.0]])
+    >>> values.round(4).tolist(), abs(vectors[:, 0]).round(4).tolist()
+    ([1.0, 3.0], [0.7071, 0.7071])
+    """
     a, ctx, dtype = _hermitian("eigh", a, UPLO)
     values, vectors = ctx.ops.eigh(a)
     return EighResult(finish(values, ctx, real_of(dtype)), finish(vectors, ctx, dtype))
 
 
 def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
-    """Return the ascending eigenvalues of Hermitian matrices."""
+    """Return the ascending eigenvalues of Hermitian matrices.
+
+    Only the lower triangle is read, or with `UPLO="U"` the upper.
+
+    >>> xp.linalg.eigvalsh([[2.0, 1.0], [1.0, 2.0]]).round(4).tolist()
+    [1.0, 3.0]
+    """
     a, ctx, dtype = _hermitian("eigvalsh", a, UPLO)
     return finish(ctx.ops.eigvalsh(a), ctx, real_of(dtype))
 
 
 def inv(a: ArrayLike) -> Array:
-    """Return the inverse of square matrices."""
+    """Return the inverse of square matrices.
+
+    A singular matrix is a `LinAlgError`.
+
+    >>> xp.linalg.inv([[2.0, 1.0], [1.0, 1.0]]).round(4).tolist()
+    [[1.0, -1.0], [-1.0, 2.0]]
+    """
     a, ctx, dtype = _matrices("inv", a, square=True)
     return finish(ctx.ops.inv(a), ctx, dtype)
 
@@ -133,7 +175,13 @@ def inv(a: ArrayLike) -> Array:
 def matrix_norm(
     x: ArrayLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Array:
-    """Return a norm of each matrix: "fro", "nuc", or of order 1, 2 or inf, or their negatives."""
+    """Return a norm of each matrix: "fro", "nuc", or of order 1, 2 or inf, or their negatives.
+
+    Order 1 is the greatest sum of a column's magnitudes, and inf that of a row's.
+
+    >>> float(xp.linalg.matrix_norm([[1.0, -2.0], [3.0, 4.0]], ord=1))
+    6.0
+    """
     x = as_array(x)
     one_axis(-2, x.ndim)
     if ord not in (None, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
@@ -147,7 +195,11 @@ def matrix_norm(
 
 
 def matrix_power(a: ArrayLike, n: int) -> Array:
-    """Raise square matrices to an integer power. Integers stay exact unless `n` is negative."""
+    """Raise square matrices to an integer power. Integers stay exact unless `n` is negative.
+
+    >>> xp.linalg.matrix_power([[1, 1], [1, 0]], 10).tolist()
+    [[89, 55], [55, 34]]
+    """
     x, n = as_array(a), index(n)
     if n >= 0 and x.dtype.kind in "biu":
         a, ctx, dtype = x._native, x._ctx, x.dtype
@@ -174,7 +226,11 @@ def _singular_values(a: Handle, ctx: Context, hermitian: bool) -> Array:
 def matrix_rank(
     A: ArrayLike, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> Array:
-    """Count the singular values above `tol`, or above `rtol` times the greatest."""
+    """Count the singular values above `tol`, or above `rtol` times the greatest.
+
+    >>> int(xp.linalg.matrix_rank([[1.0, 2.0], [2.0, 4.0]]))
+    1
+    """
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank() takes tol or rtol, not both.")
     (x, tol, rtol), ctx = gather("matrix_rank", (as_array(A), tol, rtol), optional=True)
@@ -211,6 +267,10 @@ def pinv(
     """Return the pseudo-inverse, ignoring singular values up to `rtol`, or `rcond`, times the greatest.
 
     The default is the standard's: the longer side times the dtype's epsilon.
+    In NumPy it is 1e-15.
+
+    >>> xp.linalg.pinv([[3.0, 4.0]]).round(4).tolist()
+    [[0.12], [0.16]]
     """
     if rcond is not None and rtol is not None:
         raise ValueError("rcond and rtol are two names for one thing. Give one of them.")
@@ -226,7 +286,14 @@ def qr(a: ArrayLike, mode: Literal["reduced", "complete"] = "reduced") -> QRResu
 @overload
 def qr(a: ArrayLike, mode: Literal["r"]) -> Array: ...
 def qr(a: ArrayLike, mode: str = "reduced") -> QRResult[Array] | Array:
-    """Factor each matrix into an orthonormal Q and an upper triangular R. The mode "r" gives R alone."""
+    """Factor each matrix into an orthonormal Q and an upper triangular R. The mode "r" gives R alone.
+
+    "complete" makes Q square, and NumPy's "raw" is refused. The signs depend on the library.
+
+    >>> q, r = xp.linalg.qr([[3.0], [4.0]])
+    >>> q.shape, abs(r).round(4).tolist()
+    ((2, 1), [[5.0]])
+    """
     if mode not in ("reduced", "complete", "r"):
         raise ValueError(f'mode must be "reduced", "complete" or "r", not {mode!r}.')
     a, ctx, dtype = _matrices("qr", a)
@@ -236,14 +303,24 @@ def qr(a: ArrayLike, mode: str = "reduced") -> QRResult[Array] | Array:
 
 
 def slogdet(a: ArrayLike) -> SlogdetResult[Array]:
-    """Return the sign of the determinant, and the logarithm of its absolute value."""
+    """Return the sign of the determinant, and the logarithm of its absolute value.
+
+    >>> [part.round(4).tolist() for part in xp.linalg.slogdet([[0.0, 2.0], [5.0, 0.0]])]
+    [-1.0, 2.3026]
+    """
     a, ctx, dtype = _matrices("slogdet", a, square=True)
     sign, logarithm = ctx.ops.slogdet(a)
     return SlogdetResult(finish(sign, ctx, dtype), finish(logarithm, ctx, real_of(dtype)))
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
-    """Solve `a @ result == b`, where `b` is one vector or a stack of matrices."""
+    """Solve `a @ result == b`, where `b` is one vector or a stack of matrices.
+
+    A singular `a` is a `LinAlgError`. For that, or one that is not square, see `lstsq`.
+
+    >>> xp.linalg.solve([[2.0, 1.0], [1.0, 3.0]], [4.0, 7.0]).round(4).tolist()
+    [1.0, 2.0]
+    """
     if type(a) is not Array or type(b) is not Array:
         (a, b), _ = on_one_device("solve", (a, b))
     _check_matrices("solve", a._native.shape, square=True)
@@ -271,7 +348,14 @@ def svd(
 def svd(
     a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> SVDResult[Array] | Array:
-    """Factor each matrix into `U`, the descending singular values `S`, and `Vh`, or return `S` alone."""
+    """Factor each matrix into `U`, the descending singular values `S`, and `Vh`, or return `S` alone.
+
+    `full_matrices=False` keeps only the vectors that have a singular value.
+
+    >>> u, s, vh = xp.linalg.svd([[3.0, 0.0], [0.0, 4.0], [0.0, 0.0]], full_matrices=False)
+    >>> u.shape, s.round(4).tolist(), vh.shape
+    ((3, 2), [4.0, 3.0], (2, 2))
+    """
     x = _mirrored(a) if hermitian else a
     if not compute_uv:
         return svdvals(x)
@@ -281,7 +365,11 @@ def svd(
 
 
 def svdvals(x: ArrayLike, /) -> Array:
-    """Return the singular values of each matrix, in descending order."""
+    """Return the singular values of each matrix, in descending order.
+
+    >>> xp.linalg.svdvals([[3.0, 0.0], [0.0, -4.0]]).round(4).tolist()
+    [4.0, 3.0]
+    """
     a, ctx, dtype = _matrices("svdvals", x)
     return finish(ctx.ops.svdvals(_for_long_sums(a, ctx)), ctx, real_of(dtype))
 
@@ -292,7 +380,11 @@ def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array
 
 
 def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
-    """Return the norm of order `ord` over these axes, or of the flattened array."""
+    """Return the norm of order `ord` over these axes, or of the flattened array.
+
+    >>> xp.linalg.vector_norm([[3.0, -4.0], [0.0, 2.0]], axis=1, ord=1).tolist()
+    [7.0, 2.0]
+    """
     if isinstance(ord, str):
         raise ValueError(f"{ord!r} is not a vector norm. Use a number, or matrix_norm.")
     x, dtype = as_floating(x)

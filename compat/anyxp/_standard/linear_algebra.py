@@ -45,21 +45,35 @@ def product_with_options(
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, **options: Any) -> Array:
-    """Return the matrix product, broadcasting over leading axes. Integers multiply exactly."""
+    """Return the matrix product, broadcasting over leading axes. Integers multiply exactly.
+
+    A vector counts as a row on the left, and as a column on the right.
+
+    >>> xp.matmul([[1, 2], [3, 4]], [1, 10]).tolist()
+    [21, 43]
+    """
     if out is None and not options:
         return _matmul(x1, x2)
     return product_with_options("matmul", _matmul, x1, x2, out, **options)
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:
-    """Swap the last two axes."""
+    """Swap the last two axes.
+
+    >>> xp.matrix_transpose(xp.zeros((5, 2, 3))).shape
+    (5, 3, 2)
+    """
     if type(x) is not Array:
         x = as_array(x)
     return viewed(x, x._ctx.ops.matrix_transpose(x._native), Transposed, x._native.ndim)
 
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Array:
-    """Sum products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes."""
+    """Sum products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes.
+
+    >>> xp.tensordot(xp.ones((2, 3, 4)), xp.ones((3, 5)), axes=([1], [0])).shape
+    (2, 4, 5)
+    """
     (a, b), ctx, dtype = promote_operands("tensordot", (a, b))
     left, right = axes if isinstance(axes, Sequence) else (range(-index(axes), 0), range(axes))
     pairs = many_axes(left, a.ndim), many_axes(right, b.ndim)
@@ -69,7 +83,11 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Arra
 def vecdot(
     x1: ArrayLike, x2: ArrayLike, /, out: ArrayLike | None = None, *, axis: int = -1, **options: Any
 ) -> Array:
-    """Return the dot product of vectors along an axis, conjugating those of `x1`."""
+    """Return the dot product of vectors along an axis, conjugating those of `x1`.
+
+    >>> xp.vecdot([[1, 2], [3, 4]], [1, 10]).tolist()
+    [21, 43]
+    """
     if out is not None or options:
         return product_with_options("vecdot", partial(vecdot, axis=axis), x1, x2, out, **options)
     if (

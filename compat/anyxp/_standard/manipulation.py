@@ -34,14 +34,22 @@ from .data_types import result_type
 
 
 def broadcast_arrays(*arrays: ArrayLike, subok: bool = False) -> tuple[Array, ...]:
-    """Broadcast arrays against each other. Those that grow are read-only views."""
+    """Broadcast arrays against each other. Those that grow are read-only views.
+
+    >>> [x.tolist() for x in xp.broadcast_arrays([1, 2], [[3], [4]])]
+    [[[1, 2], [1, 2]], [[3, 3], [4, 4]]]
+    """
     found, _ = on_one_device("broadcast_arrays", arrays)
     shape = broadcast_shapes(*[x.shape for x in found])
     return tuple([x if x.shape == shape else broadcast_to(x, shape) for x in found])
 
 
 def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Array:
-    """Return a read-only view of `array` repeated to a shape."""
+    """Return a read-only view of `array` repeated to a shape.
+
+    >>> xp.broadcast_to([1, 2], (2, 2)).tolist()
+    [[1, 2], [1, 2]]
+    """
     if type(array) is not Array:
         array = as_array(array)
     ctx, lengths = array._ctx, as_shape(shape)
@@ -85,7 +93,11 @@ def concat(
     dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:
-    """Join arrays along an existing axis, or flattened if `axis` is None."""
+    """Join arrays along an existing axis, or flattened if `axis` is None.
+
+    >>> xp.concat([[[1], [2]], [[3], [4]]], axis=1).tolist()
+    [[1, 3], [2, 4]]
+    """
     if out is not None or dtype is not None or casting != "same_kind":
         return _joined_with_options(concat, arrays, axis, out, dtype, casting)
     if type(arrays) not in (list, tuple) or not arrays:
@@ -112,7 +124,13 @@ def stack(
     dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:
-    """Join arrays of one shape along a new axis."""
+    """Join arrays of one shape along a new axis.
+
+    `axis` is the place of the new axis in the result.
+
+    >>> xp.stack([[1, 2], [3, 4]], axis=1).tolist()
+    [[1, 3], [2, 4]]
+    """
     if out is not None or dtype is not None or casting != "same_kind":
         return _joined_with_options(stack, arrays, axis, out, dtype, casting)
     if type(arrays) not in (list, tuple) or not arrays:
@@ -127,7 +145,11 @@ def stack(
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """Split an array into the slices along an axis."""
+    """Split an array into the slices along an axis.
+
+    >>> [column.tolist() for column in xp.unstack(xp.asarray([[1, 2], [3, 4]]), axis=1)]
+    [[1, 3], [2, 4]]
+    """
     x = as_array(x)
     if not x.ndim:
         raise ValueError("a 0-d array has no axis to unstack.")
@@ -139,7 +161,13 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
 
 
 def expand_dims(a: ArrayLike, axis: int | Sequence[int] = 0) -> Array:
-    """Insert axes of length one at these positions of the result."""
+    """Insert axes of length one at these positions of the result.
+
+    Unlike NumPy's, `axis` has a default.
+
+    >>> xp.expand_dims(xp.zeros(3), (0, -1)).shape
+    (1, 3, 1)
+    """
     if type(a) is not Array:
         a = as_array(a)
     ndim = a._native.ndim
@@ -150,7 +178,12 @@ def expand_dims(a: ArrayLike, axis: int | Sequence[int] = 0) -> Array:
 
 
 def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
-    """Remove these axes, which must have length one, or else all that have."""
+    """Remove these axes, which must have length one, or else all that have.
+
+    >>> x = xp.zeros((1, 3, 1))
+    >>> xp.squeeze(x).shape, xp.squeeze(x, axis=0).shape
+    ((3,), (3, 1))
+    """
     if type(a) is not Array:
         a = as_array(a)
     native, ctx = a._native, a._ctx
@@ -162,7 +195,11 @@ def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
 
 
 def flip(m: ArrayLike, axis: Axes = None) -> Array:
-    """Reverse the order of elements along these axes, or along all."""
+    """Reverse the order of elements along these axes, or along all.
+
+    >>> xp.flip([[1, 2], [3, 4]], axis=1).tolist()
+    [[2, 1], [4, 3]]
+    """
     if type(m) is not Array:
         m = as_array(m)
     ctx, ndim = m._ctx, m._native.ndim
@@ -175,7 +212,11 @@ def flip(m: ArrayLike, axis: Axes = None) -> Array:
 
 
 def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
-    """Move axes to new positions, keeping the order of the others."""
+    """Move axes to new positions, keeping the order of the others.
+
+    >>> xp.moveaxis(xp.zeros((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
     if type(a) is not Array:
         a = as_array(a)
     order = moved_axes(a._native.ndim, source, destination)
@@ -183,7 +224,13 @@ def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Seque
 
 
 def permute_dims(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
-    """Reorder all axes, by default into the reverse order."""
+    """Reorder all axes, by default into the reverse order.
+
+    Axis `i` of the result is axis `axes[i]` of `a`.
+
+    >>> xp.permute_dims(xp.zeros((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
     if type(a) is not Array:
         a = as_array(a)
     ndim = a._native.ndim
@@ -196,7 +243,13 @@ def permute_dims(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
-    """Repeat each element along an axis, or of the flattened array if `axis` is None."""
+    """Repeat each element along an axis, or of the flattened array if `axis` is None.
+
+    `repeats` is one count for all elements, or a count for each.
+
+    >>> xp.repeat([7, 8], 2).tolist(), xp.repeat([7, 8], [1, 3]).tolist()
+    ([7, 7, 8, 8], [7, 8, 8, 8])
+    """
     (a, repeats), ctx = gather("repeat", (a if type(repeats) is Array else as_array(a), repeats))
     a = a if type(a) is Array else from_data(a, None, ctx)
     native = a._native
@@ -216,7 +269,13 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
 
 
 def reshape(a: ArrayLike, shape: Shape, order: str | None = "C", *, copy: bool | None = None) -> Array:
-    """Give the elements another shape, in which one length may be -1. It is a view where it can be."""
+    """Give the elements another shape, in which one length may be -1. It is a view where it can be.
+
+    `order="F"` reads and fills by columns. With `copy=False` it raises rather than copy.
+
+    >>> xp.reshape(xp.arange(6), (2, -1)).tolist()
+    [[0, 1, 2], [3, 4, 5]]
+    """
     if type(a) is not Array:
         a = as_array(a)
     lengths = integers(shape)
@@ -238,7 +297,13 @@ def reshape(a: ArrayLike, shape: Shape, order: str | None = "C", *, copy: bool |
 
 
 def roll(a: ArrayLike, shift: int | Sequence[int], axis: Axes = None) -> Array:
-    """Shift elements cyclically along axes, or along the flattened array if `axis` is None."""
+    """Shift elements cyclically along axes, or along the flattened array if `axis` is None.
+
+    A positive `shift` moves them toward the end.
+
+    >>> xp.roll([1, 2, 3, 4], 1).tolist()
+    [4, 1, 2, 3]
+    """
     a = as_array(a)
     shifts = integers(shift)
     if axis is None:
@@ -252,6 +317,12 @@ def roll(a: ArrayLike, shift: int | Sequence[int], axis: Axes = None) -> Array:
 
 
 def tile(A: ArrayLike, reps: Shape) -> Array:
-    """Repeat the whole array a number of times along each axis."""
+    """Repeat the whole array a number of times along each axis.
+
+    More counts than axes add axes at the front.
+
+    >>> xp.tile([1, 2], (2, 2)).tolist()
+    [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
     A = as_array(A)
     return wrap(A._ctx.ops.tile(A._native, as_shape(reps)), A._ctx)

@@ -51,7 +51,13 @@ def arange(
     device: DeviceSpec = None,
     like: ArrayLike | None = None,
 ) -> Array:
-    """Return evenly spaced values from `start` up to, but not including, `stop`."""
+    """Return evenly spaced values from `start` up to, but not including, `stop`.
+
+    One argument is `stop`. Values that an integer `dtype` cannot hold raise, where NumPy wraps them.
+
+    >>> xp.arange(4).tolist(), xp.arange(10, 0, -3).tolist()
+    ([0, 1, 2, 3], [10, 7, 4, 1])
+    """
     if like is not None:
         device = device_like(device, like)
     if (
@@ -114,6 +120,12 @@ def linspace(
     """Return `num` evenly spaced values from `start` to `stop`, and with `retstep` their distance too.
 
     Ends that are arrays broadcast, and the values run along a new axis. A 0-d end counts as a number.
+    `endpoint=False` stops one step short of `stop`.
+
+    >>> xp.linspace(0, 1, 5).tolist()
+    [0.0, 0.25, 0.5, 0.75, 1.0]
+    >>> xp.linspace(0, 1, 4, endpoint=False).tolist()
+    [0.0, 0.25, 0.5, 0.75]
     """
     (count,) = as_shape(num)
     ends, ctx = (start, stop), context_for(device)

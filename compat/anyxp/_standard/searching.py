@@ -20,7 +20,11 @@ from .._rules.shapes import Axes
 def argmax(
     a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
 ) -> Array:
-    """Return the index of the first maximum along an axis, or in the flattened array."""
+    """Return the index of the first maximum along an axis, or in the flattened array.
+
+    >>> xp.argmax([[1, 9, 9], [7, 2, 3]], axis=1).tolist()
+    [1, 0]
+    """
     result = reduce(Primitives.argmax, a, None if axis is None else index(axis), keepdims)
     return result if out is None else deliver("argmax", result, out, "same_kind")
 
@@ -28,18 +32,32 @@ def argmax(
 def argmin(
     a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None, keepdims: bool = False
 ) -> Array:
-    """Return the index of the first minimum along an axis, or in the flattened array."""
+    """Return the index of the first minimum along an axis, or in the flattened array.
+
+    >>> int(xp.argmin([[4, 9], [1, 2]]))
+    2
+    """
     result = reduce(Primitives.argmin, a, None if axis is None else index(axis), keepdims)
     return result if out is None else deliver("argmin", result, out, "same_kind")
 
 
 def count_nonzero(a: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Array:
-    """Count the elements that are not zero."""
+    """Count the elements that are not zero.
+
+    >>> xp.count_nonzero([[0, 3, 5], [0, 0, 1]], axis=1).tolist()
+    [2, 1]
+    """
     return reduce(Primitives.count_nonzero, a, axis, keepdims)
 
 
 def nonzero(a: ArrayLike) -> tuple[Array, ...]:
-    """Return the indices of the elements that are not zero, as one array per axis."""
+    """Return the indices of the elements that are not zero, as one array per axis.
+
+    Their number depends on the values, so a GPU is waited for.
+
+    >>> [indices.tolist() for indices in xp.nonzero([[0, 3], [5, 0]])]
+    [[0, 1], [1, 0]]
+    """
     x = a if type(a) is Array else as_array(a)
     ctx, native = x._ctx, x._native
     if not native.ndim:
@@ -53,7 +71,15 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: Any = None
 ) -> Array:
-    """Return where the values of `v` would go in the ascending 1-D array `a`."""
+    """Return where the values of `v` would go in the ascending 1-D array `a`.
+
+    `side="right"` puts a value after its equals. `sorter` is the `argsort` of an `a` that is not sorted.
+
+    >>> xp.searchsorted([10, 20, 30], [20, 25]).tolist()
+    [1, 2]
+    >>> xp.searchsorted([10, 20, 30], [20, 25], side="right").tolist()
+    [2, 2]
+    """
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}.')
     if sorter is not None:
@@ -79,7 +105,12 @@ def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
 def where(
     condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
 ) -> Array | tuple[Array, ...]:
-    """Choose from `x1` where `condition` is true, and from `x2` elsewhere. With neither, it is `nonzero`."""
+    """Choose from `x1` where `condition` is true, and from `x2` elsewhere. With neither, it is `nonzero`.
+
+    >>> x = xp.asarray([-2, 5, -1])
+    >>> xp.where(x > 0, x, 0).tolist()
+    [0, 5, 0]
+    """
     if x1 is None or x2 is None:
         if x1 is not x2:
             raise ValueError("where() needs both choices, or neither.")

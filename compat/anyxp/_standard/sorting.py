@@ -29,6 +29,9 @@ def argsort(
     """Return the indices that sort an axis. NaN counts as the greatest value.
 
     With `axis=None` the array is flattened. Unlike NumPy's, the sort is stable unless `stable=False`.
+
+    >>> xp.argsort([30, 10, 30, 20]).tolist(), xp.argsort([30, 10, 30, 20], descending=True).tolist()
+    ([1, 3, 0, 2], [0, 2, 3, 1])
     """
     if type(a) is not Array:
         a = as_array(a)
@@ -53,6 +56,9 @@ def sort(
     """Return a copy sorted along an axis. NaN counts as the greatest value.
 
     With `axis=None` the array is flattened. Unlike NumPy's, the sort is stable unless `stable=False`.
+
+    >>> xp.sort([2.0, xp.nan, 1.0]).tolist(), xp.sort([2, 3, 1], descending=True).tolist()
+    ([1.0, 2.0, nan], [3, 2, 1])
     """
     if type(a) is not Array:
         a = as_array(a)

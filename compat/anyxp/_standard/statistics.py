@@ -28,7 +28,15 @@ def sum(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the sum. Bools and signed integers give int64, and unsigned ones uint64."""
+    """Return the sum. Bools and signed integers give int64, and unsigned ones uint64.
+
+    `where` picks the elements that count. A total is a 0-d `Array`, where NumPy gives a scalar.
+
+    >>> xp.sum([[1, 2], [3, 4]], axis=0).tolist()
+    [4, 6]
+    >>> int(xp.sum([1, 2, 4], where=[True, False, True]))
+    5
+    """
     if out is None and initial is None and where is True:
         return reduce(Primitives.sum, a, axis, keepdims, None if dtype is None else _wanted(a, dtype))
     return folded("sum", a, axis, dtype, out, keepdims, initial, where)
@@ -43,7 +51,11 @@ def prod(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the product. Bools and signed integers give int64, and unsigned ones uint64."""
+    """Return the product. Bools and signed integers give int64, and unsigned ones uint64.
+
+    >>> xp.prod([[1, 2], [3, 4]], axis=1).tolist()
+    [2, 12]
+    """
     if out is None and initial is None and where is True:
         return reduce(Primitives.prod, a, axis, keepdims, None if dtype is None else _wanted(a, dtype))
     return folded("prod", a, axis, dtype, out, keepdims, initial, where)
@@ -72,7 +84,13 @@ def cumulative_sum(
     out: ArrayLike | None = None,
     include_initial: bool = False,
 ) -> Array:
-    """Return the running sum along an axis, starting with 0 if `include_initial`."""
+    """Return the running sum along an axis, starting with 0 if `include_initial`.
+
+    Only a vector can do without `axis`. `cumsum` flattens instead.
+
+    >>> xp.cumulative_sum([1, 2, 3], include_initial=True).tolist()
+    [0, 1, 3, 6]
+    """
     result = _running(Primitives.cumulative_sum, x, axis, dtype, include_initial)
     return result if out is None else deliver("cumulative_sum", result, out)
 
@@ -86,7 +104,11 @@ def cumulative_prod(
     out: ArrayLike | None = None,
     include_initial: bool = False,
 ) -> Array:
-    """Return the running product along an axis, starting with 1 if `include_initial`."""
+    """Return the running product along an axis, starting with 1 if `include_initial`.
+
+    >>> xp.cumulative_prod([2, 3, 4]).tolist()
+    [2, 6, 24]
+    """
     result = _running(Primitives.cumulative_prod, x, axis, dtype, include_initial)
     return result if out is None else deliver("cumulative_prod", result, out)
 
@@ -99,7 +121,13 @@ def max(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the maximum, or NaN if there is one."""
+    """Return the maximum, or NaN if there is one.
+
+    `initial` counts as one more element. Without it, an empty axis is a `ValueError`.
+
+    >>> xp.max([[1, 7], [4, 5]], axis=1).tolist(), float(xp.max([], initial=0))
+    ([7, 5], 0.0)
+    """
     if out is None and initial is None and where is True:
         return reduce(Primitives.max, a, axis, keepdims)
     return folded("max", a, axis, None, out, keepdims, initial, where)
@@ -113,7 +141,13 @@ def min(
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the minimum, or NaN if there is one."""
+    """Return the minimum, or NaN if there is one.
+
+    `keepdims` leaves the reduced axes with length one, so that the result broadcasts against `a`.
+
+    >>> xp.min([[1, 7], [4, 5]], axis=1, keepdims=True).tolist()
+    [[1], [4]]
+    """
     if out is None and initial is None and where is True:
         return reduce(Primitives.min, a, axis, keepdims)
     return folded("min", a, axis, None, out, keepdims, initial, where)
@@ -127,7 +161,11 @@ def mean(
     keepdims: bool = False,
     where: ArrayLike = True,
 ) -> Array:
-    """Return the mean. Integers give the default floating dtype, and no elements give NaN."""
+    """Return the mean. Integers give the default floating dtype, and no elements give NaN.
+
+    >>> xp.mean([[1, 2], [3, 6]], axis=0).tolist()
+    [2.0, 4.0]
+    """
     if dtype is None and out is None and where is True:
         return reduce(Primitives.mean, a, axis, keepdims)
     return mean_of(a, axis, dtype, out, keepdims, where)
@@ -155,6 +193,9 @@ def std(
     """Return the standard deviation, with `N - ddof` degrees of freedom, or NaN if none is left.
 
     `correction` is the standard's name for `ddof`.
+
+    >>> float(xp.std([1, 3, 5], ddof=1))
+    2.0
     """
     ddof = ddof if correction is None else either_ddof(ddof, correction)
     if dtype is None and out is None and where is True and mean is None:
@@ -177,6 +218,9 @@ def var(
     """Return the variance, with `N - ddof` degrees of freedom, or NaN if none is left.
 
     `correction` is the standard's name for `ddof`.
+
+    >>> float(xp.var([1, 5])), float(xp.var([1, 5], ddof=1))
+    (4.0, 8.0)
     """
     ddof = ddof if correction is None else either_ddof(ddof, correction)
     if dtype is None and out is None and where is True and mean is None:

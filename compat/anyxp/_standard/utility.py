@@ -19,7 +19,11 @@ def all(
     keepdims: bool = False,
     where: ArrayLike = True,
 ) -> Array:
-    """Return whether all elements are true."""
+    """Return whether all elements are true.
+
+    >>> xp.all([[1, 2], [0, 3]], axis=1).tolist()
+    [True, False]
+    """
     if out is None and where is True:
         return reduce(Primitives.all, a, axis, keepdims)
     return folded("all", a, axis, None, out, keepdims, None, where)
@@ -32,7 +36,11 @@ def any(
     keepdims: bool = False,
     where: ArrayLike = True,
 ) -> Array:
-    """Return whether some element is true."""
+    """Return whether some element is true.
+
+    >>> xp.any([[0, 0], [0, 3]], axis=1).tolist()
+    [False, True]
+    """
     if out is None and where is True:
         return reduce(Primitives.any, a, axis, keepdims)
     return folded("any", a, axis, None, out, keepdims, None, where)
@@ -45,7 +53,11 @@ def diff(
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
 ) -> Array:
-    """Return the `n`-th differences along an axis, after adding values at its ends."""
+    """Return the `n`-th differences along an axis, after adding values at its ends.
+
+    >>> xp.diff([1, 4, 9]).tolist(), xp.diff([1, 4, 9], prepend=0).tolist()
+    ([3, 5], [1, 3, 5])
+    """
     x, n = as_array(a), index(n)
     if n < 0:
         raise ValueError(f"diff() takes an order of 0 or more, not {n}.")

@@ -155,11 +155,21 @@ class Generator(Distributions):
         return self._sample("multivariate_hypergeometric", colors, nsample, size=size, method=method)
 
     def random(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
-        """Return floats that are uniform from 0 up to 1, which is left out."""
+        """Return floats that are uniform from 0 up to 1, which is left out.
+
+        `size` is the shape. Without it the result is a 0-d `Array`, where NumPy gives a float.
+
+        >>> xp.random.default_rng(0).random(2).round(4).tolist()
+        [0.637, 0.2698]
+        """
         return self._standard("random", size, dtype, out)
 
     def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
-        """Return normal floats of mean 0 and standard deviation 1."""
+        """Return normal floats of mean 0 and standard deviation 1.
+
+        >>> xp.random.default_rng(0).standard_normal((2, 3)).shape
+        (2, 3)
+        """
         return self._standard("standard_normal", size, dtype, out)
 
     def _scaled(
@@ -187,7 +197,13 @@ class Generator(Distributions):
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None
     ) -> Array:
-        """Return floats that are uniform from `low` to `high`."""
+        """Return floats that are uniform from `low` to `high`.
+
+        Unlike NumPy's, it takes a `dtype`.
+
+        >>> xp.random.default_rng(0).uniform(10, 20, size=2).round(2).tolist()
+        [16.37, 12.7]
+        """
         bounds, ctx = self._gather("uniform", low, high)
         low, high = (x.astype(ctx.defaults.widest) if type(x) is Array else float(x) for x in bounds)
         width = high - low
@@ -201,7 +217,13 @@ class Generator(Distributions):
     def normal(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Shape | None = None, dtype: DTypeLike = None
     ) -> Array:
-        """Return normal floats of mean `loc` and standard deviation `scale`."""
+        """Return normal floats of mean `loc` and standard deviation `scale`.
+
+        Unlike NumPy's, it takes a `dtype`.
+
+        >>> xp.random.default_rng(0).normal(100, 15, size=2).round(2).tolist()
+        [101.89, 98.02]
+        """
         (loc, scale), ctx = self._gather("normal", loc, scale)
         if type(scale) is not Array and scale < 0:
             raise ValueError(f"normal() needs a scale of 0 or more, not {scale}.")
@@ -215,7 +237,11 @@ class Generator(Distributions):
         dtype: DTypeLike = None,
         endpoint: bool = False,
     ) -> Array:
-        """Return integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end."""
+        """Return integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end.
+
+        >>> xp.random.default_rng(0).integers(1, 6, size=4, endpoint=True).tolist()
+        [6, 4, 4, 2]
+        """
         (low, high), ctx = self._gather("integers", *((0, low) if high is None else (low, high)))
         wanted = ctx.defaults.integer if dtype is None else as_dtype(dtype)
         if wanted.kind not in "biu":
@@ -272,7 +298,13 @@ class Generator(Distributions):
         axis: int = 0,
         shuffle: bool = True,
     ) -> Array:
-        """Pick from an array along an axis, or for an integer from its range, with probabilities `p`."""
+        """Pick from an array along an axis, or for an integer from its range, with probabilities `p`.
+
+        With `replace=False` nothing is picked twice.
+
+        >>> xp.random.default_rng(0).choice([10, 20, 30, 40], size=2, replace=False).tolist()
+        [30, 40]
+        """
         array, count, ctx = self._population("choice", a, axis, p)
         shape = None if size is None else as_shape(size)
         if p is not None:
@@ -298,6 +330,11 @@ def default_rng(seed: Any = None, device: DeviceSpec = None, native: bool = Fals
 
     With no `device`, each array goes to the default device of the moment. `native=True` draws on the
     device with its own, faster generator, whose stream is reproducible only there.
+
+    >>> xp.random.default_rng(0).random(2).round(4).tolist()
+    [0.637, 0.2698]
+    >>> xp.random.default_rng(0, device="sim:0").random(2).round(4).tolist()
+    [0.637, 0.2698]
     """
     if isinstance(seed, Generator):
         return seed if device is None else seed.to_device(device)
