@@ -1,11 +1,13 @@
 """Every example in the manual runs, and shows what it really prints."""
 
 import doctest
+import inspect
 import re
 import shlex
 import subprocess
 import sys
 
+import numpy
 import pytest
 
 import anyxp as xp
@@ -79,9 +81,37 @@ def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text(encoding="utf-8").partition(reference.START)[2] == reference.generated()
 
 
-def test_docstring_examples():
-    things = [getattr(module, name) for module in (xp, xp.linalg, xp.special) for name in module.__all__]
-    runner, parser = doctest.DocTestRunner(), doctest.DocTestParser()
-    for thing in {thing for thing in things if getattr(thing, "__module__", "").startswith("anyxp")}:
-        runner.run(parser.get_doctest(thing.__doc__ or "", {"xp": xp}, repr(thing), None, None))
-    assert runner.tries > len(xp.special.__all__) and not runner.failures
+def docstring_examples():
+    """Return the examples of each public object that has some, under the first of its names."""
+    modules = (xp, xp.linalg, xp.fft, xp.special, xp.random, xp.testing)
+    things = {f"{m.__name__}.{name}": getattr(m, name) for m in modules for name in m.__all__}
+    for cls in (xp.random.Generator, xp.random.RandomState):
+        things |= {f"{cls.__name__}.{name}": getattr(cls, name) for name in dir(cls) if name[0] != "_"}
+    found = {}
+    for name, thing in things.items():
+        if getattr(thing, "__module__", "").startswith("anyxp"):
+            test = doctest.DocTestParser().get_doctest(thing.__doc__ or "", {"xp": xp}, name, None, None)
+            if test.examples:
+                found.setdefault(getattr(thing, "__func__", thing), test)
+    return found
+
+
+@pytest.fixture
+def docstring_runs(tmp_path, monkeypatch):
+    """Run the docstrings, which write files and seed NumPy. Give each one's count of tries and failures."""
+    monkeypatch.chdir(tmp_path)
+    state = numpy.random.get_state()
+    runner = doctest.DocTestRunner(verbose=False)
+    results = {thing: runner.run(test) for thing, test in docstring_examples().items()}
+    numpy.random.set_state(state)
+    return results
+
+
+def test_docstring_examples(docstring_runs):
+    assert [thing for thing, result in docstring_runs.items() if result.failed or not result.attempted] == []
+    assert {getattr(xp.special, name) for name in xp.special.__all__} <= set(docstring_runs)
+
+
+def test_at_least_150_public_functions_have_an_example_that_is_run(docstring_runs):
+    run = [thing for thing, result in docstring_runs.items() if result.attempted]
+    assert sum(map(inspect.isfunction, run)) >= 150
