@@ -1,7 +1,10 @@
 """Work grows with the input as NumPy's does. It is counted in operations and in the elements they make."""
 
+import itertools
 import math
 
+import dask.array
+import jax
 import numpy as np
 import pytest
 
@@ -154,3 +157,26 @@ def test_wide_rows_are_sorted_as_numpy_does(device, whole_blocks, monkeypatch):
 def test_a_histogram_of_huge_values(bins, device):
     x = np.array([0, 3e307, 6e307, 1e308])
     assert_same(xp.histogram(xp.asarray(x, device=device), bins)[0], np.histogram(x, bins)[0])
+
+
+@pytest.mark.parametrize("f", [xp.maximum.accumulate, xp.lcm.reduce, lambda x: xp.polydiv(x, [1, 0])[0]])
+def test_a_graph_grows_with_the_blocks_and_not_with_the_elements(f):
+    x = xp.asarray(dask.array.ones(4000, dtype=int, chunks=500))
+    assert len(f(x).native.dask) < 200
+
+
+def test_a_scan_carries_from_block_to_block():
+    values = np.random.default_rng(0).integers(-9, 9, (11, 5))
+    x = xp.asarray(dask.array.from_array(values, ((4, 0, 1, 6), (2, 3))))
+    for name, axis in itertools.product(("maximum", "bitwise_xor", "gcd", "logical_and"), (0, 1)):
+        assert_same(getattr(xp, name).accumulate(x, axis), getattr(np, name).accumulate(values, axis))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_membership_in_a_long_table_does_not_compare_every_pair(dtype):
+    values = np.r_[np.arange(-300, 300), math.nan, -0.0, math.inf].astype(dtype)
+    table = np.r_[np.arange(0, 900, 3), math.nan].astype(dtype)
+    x, y = (xp.asarray(a, device="jax") for a in (values, table))
+    assert_same(xp.isin(x, y), np.isin(values, table))
+    assert_same(xp.isin(x, y, invert=True), np.isin(values, table, invert=True))
+    assert f"{len(values)},{len(table)}" not in str(jax.make_jaxpr(xp.isin)(x, y))

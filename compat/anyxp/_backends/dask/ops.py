@@ -27,6 +27,7 @@ from . import (
     manipulation,
     ordering,
     reductions,
+    sequences,
 )
 from . import fft as fourier
 
@@ -169,7 +170,9 @@ class DaskOps(Ops):
         return partial(_by_blocks, name, dtype)
 
     def substitute(self, name: str) -> Kernel | None:
-        return partial(_substitute_by_blocks, getattr(np, name)) if name in ELEMENTWISE else None
+        if name in ELEMENTWISE:
+            return partial(_substitute_by_blocks, getattr(np, name))
+        return sequences.SUBSTITUTES.get(name)
 
     def special_kernel(self, name: str, dtype: DType) -> Kernel:
         ops_for("numpy").special_kernel(name, dtype)  # which says now if SciPy is missing

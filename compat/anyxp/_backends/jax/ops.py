@@ -39,6 +39,7 @@ _SUBSTITUTES: dict[str, Kernel] = {
     "sliding_products": linalg.sliding_products,
     **special.SUBSTITUTES,
 }
+_FEW_TO_COMPARE = 256  # elements
 _ABOUT_SHAPES = re.compile("shape|dimension|broadcast|ndim")
 
 
@@ -261,6 +262,15 @@ class JaxOps(Ops):
         if x1.dtype.kind == "c":
             x1, x2 = _common_ranks(x1, jnp.asarray(x2, x1.dtype))
         return jnp.searchsorted(x1, x2, side, sorter).astype(int)
+
+    def isin(self, x1: Any, x2: Any, /, *, invert: bool = False) -> Native:
+        """Return whether each element of `x1` is in `x2`. JAX's own compares every pair."""
+        if np.size(x2) <= _FEW_TO_COMPARE or np.size(x1) <= _FEW_TO_COMPARE:
+            return jnp.isin(x1, x2, invert=invert)
+        x1, x2 = self.promoted((x1, x2))
+        table = self.sort(x2.ravel())
+        nearest = table[jnp.minimum(self.searchsorted(table, x1), table.size - 1)]
+        return nearest != x1 if invert else nearest == x1
 
     def meshgrid(self, *arrays: Native, indexing: str = "xy") -> tuple[Native, ...]:
         """Return coordinate grids."""
