@@ -9,7 +9,7 @@ import torch
 
 from .. import special_cases
 from ..base import Kernel
-from .tensors import Tensor, can_read, is_compiling, is_constant
+from .tensors import RELEASE, Tensor, can_read, is_compiling, is_constant
 
 _as_complex, _as_real = torch.view_as_complex, torch.view_as_real
 _SMALL = 256  # elements
@@ -52,6 +52,12 @@ def _acos(z: Tensor, /) -> Tensor:
     return torch.complex(w.imag * one.copysign(w.imag.detach()), -w.real * one.copysign(z.imag.detach()))
 
 
+def _asin(z: Tensor, /) -> Tensor:
+    """Before 2.8, Torch's own gives NaN for an infinite part."""
+    w = torch.asinh(torch.complex(-z.imag, z.real))
+    return torch.complex(w.imag, -w.real)
+
+
 def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
     if can_read(x1) and can_read(x2) and is_constant(x1) and is_constant(x2):
         with np.errstate(all="ignore"):  # NumPy reads the same memory, and needs none of the passes below
@@ -80,3 +86,5 @@ KERNELS: dict[str, Kernel] = {
     "sign": partial(special_cases.complex_sign, torch, torch.complex),
     "tanh": partial(special_cases.complex_tanh, torch, torch.complex),
 }
+if RELEASE < (2, 8):
+    KERNELS["asin"] = _asin

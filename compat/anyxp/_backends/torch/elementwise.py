@@ -18,6 +18,7 @@ from . import complex_math, off_cpu, unsigned
 from .tensors import (
     BOOL,
     NATIVE,
+    RELEASE,
     TENSOR,
     Tensor,
     apart_from,
@@ -68,6 +69,20 @@ def _zero_for_zero_divisor(function: Kernel) -> Kernel:
                 pass
         is_zero = x2 == 0
         return function(x1, x2 + is_zero) * ~is_zero
+
+    return kernel
+
+
+def _without_minus_one(name: str) -> Kernel:
+    """Before 2.10, the least integer over -1 kills the process."""
+    function = plain(name)
+
+    def kernel(x1: Tensor, x2: Tensor, /) -> Tensor:
+        is_minus_one = x2 == -1
+        if can_read(is_minus_one) and not is_minus_one.any():
+            return function(x1, x2)
+        result = function(x1, torch.where(is_minus_one, 1, x2))
+        return torch.where(is_minus_one, -result, result)
 
     return kernel
 
@@ -159,6 +174,8 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
 
     for name in ("floor_divide", "remainder"):
         yield name, (*_SIGNED, dt.uint8), _zero_for_zero_divisor(plain(name))
+        if RELEASE < (2, 10):
+            yield name, (dt.int32, dt.int64), _zero_for_zero_divisor(_without_minus_one(name))
     yield "pow", _SIGNED, _integer_pow
 
     yield "floor_divide", _FLOATS, _floor_divide

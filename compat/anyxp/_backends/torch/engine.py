@@ -15,6 +15,7 @@ import torch
 
 from ..base import Kernel
 from ..engines import Engine, Operation, Run, Value, frozen
+from .compile_options import known
 
 _DTYPES = (torch.bool, torch.int32, torch.int64, torch.float32, torch.float64)
 _EXACT = frozenset(
@@ -60,7 +61,8 @@ class _Compiled:
             if self._chosen is not None:
                 return self._chosen(*inputs)
             with warnings.catch_warnings(action="ignore"):
-                self._chosen = torch.compile(self._plain, fullgraph=True, dynamic=False, options=_AS_WRITTEN)
+                options = known(_AS_WRITTEN)
+                self._chosen = torch.compile(self._plain, fullgraph=True, dynamic=False, options=options)
                 return self._chosen(*inputs)
         except (torch._dynamo.exc.TorchDynamoException, torch._dynamo.exc.FailOnRecompileLimitHit) as error:
             logging.getLogger("anyxp").info("a run is replayed, because torch.compile failed: %s", error)
@@ -99,6 +101,8 @@ class CompilingEngine(Engine):
         """The source holds only names that are made here. All else is passed in."""
         if len(run.operations) < 2:
             return run.plainly
+        if not run.operations[0].ctx.on_host and known(_AS_WRITTEN).keys() != _AS_WRITTEN.keys():
+            return run.plainly  # an older Torch cannot be told to keep the formula on a GPU
         names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
         constants: list[Any] = []
         lines = []

@@ -12,7 +12,7 @@ from ..._rules.shapes import Axes, broadcast_shapes, integers, many_axes
 from ..base import Kernel
 from ..shifts import net_shifts
 from .promotion import promoted
-from .tensors import TENSOR, Tensor, is_constant
+from .tensors import RELEASE, TENSOR, Tensor, is_concrete, is_constant
 from .unsigned import SIGNED, signed, through_signed
 
 _cat, _stack, _where = torch.cat, torch.stack, TENSOR.where
@@ -148,6 +148,8 @@ def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
     """Split an array along an axis. As in NumPy, single elements are copies."""
     if x.ndim == 0:
         raise ValueError("a 0-d array has no axis to unstack.")
+    if x.ndim == 1 and RELEASE < (2, 13) and not is_concrete(x):  # `vmap` has no rule for `unbind_copy`
+        return tuple([part.clone() for part in x.unbind(axis)])
     return tuple(torch.unbind_copy(x, axis) if x.ndim == 1 else x.unbind(axis))
 
 
