@@ -52,6 +52,7 @@ from . import _methods, _names
 from ._backends import builtin as _builtin
 from ._backends.base import Ops
 from ._core.array import Array, ArrayLike
+from ._interop import old_compilers as _old_compilers
 from ._interop import pytrees as _pytrees
 from ._interop.namespace import array_namespace
 from ._rules import spellings as _spellings
@@ -100,6 +101,7 @@ newaxis = None
 _methods.attach()
 _builtin.register()
 _pytrees.register()
+_old_compilers.register()
 _old_paths.serve()
 
 with _contextlib.suppress(ValueError):  # a bad value is reported at first use, like the other variables

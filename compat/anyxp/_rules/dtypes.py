@@ -21,25 +21,12 @@ DTypeLike: TypeAlias = _LibrarysDType | str | type | None
 """An anyxp dtype, its name, a library's own dtype, or Python's bool, int, float or complex."""
 
 
-class DType:
-    """A data type, such as `xp.float32`. It equals NumPy's spellings of it, and hashes as NumPy's dtype.
+class _Spelled:
+    """How a dtype compares. Torch 2.10 compiles a dict only if its keys inherit their `__hash__`."""
 
-    There is one object for each, so `is` compares two of them, and tells one from the class `float`.
-    """
-
-    __slots__ = ("_hash", "itemsize", "kind", "name")
+    __slots__ = ("_hash",)
 
     _hash: int
-    name: str
-    itemsize: int
-    """The size of one element in bytes."""
-    kind: str
-    """NumPy's letter: b (bool), i (signed), u (unsigned), f (real floating) or c (complex)."""
-
-    def __init__(self, name: str, kind: str, itemsize: int) -> None:
-        code = hash(name if name == "bfloat16" else np.dtype(name))
-        for attribute, value in (("name", name), ("kind", kind), ("itemsize", itemsize), ("_hash", code)):
-            object.__setattr__(self, attribute, value)
 
     def __hash__(self) -> int:
         return self._hash
@@ -50,13 +37,33 @@ class DType:
         if not isinstance(other, (str, type, np.dtype)):
             return NotImplemented
         if self is bfloat16:
-            return isinstance(other, str) and other == self.name
+            return isinstance(other, str) and other == bfloat16.name
         if isinstance(other, type) and other in _PYTHON:  # without NumPy, so that it compiles
             return _PYTHON[other] is self
         try:
-            return NUMPY[self] == np.dtype(other)
+            return NUMPY[cast(DType, self)] == np.dtype(other)
         except (TypeError, ValueError, SyntaxError):  # NumPy parses text with commas as Python
             return False
+
+
+class DType(_Spelled):
+    """A data type, such as `xp.float32`. It equals NumPy's spellings of it, and hashes as NumPy's dtype.
+
+    There is one object for each, so `is` compares two of them, and tells one from the class `float`.
+    """
+
+    __slots__ = ("itemsize", "kind", "name")
+
+    name: str
+    itemsize: int
+    """The size of one element in bytes."""
+    kind: str
+    """NumPy's letter: b (bool), i (signed), u (unsigned), f (real floating) or c (complex)."""
+
+    def __init__(self, name: str, kind: str, itemsize: int) -> None:
+        code = hash(name if name == "bfloat16" else np.dtype(name))
+        for attribute, value in (("name", name), ("kind", kind), ("itemsize", itemsize), ("_hash", code)):
+            object.__setattr__(self, attribute, value)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a dtype is immutable.")
