@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from anyxp_devices import release
+
 from .. import _standard as xp
 from .. import linalg
 from .._core.array import PLAIN, Array, wrap
@@ -350,9 +352,24 @@ def _in_numpys_order(function: Function, *args: Any, **options: Any) -> Any:
 
 # Linear algebra
 
+_BEFORE_2_5 = release(np.__version__) < (2, 5)
+"""Until then, `eig` is real where it can be, and `cross` takes vectors of length 2."""
+
+
+@_around("cross")
+def _of_three_dimensions(function: Function, *args: Any, **options: Any) -> Any:
+    if not _BEFORE_2_5:
+        given = dict(zip(("a", "b", "axisa", "axisb", "axisc", "axis"), args, strict=False)) | options
+        for name in given.keys() & {"a", "b"}:
+            x = as_array(given[name], given.get("a"), given.get("b"))
+            axis = given.get(f"axis{name}", -1) if given.get("axis") is None else given["axis"]
+            if -x.ndim <= axis < x.ndim and x.shape[axis] == 2:
+                raise unsupported("NumPy refuses vectors of length 2.")
+    return function(*args, **options)
+
 
 def _is_real(a: Any, values: Array) -> bool:
-    return as_array(a).dtype.kind != "c" and bool(xp.all(values.imag == 0))
+    return _BEFORE_2_5 and as_array(a).dtype.kind != "c" and bool(xp.all(values.imag == 0))
 
 
 @_instead("linalg.eig")

@@ -12,6 +12,7 @@ DTYPES = ["bool", "int32", "uint32", "float32", "float64", "complex128"]
 SHAPES = [(), (0,), (7,), (3, 4), (2, 0), (2, 1, 3)]
 SPECIAL = np.array([[nan, 1, inf, 0], [2, -inf, nan, -0.5], [nan, 1, inf, 3]])
 LIMITS = {
+    "spatial": lambda a: a.shape[:1] != (2,),  # NumPy 2.5 dropped the cross product in a plane
     "numbers": lambda a: a.dtype.kind != "b",
     "signed": lambda a: a.dtype.kind != "u",
     "real": lambda a: a.dtype.kind != "c",

@@ -134,3 +134,9 @@ ramp(twice(xp.ones(2)), xp.int8, None)
     command = [sys.executable, "-m", "mypy", str(tmp_path / "user.py")]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
     assert [line.split(":")[1] for line in lines if ": error:" in line] == ["3", "4", "5"], lines
+
+
+def test_the_cross_product_in_a_plane(device):
+    x = xp.asarray([[1, 2], [3, 4]], device=device)
+    assert xp.cross(x, [5, 7]).tolist() == [-3, 1]
+    assert xp.cross(x, [1, 2, 3], axisa=0).tolist() == [[9, -3, -1], [12, -6, 0]]

@@ -17,6 +17,7 @@ SUBMODULES = """char dtypes exceptions fft lib lib.format lib.recfunctions lib.s
 linalg ma ma.extras polynomial polynomial.legendre random rec strings testing typing""".split()
 
 
+@pytest.mark.filterwarnings("ignore:The .* is deprecated:DeprecationWarning")  # from NumPy's own `import *`
 @pytest.mark.parametrize("path", ["", *[f".{name}" for name in SUBMODULES]])
 def test_every_public_name_is_there(path):
     own, ours = importlib.import_module(f"numpy{path}"), importlib.import_module(f"anyxp.numpy{path}")
