@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 import anyxp as xp
 
 from ..errors import CannotRun
+from . import oracle
 from .calls import Call
 from .cases import all_calls
 from .compare import NOT_STANDARD, difference, minimal
@@ -35,30 +37,44 @@ class Findings:
 
 
 def check(
-    namespace: Any, lacking: frozenset[str] = frozenset(), keep: Callable[[Call], bool] | None = None
+    namespace: Any,
+    lacking: frozenset[str] = frozenset(),
+    keep: Callable[[Call], bool] | None = None,
+    reference: oracle.Oracle = oracle.expected,
 ) -> Findings:
     """Make every call that passes `keep` in a namespace and in the oracle, unless it is `lacking` a dtype."""
     findings = Findings()
+    compare = partial(difference, namespace=namespace, lacking=lacking, reference=reference)
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for call in filter(keep, all_calls()):
-            problem = difference(call, namespace, lacking)
+            problem = compare(call)
             if problem is NOT_STANDARD:
                 continue
             findings.compared += 1
             findings.names.add(call.name)
             if problem is not None:
                 findings.failed += 1
-                _note(findings.differences.setdefault(call.name, []), call, namespace, lacking)
+                _note(findings.differences.setdefault(call.name, []), call, compare)
     return findings
 
 
-def _note(shown: list[str], call: Call, namespace: Any, lacking: frozenset[str]) -> None:
-    if len(shown) < _SHOWN_PER_NAME:
-        call = minimal(
-            call, lambda smaller: difference(smaller, namespace, lacking) not in (None, NOT_STANDARD)
+def check_device(
+    device: xp.Device, keep: Callable[[Call], bool] | None = None, reference: oracle.Oracle = oracle.expected
+) -> Findings:
+    """Check anyxp on a device, in the dtypes that it has."""
+    present = xp.__array_namespace_info__().dtypes(device=device)
+    with xp.using_device(device):
+        return check(
+            xp, frozenset({"float64", "complex128", "int64", "uint64"} - present.keys()), keep, reference
         )
-        text = f"{call}\n    {difference(call, namespace, lacking)}"
-        shown += [text] * (text not in shown)
+
+
+def _note(shown: list[str], call: Call, compare: Callable[[Call], str | None]) -> None:
+    if len(shown) < _SHOWN_PER_NAME:
+        call = minimal(call, lambda smaller: compare(smaller) not in (None, NOT_STANDARD))
+        text = f"{call}\n    {compare(call)}"
+        if text not in shown:
+            shown.append(text)
 
 
 def _import(name: str) -> Any:
@@ -87,9 +103,7 @@ def run(devices: Sequence[xp.Device], modules: Sequence[str]) -> int:
     namespaces = {name: _import(name) for name in modules}
     failed = 0
     for device in devices:
-        present = xp.__array_namespace_info__().dtypes(device=device)
-        with xp.using_device(device):
-            findings = check(xp, frozenset({"float64", "complex128", "int64", "uint64"} - present.keys()))
+        findings = check_device(device)
         _report(str(device), findings)
         failed += findings.failed
     for name, namespace in namespaces.items():

@@ -17,10 +17,10 @@ NOT_STANDARD = "the standard does not define this call"
 _ANY_ZERO = ("maximum", "minimum", "clip", "sign")  # the standard leaves the sign of their zeros open
 
 
-def difference(call: Call, namespace: Any, lacking: frozenset[str]) -> str | None:
+def difference(call: Call, namespace: Any, lacking: frozenset[str], reference: oracle.Oracle) -> str | None:
     """Return None if the namespace agrees with the oracle, and else what differs."""
     try:
-        expected = oracle.expected(call)
+        expected = reference(call)
     except Exception:
         return NOT_STANDARD
     involved = call.arrays()
@@ -50,14 +50,23 @@ def _mismatch(actual: Any, expected: Any, call: Call) -> str | None:
         return (
             f"got {actual.dtype} of shape {actual.shape}, expected {expected.dtype} of shape {expected.shape}"
         )
-    wrong = _wrong(actual, expected, call.name)
+    wrong = _wrong(actual, expected, call)
     if not wrong.any():
         return None
     at = tuple(np.argwhere(wrong)[0].tolist())
     return f"got {actual[at]}, expected {expected[at]}" + (f" at index {at}" if actual.size > 1 else "")
 
 
-def _wrong(actual: Any, expected: Any, name: str) -> Any:
+def _without_open_signs(z: Any, call: Call) -> Any:
+    """The standard leaves the infinity's sign in `asinh(nan + inf j)` open, and NumPy's builds vary."""
+    z, given = z.copy(), call.args[0]
+    part, cause = (z.real, given.real) if call.name == "asinh" else (z.imag, given.imag)
+    np.abs(part, out=part, where=np.isnan(cause))
+    return z
+
+
+def _wrong(actual: Any, expected: Any, call: Call) -> Any:
+    name = call.name
     if expected.dtype.kind not in "fc":
         return np.asarray(actual != expected)
     info = np.finfo(expected.dtype)
@@ -69,6 +78,8 @@ def _wrong(actual: Any, expected: Any, name: str) -> Any:
         allowed = 8 * info.eps * size + 8 * info.smallest_subnormal
     else:  # the terms of a sum, and the parts of a complex number, may cancel
         allowed = 100 * info.eps * np.maximum(size if name in ELEMENTWISE else size.max(initial=0), 1)
+    if name in ("asin", "asinh") and expected.dtype.kind == "c":
+        actual, expected = (_without_open_signs(z, call) for z in (actual, expected))
     wrong = np.zeros(expected.shape, bool)
     for a, b in ((actual.real, expected.real), (actual.imag, expected.imag)):
         wrong |= ~((a == b) | (np.isnan(a) & np.isnan(b)) | (np.abs(a - b) <= allowed))

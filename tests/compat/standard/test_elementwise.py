@@ -39,6 +39,9 @@ def where_numpy_is_right(name, *arrays):
     x, kind = arrays[0], arrays[0].dtype.kind
     if kind == "c" and name in ("expm1", "tanh", "sign", "reciprocal", "log1p"):
         return np.isfinite(x) & (abs(x) > 0.1)
+    if kind == "c" and name in ("asin", "asinh", "acosh"):  # builds of NumPy differ
+        odd, other = (x.real, x.imag) if name == "asinh" else (x.imag, x.real)
+        return ~(np.isnan(odd) & (other == 0 if name == "acosh" else np.isinf(other)))
     if kind == "c" and name == "pow":  # large or infinite powers have no digit to compare
         return (arrays[1] == 0) | (
             np.isfinite(x) & (abs(x) < 4) & (abs(arrays[1]) < 4) & ((x == 0) | (abs(x) > 0.1))
@@ -269,3 +272,15 @@ def test_a_correction_warns_only_where_numpy_does(name):
             for point in itertools.product(values, repeat=ELEMENTWISE[name].arity):
                 arrays = [np.array([value]) for value in point]
                 assert warns(getattr(xp, name), *arrays) <= warns(getattr(np, name), *arrays), point
+
+
+def test_the_special_cases_in_which_builds_of_numpy_differ(device):
+    """The standard leaves the sign of each part that is not NaN open."""
+    for function, given, expected in (
+        (xp.acosh, [complex(0, nan), complex(-0.0, nan)], (nan, np.pi / 2)),
+        (xp.asinh, [complex(nan, inf), complex(nan, -inf)], (inf, nan)),
+        (xp.asin, [complex(inf, nan), complex(-inf, nan)], (nan, inf)),
+    ):
+        found = function(xp.asarray(given * 20, dtype=xp.complex64, device=device))
+        for part, value in zip((found.real, found.imag), expected, strict=True):
+            assert_same(abs(part), np.full(40, value, "float32"), ulps=1)

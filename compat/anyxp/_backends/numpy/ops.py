@@ -130,8 +130,16 @@ class NumpyOps(NumpyLikeOps):
         self.correct("tanh", dt.COMPLEX, self._tanh)
         for name in ("expm1", "log1p", "sign"):
             self.correct(name, dt.COMPLEX, partial(_with_own_warnings, name, self.kernel(name, dt.complex64)))
+        with np.errstate(invalid="ignore"):
+            if np.isnan(np.acosh(complex(0, np.nan)).imag):
+                self.correct("acosh", dt.COMPLEX, self._acosh)
         # For the definitions of `unique_*`, to which the native namespace may pass records.
         self.not_equal = operator.ne  # type: ignore[method-assign]
+
+    def _acosh(self, z: Native) -> Native:
+        """A build that does not use the C library's, such as conda-forge's, misses one special case."""
+        result = np.acosh(z)
+        return self._join(result.real, np.where((z.real == 0) & np.isnan(z.imag), np.pi / 2, result.imag))
 
     def place(self, device: Device) -> Any:
         return None
