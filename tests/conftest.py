@@ -89,6 +89,9 @@ def device(request):
 @pytest.fixture
 def whole_blocks(device):
     """For long arrays, which would have thousands of Dask's blocks."""
+    if device.backend != "dask":
+        yield
+        return
     import dask
 
     with dask.config.set({"array.chunk-size": "1MB"}):
