@@ -6,6 +6,8 @@ from contextlib import nullcontext
 import pytest
 from hypothesis import HealthCheck, settings
 
+from anyxp._transforms.jit import passes
+
 for variable in [name for name in os.environ if name.startswith("ANYXP_")]:
     del os.environ[variable]
 
@@ -116,3 +118,17 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(contractions, "_SHORTEST", 2)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
     monkeypatch.setattr(blocks, "_WORK_FOR_THREADS", 0)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _records_are_checked_around_every_pass():
+    def checked(one):
+        def run(record, engines):
+            (result := one(record, engines)).check()
+            return result
+
+        return run
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passes, "PIPELINE", tuple(map(checked, (lambda record, _: record, *passes.PIPELINE))))
+        yield

@@ -188,10 +188,10 @@ if _typing.TYPE_CHECKING:
     from ._standard.sorting import *
     from ._standard.statistics import *
     from ._standard.utility import *
-    from ._transforms.compiling import *
-    from ._transforms.custom_rules import *
-    from ._transforms.gradients import *
-    from ._transforms.loops import *
+    from ._transforms.autodiff.custom_rules import *
+    from ._transforms.autodiff.gradients import *
+    from ._transforms.jit.function import *
+    from ._transforms.jit.loops import *
 else:
     __all__ += [*_names.SUBMODULES, *_names.HOMES]
 

@@ -74,10 +74,10 @@ MODULES = {
     "_runtime.files": "load save savez savez_compressed",
     "_runtime.text_files": "loadtxt genfromtxt savetxt",
     "_runtime.layout": "ascontiguous estimate_nbytes layout materialize",
-    "_transforms.gradients": "stop_gradient grad value_and_grad vjp jacobian hessian",
-    "_transforms.custom_rules": "custom_vjp",
-    "_transforms.compiling": "jit JitWarning",
-    "_transforms.loops": "while_loop",
+    "_transforms.autodiff.gradients": "stop_gradient grad value_and_grad vjp jacobian hessian",
+    "_transforms.autodiff.custom_rules": "custom_vjp",
+    "_transforms.jit.function": "jit JitWarning",
+    "_transforms.jit.loops": "while_loop",
 }
 
 HOMES = {name: module for module, names in MODULES.items() for name in names.split()}

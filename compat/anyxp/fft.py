@@ -13,9 +13,8 @@ from typing import Any, Literal, TypeAlias
 from anyxp_devices import DeviceSpec
 
 from ._core.array import Array, ArrayLike, wrap
-from ._core.context import context_for
 from ._core.operands import as_array, as_floating, as_result, finish
-from ._core.outputs import deliver
+from ._core.placement import context_for
 from ._core.plans import run
 from ._rules.declaring import Handle
 from ._rules.dtypes import DTypeLike, as_dtype
@@ -24,6 +23,7 @@ from ._rules.promotion import complex_of, real_of
 from ._rules.shapes import Axes, integers, one_axis
 from ._standard.creation import zeros
 from ._standard.manipulation import concat, roll
+from ._standard.outputs import deliver
 from ._standard.ranges import arange
 
 __all__ = [

@@ -10,8 +10,8 @@ from anyxp_devices import publish
 
 from ._core.adoption import adopt
 from ._core.array import Array, ArrayLike
-from ._core.context import context_for
 from ._core.operands import as_array
+from ._core.placement import context_for
 from ._core.python_data import from_data
 from ._core.reading import read_values
 from ._core.transfer_counts import Transfers, count_transfers, uncounted

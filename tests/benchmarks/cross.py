@@ -16,8 +16,8 @@ from timing import interleaved, table
 
 import anyxp as xp
 from anyxp._backends.loading import ops_for
-from anyxp._core.context import context_of
 from anyxp._core.elementwise import elementwise_dtypes
+from anyxp._core.placement import context_of
 from anyxp._rules.declaring import PRIMITIVES
 
 DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64", "complex128")
@@ -59,7 +59,7 @@ TORCHS = {  # its own spellings
 }
 RAWS = {r"xp.astype\((\w+), (.*)\)": {"numpy": r"\1.astype(\2)", "torch": r"\1.to(\2, copy=True)"}}
 SHOWN, CONFIRMED = 15, 60
-MOST_ADDED = 5.0
+MUCH = 5.0
 
 
 class Call(NamedTuple):
@@ -170,10 +170,7 @@ def _is_corrected(call, device):
 
 
 def run(device, only=""):
-    """Print the tables. Return the geometric mean, and the most that a call adds in units of `a + b`.
-
-    The second leaves out corrected calls, in which the raw library does less work and may be wrong.
-    """
+    """Print the tables, and return the geometric mean."""
     scopes = _scopes(device)
     unit = timeit.Timer("a + b", globals={"a": np.ones(8), "b": np.ones(8)})
 
@@ -193,20 +190,20 @@ def run(device, only=""):
                 found |= {call: measured(timers[call], 61) for call in doubtful}
                 confirmed |= doubtful
     _print(device, found, plain, corrected)
-    return geometric_mean(ratio for ratio, _ in found.values()), max(found[call][1] for call in plain)
+    return geometric_mean(ratio for ratio, _ in found.values())
 
 
 def _print(device, found, plain, corrected):
     def summary(name, some):
         ratios, added = zip(*[found[call] for call in some], strict=True)
-        return [name, len(some), geometric_mean(ratios), median(added), sum(a > MOST_ADDED for a in added)]
+        return [name, len(some), geometric_mean(ratios), median(added), sum(a > MUCH for a in added)]
 
     groups = {call.group: [] for call in found}
     for call in found:
         groups[call.group].append(call)
     table(
         f"Small calls on {device}, against the raw library",
-        ["Calls", "Number", "Geometric mean", "Median added, in `a + b`", f"Adding over {MOST_ADDED:.0f}"],
+        ["Calls", "Number", "Geometric mean", "Median added, in `a + b`", f"Adding over {MUCH:.0f}"],
         [summary(name, some) for name, some in (*groups.items(), ("all", found))],
     )
     for title, some in (("Those that add most", plain), ("The same, of those that are corrected", corrected)):

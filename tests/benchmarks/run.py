@@ -9,6 +9,7 @@ import cross
 import fixed_costs
 import gradients
 import large_calls
+import other_threads
 import own_functions
 import programs
 import sizes
@@ -37,7 +38,7 @@ def main():
     by_size, targets = {}, []
     for device in devices:
         everyday = small_calls.run(device)
-        crossed, most_added = cross.run(device)
+        crossed = cross.run(device)
         by_size[device] = sizes.run(device)
         if not args.targets_only:
             programs.run(device)
@@ -61,15 +62,12 @@ def main():
                     crossed,
                     3.0 if is_numpy else 1.7,
                 ),
-                (
-                    f"the most that an uncorrected call adds, in `a + b`, on {device}",
-                    most_added,
-                    cross.MOST_ADDED,
-                ),
                 (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
             ]
-    targets += gradients.run() + compiled.run(() if args.targets_only else compiled.PEERS)
+    targets += (
+        other_threads.run() + gradients.run() + compiled.run(() if args.targets_only else compiled.PEERS)
+    )
     bare, with_a_call = fixed_costs.imports()
     targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]
     if not args.targets_only:

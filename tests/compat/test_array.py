@@ -21,7 +21,8 @@ def test_every_public_function_is_a_documented_typed_def():
 
 
 def test_editors_see_every_method_and_no_backend_adds_one():
-    source = ast.parse((ROOT / "compat/anyxp/_core/array.py").read_text())
+    paths = [ROOT / "compat/anyxp" / name for name in ("_core/array.py", "_rules/members.py")]
+    source = ast.parse("".join(path.read_text() for path in paths))
     declared = {node.name for node in ast.walk(source) if isinstance(node, ast.FunctionDef)}
     public = {name for name in dir(xp.ones(1)) if not name.startswith("_")}
     operators = {name for name in vars(xp.Array) if name in vars(np.ndarray) and name not in vars(object)}

@@ -10,7 +10,7 @@ import pytest
 
 import anyxp as xp
 from anyxp._core.array import lifted
-from anyxp._core.context import Overlay, context_of
+from anyxp._core.interpreters import EVALUATOR, Interpreter, run_under
 from anyxp._numpy import convolution, sorting
 from support import SLOW, assert_same, few
 
@@ -23,36 +23,21 @@ IN_ORDER = (
 OF_INTEGERS = ("gcd", "lcm", "bitwise_right_shift")
 
 
-class Counter(Overlay):
-    """An overlay takes no substitutes, so it sees the way that an accelerator goes."""
+class Counter(Interpreter):
+    calls = elements = 0
 
-    def __init__(self, below):
-        self.calls = self.elements = 0
-        super().__init__(below)
-
-    def enter(self, primitive, kernel):
-        inner = self.below.enter(primitive, kernel)
-
-        def call(*args, **options):
-            result = inner(*args, **options)
-            self.calls += 1
-            if isinstance(result, np.ndarray) and result.flags.owndata:
-                self.elements += result.size
-            return result
-
-        return call
-
-    def lift(self, x):
-        return x
-
-    def on(self, device):
-        return self
+    def process(self, op, args, options):
+        result = super().process(op, args, options)
+        self.calls += op.ctx is not None
+        if isinstance(result, np.ndarray) and result.flags.owndata:
+            self.elements += result.size
+        return result
 
 
 def work(f, *arrays):
-    counter = Counter(context_of(xp.get_device("numpy")))
-    with counter.taking_new_arrays():
-        f(*[lifted(xp.asarray(x), counter) for x in arrays])
+    """A traced context takes no substitutes, so it goes the way that an accelerator does."""
+    counter = Counter(EVALUATOR)
+    run_under(counter, f, *[lifted(x, x._ctx.traced) for x in map(xp.asarray, arrays)])
     return counter
 
 

@@ -58,8 +58,8 @@ class Ops(Primitives):
     dtypes_vary = False
     """Whether a setting of the library can change the answer of `dtypes` for a device."""
 
-    traced_loop: Kernel | None = None
-    """The library's own loop, `(test, step, state)`, for `Array`s that it is tracing."""
+    traces_arrays = False
+    """Whether a lazy library's own transforms pass on arrays that have no values."""
 
     is_compiling: Callable[[], bool] | None = None
     """Tells whether the library's compiler is reading the Python that calls it, if it has such a compiler."""
@@ -72,17 +72,17 @@ class Ops(Primitives):
         """The primitives that this class has in place of the library's."""
         self.lacking: set[str] = set()
         """The other functions that neither this class nor the namespace has, and that have no definition."""
-        for name, row in PRIMITIVES.items():
+        for name, primitive in PRIMITIVES.items():
             function = _own_function(self, name)
             if function is not None:
                 self.overridden[name] = function
-            if row.arity:
-                function = partial(_by_dtype, self, row)
-            elif function is None and row.path is not None:
-                function = function_at(namespace, row.path)
+            if primitive.arity:
+                function = partial(_by_dtype, self, primitive)
+            elif function is None and primitive.path is not None:
+                function = function_at(namespace, primitive.path)
             if function is not None:
                 setattr(self, name, function)
-            elif row.definition is None:
+            elif primitive.definition is None:
                 self.lacking.add(name)
 
     def correct(self, name: str, dtypes: tuple[DType, ...], kernel: Kernel) -> None:
@@ -174,7 +174,9 @@ class Ops(Primitives):
     # The primitives that the standard gives to arrays, and not to the namespace
 
     def getitem(self, x: Native, key: Any, /) -> Native:
-        return x[_with_ellipsis(key)]
+        part = x[whole := _with_ellipsis(key)]
+        is_element = not part.ndim and whole[-1] is ... and whole is not key
+        return self.copy(part) if is_element and self.has_views else part
 
     def setitem(self, x: Native, key: Any, value: Any, /) -> Native:
         x[_with_ellipsis(key)] = value
@@ -283,9 +285,11 @@ def kernel_of(ops: Ops, name: str, dtype: DType) -> Kernel:
     return found or partial(getattr(Primitives, name), ops)
 
 
-def _by_dtype(ops: Ops, row: Primitive, *operands: Native) -> Native:
+def _by_dtype(ops: Ops, primitive: Primitive, *operands: Native) -> Native:
     dtype = ops.by_native_dtype.get(operands[0].dtype)
-    kernel = getattr(ops.namespace, row.name) if dtype is None else kernel_of(ops, row.name, dtype)
+    kernel = (
+        getattr(ops.namespace, primitive.name) if dtype is None else kernel_of(ops, primitive.name, dtype)
+    )
     return kernel(*operands)
 
 

@@ -34,19 +34,19 @@ def _indexed_axes(
     if all(i in masks or math.prod(part.shape) == 1 for i, part in arrays.items()):
         return None
     taken = [masks.get(i, int(part is not None and part is not ...)) for i, part in enumerate(key)]
-    spare = len(shape) - sum(taken)
-    if spare < 0 or 0 in shape:
+    implied = len(shape) - sum(taken)
+    if implied < 0 or 0 in shape:
         return None
     indexed: list[tuple[Native, int]] = []
-    axis, kept, kept_before = 0, spare, []
+    axis, kept, kept_before = 0, implied, []
     for i, part in enumerate(key):
         if i in masks:
             indexed += zip(nonzero(part), shape[axis:], strict=False) if part.ndim else ()
         elif i in arrays:
             indexed.append((part, shape[axis]))
-        axis += spare if part is ... else taken[i]
+        axis += implied if part is ... else taken[i]
         kept += part is None or type(part) is slice
-        kept_before.append(spare if part is ... else int(part is None or type(part) is slice))
+        kept_before.append(implied if part is ... else int(part is None or type(part) is slice))
     # An integer counts as an array. The arrays' axes stay in place if they are adjacent, and else go first.
     together = [i for i, part in enumerate(key) if i in arrays or type(part) is int]
     is_adjacent = together[-1] - together[0] < len(together)

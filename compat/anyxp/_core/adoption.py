@@ -7,7 +7,7 @@ from typing import Any
 from anyxp_devices import backend_of_type
 
 from .array import PLAIN, Array, new
-from .context import context_of, plain_homes
+from .placement import context_of, plain_homes
 from .proxies import Proxy
 
 

@@ -11,13 +11,15 @@ from numbers import Number
 from typing import Any
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Kernel
+from .._rules.declaring import Handle, Kernel
 from .._rules.primitives import Primitives
 from .._rules.unsupported import unsupported
-from .array import SCALAR, Array, ArrayLike, is_scalar, lifted, new, wrap
-from .context import plain_homes
+from .array import SCALAR, Array, ArrayLike, is_scalar, new, with_buffer, wrap
+from .context import Context, common_context
 from .elementwise import plan_elementwise
+from .interpreters import running, stack
 from .operands import as_array, is_operand, unpacked
+from .placement import plain_homes
 from .plans import Planner, plan_for, run
 
 
@@ -37,7 +39,7 @@ def unary(primitive: Kernel, optioned: Any = None) -> Callable[..., Array]:
         else:
             return function(as_array(x))
         try:
-            plan = ctx.plans[primitive][a.dtype]
+            plan = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[primitive][a.dtype]
         except KeyError:
             plan = None
         if plan is None:
@@ -71,9 +73,6 @@ def binary(
     """
 
     def general(x1: Any, x2: Any) -> Array:
-        if type(x1) is type(x2) is Array and (x1._ctx.below is x2._ctx or x2._ctx.below is x1._ctx):
-            a, b = (x1, lifted(x2, x1._ctx)) if x1._ctx.below is x2._ctx else (lifted(x1, x2._ctx), x2)
-            return call(b, a) if reflected else call(a, b)
         if is_operator and not (is_operand(x1) and is_operand(x2)):
             if primitive is Primitives.equal or primitive is Primitives.not_equal:
                 return _compared_with_object(x1, x2, primitive is Primitives.equal)  # type: ignore[no-any-return]
@@ -92,21 +91,23 @@ def binary(
         try:
             if type(x1) is Array:
                 a, ctx = x1._native, x1._ctx
-                if type(x2) is Array and x2._ctx is ctx:
+                if type(x2) is Array:
                     b = x2._native
-                    plan = ctx.plans[primitive][a.dtype][b.dtype]
-                elif (kind := type(x2)) is Array:
-                    plan = None
+                    if x2._ctx is not ctx:
+                        a, b, ctx = _meeting(primitive, x1, x2)
+                    kind = b.dtype
                 else:
-                    b = x2
-                    plan = ctx.plans[primitive][a.dtype][
-                        b.dtype if kind is ctx.plain_type and ctx.holds(b) else kind
-                    ]
+                    b, kind = x2, type(x2)
+                    if kind is ctx.plain_type and ctx.holds(b):
+                        kind = b.dtype
+                plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+                plan = plans[primitive][a.dtype][kind]
             elif type(x2) is Array:
                 a, kind, b, ctx = x1, type(x1), x2._native, x2._ctx
-                plan = ctx.plans[primitive][a.dtype if kind is ctx.plain_type and ctx.holds(a) else kind][
-                    b.dtype
-                ]
+                if kind is ctx.plain_type and ctx.holds(a):
+                    kind = a.dtype
+                plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+                plan = plans[primitive][kind][b.dtype]
             else:
                 plan = None
         except KeyError:
@@ -125,8 +126,17 @@ def binary(
         made._link = SCALAR
         return made
 
-    call: Callable[..., Array] = function
-    return call
+    return function
+
+
+def _meeting(primitive: Kernel, x1: Array, x2: Array) -> tuple[Handle, Handle, Context]:
+    """Return what two arrays of different contexts hold, in the context where they meet."""
+    ctx = x1._ctx.traced
+    if x2._ctx.traced is not ctx:
+        common_context(primitive.__name__, x1._ctx, x2._ctx)  # which raises
+    if x1._native.ndim and x2._native.ndim:
+        return x1._native, x2._native, ctx
+    return with_buffer(x1), with_buffer(x2), ctx
 
 
 def _compared_with_object(x: Array, other: object, is_equal: bool) -> Any:
@@ -164,7 +174,8 @@ def ternary(
     second = b.dtype if b is not x2 or (type(x2) is ctx.plain_type and ctx.holds(b)) else type(b)
     third = c.dtype if c is not x3 or (type(x3) is ctx.plain_type and ctx.holds(c)) else type(c)
     try:
-        plan = ctx.plans[primitive][a.dtype][second][third]
+        plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+        plan = plans[primitive][a.dtype][second][third]
     except KeyError:
         plan = None
     if plan is None:

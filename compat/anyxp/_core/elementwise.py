@@ -8,65 +8,67 @@ from types import NoneType
 from typing import Any
 
 from .._rules import dtypes as dt
-from .._rules.declaring import TO_BOOL, TO_FLOAT, TO_INT8, Kernel, Primitive, row_of
+from .._rules.declaring import TO_BOOL, TO_FLOAT, TO_INT8, Kernel, Primitive, primitive_of
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import COMPARISONS, Primitives
 from .._rules.promotion import Defaults, complex_of, floating_dtypes
 from .._rules.unsupported import unsupported
 from .context import Context
-from .plans import Kind, Step, array_step, cast_step, finished, joined, promoted, scalar_step
+from .plans import Cast, Kind, array_step, cast_step, finished, joined, promoted, scalar_step
 
 _KIND_NAMES = {"b": "bool", "i": "integer", "f": "real floating", "c": "complex"}
 
 
-def elementwise_dtypes(row: Primitive, kinds: Sequence[Kind], defaults: Defaults) -> tuple[DType, DType]:
+def elementwise_dtypes(
+    primitive: Primitive, kinds: Sequence[Kind], defaults: Defaults
+) -> tuple[DType, DType]:
     """Return the dtype in which to compute, and the dtype to which the operands promote."""
-    if row.lift == TO_BOOL:
+    if primitive.lift == TO_BOOL:
         return dt.bool, dt.bool
     work, result = promoted(kinds, defaults)
-    if work.kind in row.kinds:
+    if work.kind in primitive.kinds:
         return work, result
-    if row.lift == TO_FLOAT and work.kind in "biu":
+    if primitive.lift == TO_FLOAT and work.kind in "biu":
         return floating_dtypes([work], defaults)
-    if row.lift == TO_INT8 and work is dt.bool:
+    if primitive.lift == TO_INT8 and work is dt.bool:
         return dt.int8, dt.int8
-    taken = [text for kind, text in _KIND_NAMES.items() if kind in row.kinds]
+    taken = [text for kind, text in _KIND_NAMES.items() if kind in primitive.kinds]
     remedy = "Use a logical function, or cast with xp.astype." if work is dt.bool else "Cast with xp.astype."
-    raise unsupported(f"{row.name}() takes {' or '.join(taken)} arrays, not {result}. {remedy}")
+    raise unsupported(f"{primitive.name}() takes {' or '.join(taken)} arrays, not {result}. {remedy}")
 
 
-def plan_elementwise(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:
+def plan_elementwise(ctx: Context, defaults: Defaults, declaration: Kernel, *kinds: Kind) -> Kernel:
     """Plan an elementwise primitive."""
-    row = row_of(primitive)
-    if row.is_special:
-        return _plan_special(ctx, defaults, row, kinds)
-    if row.name in COMPARISONS:
-        return plan_comparing(defaults, kinds, lambda kinds, work: _computing(ctx, row, kinds, work))
-    work, result = elementwise_dtypes(row, kinds, defaults)
-    plan = _computing(ctx, row, kinds, work)
-    return plan if row.name == "signbit" else finished(ctx, plan, work, result)
+    primitive = primitive_of(declaration)
+    if primitive.is_special:
+        return _plan_special(ctx, defaults, primitive, kinds)
+    if primitive.name in COMPARISONS:
+        return plan_comparing(defaults, kinds, lambda kinds, work: _computing(ctx, primitive, kinds, work))
+    work, result = elementwise_dtypes(primitive, kinds, defaults)
+    plan = _computing(ctx, primitive, kinds, work)
+    return plan if primitive.name == "signbit" else finished(ctx, plan, work, result)
 
 
-def _plan_special(ctx: Context, defaults: Defaults, row: Primitive, kinds: Sequence[Kind]) -> Kernel:
+def _plan_special(ctx: Context, defaults: Defaults, primitive: Primitive, kinds: Sequence[Kind]) -> Kernel:
     """No library has all special functions in half precision, or with Python's scalars."""
-    work, result = elementwise_dtypes(row, kinds, defaults)
+    work, result = elementwise_dtypes(primitive, kinds, defaults)
     work = dt.widened(work)
-    plan = joined(ctx.array_kernel(row, work), *[array_step(ctx, kind, work) for kind in kinds])
+    plan = joined(ctx.array_kernel(primitive, work), *[array_step(ctx, kind, work) for kind in kinds])
     return finished(ctx, plan, work, result)
 
 
-def _computing(ctx: Context, row: Primitive, kinds: Sequence[Kind], work: DType) -> Kernel:
+def _computing(ctx: Context, primitive: Primitive, kinds: Sequence[Kind], work: DType) -> Kernel:
     """Return the plan that brings the operands to a dtype, with as few new arrays as the backend allows."""
     arrays = [kind for kind in kinds if type(kind) is DType]
     for_scalars = [None if type(kind) is DType else scalar_step(kind, work) for kind in kinds]
-    if arrays and (kernel := ctx.direct_kernel(row, kinds, work)) is not None:
+    if arrays and (kernel := ctx.direct_kernel(primitive, kinds, work)) is not None:
         return joined(kernel, *for_scalars)
-    if 0 < len(arrays) < len(kinds) and (kernel := ctx.scalar_kernel(row, work)) is not None:
+    if 0 < len(arrays) < len(kinds) and (kernel := ctx.scalar_kernel(primitive, work)) is not None:
         steps = zip(kinds, for_scalars, strict=True)
         return joined(
             kernel, *[array_step(ctx, kind, work) if type(kind) is DType else s for kind, s in steps]
         )
-    return joined(ctx.array_kernel(row, work), *[array_step(ctx, kind, work) for kind in kinds])
+    return joined(ctx.array_kernel(primitive, work), *[array_step(ctx, kind, work) for kind in kinds])
 
 
 def plan_comparing(
@@ -103,7 +105,7 @@ def plan_where(ctx: Context, defaults: Defaults, _: Any, condition: Kind, *kinds
     """Plan `where`. Nothing is computed, so both choices go straight to the dtype of the result."""
     dtype = promoted(kinds, defaults)[1]
     mask = array_step(ctx, condition, dt.bool)
-    kernel = ctx.direct_kernel(row_of(Primitives.where), kinds, dtype)
+    kernel = ctx.direct_kernel(primitive_of(Primitives.where), kinds, dtype)
     if kernel is not None:
         return joined(
             kernel, mask, *[None if type(kind) is DType else scalar_step(kind, dtype) for kind in kinds]
@@ -120,7 +122,7 @@ def plan_clip(ctx: Context, defaults: Defaults, _: Any, own: DType, *bounds: Kin
     work, result = promoted([own, *given], defaults)
     takes_numbers = ctx.clips_by_any_scalar or (work.kind in "ifc" and work not in dt.HALVES)
     as_numbers = takes_numbers and not any(type(kind) is DType for kind in given)
-    steps: list[Step] = []
+    steps: list[Cast] = []
     for side, kind in enumerate(bounds):
         if kind is NoneType:
             steps.append(None)
@@ -149,6 +151,6 @@ def _within_range(ctx: Context, plan: Kernel, dtype: DType) -> Kernel:
     return checking
 
 
-def _unless_beyond(step: Any, limit: int, is_upper: int) -> Step:
+def _unless_beyond(step: Any, limit: int, is_upper: int) -> Cast:
     """A bound beyond the range of an integer dtype has no effect."""
     return lambda bound: None if (bound >= limit if is_upper else bound <= limit) else step(bound)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._rules.declaring import Handle, Kernel, row_of
+from .._rules.declaring import Handle, Kernel, primitive_of
 from .._rules.dtypes import DType
 from .._rules.promotion import Defaults
 from .array import Array, ArrayLike
 from .context import Context
+from .interpreters import running, stack
 from .operands import MOST_PLANNED, promote_operands
 from .plans import cast_step, finished, plan_for, promoted
 
@@ -37,7 +38,7 @@ def joining(primitive: Kernel, operands: Sequence[ArrayLike]) -> tuple[Kernel, l
                 if len(dtypes) > MOST_PLANNED or last not in ctx.dtypes:
                     break
         else:
-            by_dtypes = ctx.plans.get(primitive)
+            by_dtypes = (ctx.bound_plans if running and stack.top else ctx.plain_plans).get(primitive)
             plan = by_dtypes and by_dtypes.get(dtypes)
             return plan or plan_for(ctx, (primitive, dtypes), _plan_join), values, ctx
     values, ctx, result = promote_operands(primitive.__name__, operands)
@@ -46,7 +47,7 @@ def joining(primitive: Kernel, operands: Sequence[ArrayLike]) -> tuple[Kernel, l
 
 def _plan_join(ctx: Context, defaults: Defaults, primitive: Kernel, *dtypes: DType) -> Kernel:
     work, result = promoted(dtypes, defaults)
-    plan = ctx.direct_kernel(row_of(primitive), dtypes, work)
+    plan = ctx.direct_kernel(primitive_of(primitive), dtypes, work)
     if plan is not None:
         return finished(ctx, plan, work, result)
     kernel = ctx.kernel(primitive)

@@ -10,23 +10,28 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, is_tracing
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Handle, Kernel
+from .._rules.declaring import Handle, Kernel, Primitive
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults
+from .._rules.traits import DESCRIBES, checking
 from .adoption import adopt
 from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
-from .context import Context, common_context, context_of
+from .context import Context, common_context
+from .interpreters import is_recording, running, stack
 from .mirrors import forward_key
 from .moves import convert
+from .placement import context_of
 from .plans import cast_step, plan_for, run
 from .python_data import from_data
 from .transfer_counts import record
 from .value_checks import must_wait, within_bounds
-from .view_steps import Part
-from .views import Mirror, can_mirror, mirror, must_tie, tied
+from .view_ops import Part
+from .views import Mirror, can_mirror, emulate_view, mirror, must_emulate_views
 
 BASIC = frozenset((int, slice, type(None)))
 """The parts of a key that go to a backend as they are."""
+READ_INDEX = Primitive("index", checking(DESCRIBES))
+"""The value of a 0-d integer array, for a key in which a replay reads it anew."""
 _INTEGERS = frozenset(cls for cls, kind in SCALAR_TYPES.items() if kind is int)
 
 # What NumPy gives for a key. `_LOOSE` is a view by a scalar that stays on its device, so a library copies.
@@ -44,14 +49,14 @@ def getitem(x: Array, key: Any, /) -> Array:
         if type(key) not in _INTEGERS:
             return _indexed(x, key)
         key = index(key)
-    if x._link or (
-        ctx.may_tie_views
-        and ((type(key) is not int and _copies(ctx, key)) or (ctx.ties_views and must_tie(x)))
-    ):
-        return (
-            _mirrored(x, key if type(key) is tuple else (key,), False) if can_mirror(x) else _indexed(x, key)
-        )
-    read = ctx.ops.getitem
+    ops = ctx.bound_ops if running and stack.top else None
+    may_need_emulation = ops is not None or (
+        ctx.copies_reversed and (type(key) is not int or not ctx.has_views)
+    )
+    if x._link or (may_need_emulation and _needs_emulation(x, key, ops is not None)):
+        parts = key if type(key) is tuple else (key,)
+        return _mirrored(x, parts, False) if can_mirror(x) else _picked(x, ctx, parts, _VIEW, False)
+    read = (ops or ctx.plain_ops).getitem
     result = read(native, key)
     out = new(Array)
     out._native = (
@@ -60,6 +65,16 @@ def getitem(x: Array, key: Any, /) -> Array:
     out._ctx = ctx
     out._link = SCALAR
     return out
+
+
+def _needs_emulation(x: Array, key: Any, is_bound: bool) -> bool:
+    """Return whether a basic key gives a view that cannot be left to the library."""
+    ndim = x._native.ndim
+    if (type(key) is int and ndim == 1) or (
+        type(key) is tuple and len(key) == ndim and {*map(type, key)} == {int}
+    ):
+        return False  # one element, which is a copy
+    return not x._ctx.has_views or _copies(x._ctx, key) or (is_bound and must_emulate_views(x))
 
 
 def _copies(ctx: Context, key: Any) -> bool:
@@ -76,14 +91,18 @@ def _indexed(x: Array, key: Any) -> Array:
     ctx, parts, gives, has_ellipsis = parsed(x, x._ctx, key)
     if gives == _VIEW and ctx is x._ctx and (x._link or _copies(ctx, parts)) and can_mirror(x):
         return _mirrored(x, parts, has_ellipsis)
+    return _picked(x, ctx, parts, gives, has_ellipsis)
+
+
+def _picked(x: Array, ctx: Context, parts: tuple[Any, ...], gives: int, has_ellipsis: bool) -> Array:
     source = x._native if ctx is x._ctx else lifted(x, ctx)._native
     out = wrap(ctx.ops.getitem(source, parts), ctx, PLAIN if has_ellipsis else SCALAR)
     if gives == _COPY or not (has_ellipsis or out._native.ndim):
         return out
     if is_scalar(x):  # no write may reach a scalar
         return wrap(ctx.ops.copy(out._native), ctx)
-    if x._link or gives == _LOOSE or _copies(ctx, parts) or (ctx.ties_views and must_tie(x)):
-        return tied(x, ctx, out._native, Part(tuple([_fixed(ctx, part) for part in parts])))
+    if x._link or gives == _LOOSE or must_emulate_views(x) or _copies(ctx, parts):
+        return emulate_view(x, ctx, out._native, Part(tuple([_fixed(ctx, part) for part in parts])))
     return out
 
 
@@ -136,11 +155,11 @@ def parsed(x: Array, ctx: Context, key: Any) -> tuple[Context, tuple[Any, ...], 
                     return parsed(x, part._ctx, key)
                 is_integer = is_scalar(part) and part.dtype.kind in "iu"
                 part = (part if part._ctx is ctx else lifted(part, ctx))._native
-                is_read = is_integer and ctx.on_host and ctx.below is None
-                recorder = ctx.recorder() if is_read and ctx.is_heard else None
-                if recorder and ctx.has_views and not (x._link or _copies(ctx, key)):
-                    part = recorder.index(ctx, part)
-                elif is_read and not recorder and ctx.ops.has_values(part):
+                is_read = is_integer and ctx.on_host and not ctx.is_traced
+                is_recorded = is_read and is_recording()
+                if is_recorded and ctx.has_views and not (x._link or _copies(ctx, key)):
+                    part = ctx.wrap_kernel(READ_INDEX, index)(part)
+                elif is_read and not is_recorded and ctx.ops.has_values(part):
                     part = ctx.ops.item(part)
                 else:
                     part, gives = _indices(ctx, part), max(gives, _LOOSE if is_integer else _COPY)
@@ -191,8 +210,8 @@ def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[in
     arrays = {i: part for i, part in enumerate(parts) if hasattr(part, "dtype")}
     masks = {i: array.ndim for i, array in arrays.items() if ctx.dtypes[array.dtype] is dt.bool}
     taken = [masks.get(i, part is not None and part is not ...) for i, part in enumerate(parts)]
-    spare, axis, shape = x.ndim - sum(taken), 0, x._native.shape
-    if spare < 0 or any(0 in array.shape for array in arrays.values()):
+    implied, axis, shape = x.ndim - sum(taken), 0, x._native.shape
+    if implied < 0 or any(0 in array.shape for array in arrays.values()):
         return
     for number, part in enumerate(parts):
         indices = on_the_host.get(number)
@@ -204,12 +223,12 @@ def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[in
                     )
         elif number in arrays and number not in masks:
             parts[number] = within_bounds(ctx, part, shape[axis])
-        axis += spare if part is ... else taken[number]
+        axis += implied if part is ... else taken[number]
 
 
 def _indices(ctx: Context, array: Handle) -> Handle:
     try:
-        plan = ctx.plans[getitem][array.dtype]
+        plan = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[getitem][array.dtype]
     except KeyError:
         plan = None
     if plan is None:

@@ -17,15 +17,15 @@ def forward_key(
 
     Return a key without negative steps, and the axes of its result that are to be read backwards.
     """
-    spare = len(shape) - len([part for part in parts if part is not None and part is not ...])
-    if spare < 0:
+    implied = len(shape) - len([part for part in parts if part is not None and part is not ...])
+    if implied < 0:
         raise IndexError(f"too many indices for a {len(shape)}-d array.")
     has_ellipsis = ... in parts
     at = parts.index(...) if has_ellipsis else len(parts)
     key: list[Any] = []
     backwards = []
     axis = new_axis = 0
-    for part in (*parts[:at], *[slice(None)] * spare, *parts[at + 1 :]):
+    for part in (*parts[:at], *[slice(None)] * implied, *parts[at + 1 :]):
         if part is None:
             key.append(None)
             new_axis += 1

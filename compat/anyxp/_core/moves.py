@@ -9,15 +9,17 @@ import numpy as np
 from anyxp_devices import Device, DeviceError, get_device
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Handle, Primitive, row_of
+from .._rules.declaring import Handle, Primitive, primitive_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
+from .._rules.traits import OPAQUE
 from .._rules.unsupported import unsupported
-from .array import Array, is_read_by_copy, lifted, same_kind, settled, wrap
-from .context import Context, common_context, context_of
+from .array import Array, is_read_by_copy, lifted, same_kind, with_buffer, wrap
+from .context import Context
+from .placement import context_of
 from .transfer_counts import record
 
-TRANSFER = Primitive("transfer", computes=False)
+TRANSFER = Primitive("transfer", OPAQUE, computes=False)
 """A whole move, `transfer(x, there, copy, here)`, as it passes the entrance of the context that it leaves."""
 
 
@@ -33,7 +35,7 @@ def download(x: Array) -> np.ndarray[Any, Any]:
     ctx = x._ctx
     if x.dtype is dt.bfloat16:
         raise TypeError(f"NumPy has no {x.dtype}. Cast first, with xp.astype(x, xp.float32).")
-    host: np.ndarray[Any, Any] = ctx.ops.to_numpy(settled(x))
+    host: np.ndarray[Any, Any] = ctx.ops.to_numpy(with_buffer(x))
     record(ctx, "to_host", host.nbytes)
     return host
 
@@ -50,9 +52,9 @@ def check_detached(x: Array, destination: object, error: type[Exception] = Devic
 def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -> Array:
     """Return `x` in a dtype and on a device, copying as the standard's `copy` keyword says."""
     source, own = x._ctx, x.dtype
-    if source.below or target.below:  # the result stays under every overlay that either is under
-        source = common_context("asarray", source, target.on(source.device))
-        x, target = lifted(x, source), source.on(target.device)
+    if source.is_traced or target.is_traced:
+        source, target = source.traced, target.traced
+        x = lifted(x, source)
     dtype = dtype or own
     if dtype is not own:
         if copy is False:
@@ -61,7 +63,7 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         target.native_dtype(dtype)
         if source is target:
             return wrap(source.cast(x._native, dtype), source, same_kind(x))
-        if source.device.backend != target.device.backend and source.below is None:
+        if source.device.backend != target.device.backend and not source.is_traced:
             check_detached(x, target.device)
         if dtype in source.natives and (dtype.itemsize <= own.itemsize or own not in target.natives):
             return convert(wrap(source.cast(x._native, dtype), source, same_kind(x)), None, target, None)
@@ -79,7 +81,7 @@ def convert(x: Array, dtype: DType | None, target: Context, copy: bool | None) -
         return _cross(wrap(native, context_of(here)), context_of(there), copy)
 
     return wrap(
-        source.entered(TRANSFER, transfer)(x._native, target.device, copy, source.device),
+        source.wrap_kernel(TRANSFER, transfer)(x._native, target.device, copy, source.device),
         target,
         same_kind(x),
     )
@@ -100,7 +102,7 @@ def _cross(x: Array, target: Context, copy: bool | None) -> Handle:
             _check_copy_allowed(copy, source, target)
             native = source.ops.copy(native)
         neighbour = context_of(get_device(f"{there.backend}:cuda:{here.index}"))
-        shared = source.enter(row_of(Primitives.from_dlpack), neighbour.ops.from_dlpack)(
+        shared = source.wrap_kernel(primitive_of(Primitives.from_dlpack), neighbour.ops.from_dlpack)(
             source.ops.stop_gradient(native)
         )
         return convert(wrap(shared, neighbour), None, target, copy)._native

@@ -13,8 +13,10 @@ from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.promotion import Defaults, can_hold, floating_dtypes, scalar_dtype
 from .adoption import adopt
 from .array import SCALAR, Array, ArrayLike, lifted, new, wrap
-from .context import Context, common_context, context_for, current
+from .context import Context, common_context
 from .elementwise import plan_comparing
+from .emulated import current
+from .placement import context_for
 from .plans import Kind, array_step, cast_step, joined, plan_for, promoted, run
 from .python_data import NUMBER_CLASSES, as_native, from_data, python_scalar
 
@@ -70,7 +72,7 @@ def gather(
         return found, context_for(None)
     for i in integers:
         found[i] = _integer_operand(operands[i], found, ctx)
-    return found if ctx.below is None else [lifted(x, ctx) if type(x) is Array else x for x in found], ctx
+    return found if not ctx.is_traced else [lifted(x, ctx) if type(x) is Array else x for x in found], ctx
 
 
 def _integer_operand(scalar: Any, beside: list[Any], ctx: Context) -> Any:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from .array import Array, same_kind, wrap
-from .view_steps import Permuted
+from .view_ops import Permuted
 from .views import strides_of, viewed
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from anyxp_devices import is_tracing
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Kernel, row_of
+from .._rules.declaring import Kernel, primitive_of
 from .._rules.dtypes import SCALAR_TYPES, DType, cast_scalar, check_range
 from .._rules.policy import POLICY
 from .._rules.primitives import Primitives
@@ -24,8 +24,8 @@ Key: TypeAlias = tuple[Any, ...]
 """A function, and then the native dtype or the class of each operand: in one tuple if their number varies."""
 Kind: TypeAlias = Any
 """What a plan knows of an operand: an array's `DType`, or the class of a scalar."""
-Step: TypeAlias = Callable[[Any], Any] | None
-"""What is done to one operand or result. None leaves it as it is."""
+Cast: TypeAlias = Callable[[Any], Any] | None
+"""What brings one operand or result to its dtype. None leaves it as it is."""
 Planner: TypeAlias = Callable[..., Kernel]
 """Makes a plan from a context, its `Defaults`, and the items of a key with anyxp's dtypes for native ones."""
 
@@ -56,12 +56,12 @@ def plan_for(ctx: Context, key: Key, planner: Planner, keep: bool = True) -> Ker
     items = (function, *[kind if _is_own(kind) else ctx.dtypes[kind] for kind in kinds])
     if not keep or is_tracing():
         return planner(ctx, ctx.defaults, *items)
-    turns, defaults = ctx.turns, _WatchedDefaults(ctx.defaults.widest, ctx.defaults.integer)
+    version, defaults = ctx.version, _WatchedDefaults(ctx.defaults.widest, ctx.defaults.integer)
     plan = planner(ctx, defaults, *items)
     if defaults.was_asked:
         plan = _by_policy(ctx, planner, items)
     node = ctx.plans
-    if turns % 2 or ctx.turns != turns:  # another thread has swapped the kernels meanwhile
+    if version % 2 or ctx.version != version:  # another thread has taken or ended a lease meanwhile
         return plan
     for item in key[:-1]:
         node = node.setdefault(item, {})
@@ -81,14 +81,14 @@ def _is_own(kind: Any) -> bool:
 def _by_policy(ctx: Context, planner: Planner, items: Key) -> Kernel:
     """Return a plan that holds one for each policy."""
     plans: dict[DType | None, Kernel] = {}
-    defaults, kernels = ctx.defaults, (ctx.is_heard, ctx.follows)
+    defaults, takes_views = ctx.defaults, ctx.takes_emulated_views
 
     def run(x1: Any, x2: Any = _ABSENT, /, *more: Any, **options: Any) -> Any:
         policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
         plan = plans.get(policy)
         if plan is None:  # fixed, because another thread may change the policy while this is planned
-            turns, plan = ctx.turns, planner(ctx, defaults.under(policy), *items)
-            if (ctx.is_heard, ctx.follows) == kernels and ctx.turns == turns:
+            version, plan = ctx.version, planner(ctx, defaults.under(policy), *items)
+            if ctx.takes_emulated_views == takes_views and ctx.version == version:
                 plans[policy] = plan
         if x2 is _ABSENT:  # calls without stars are the quickest
             return plan(x1, **options) if options else plan(x1)
@@ -114,7 +114,7 @@ def promoted(kinds: Sequence[Kind], defaults: Defaults) -> tuple[DType, DType]:
     return promote(dtypes, [SCALAR_TYPES[cls]() for cls in classes], defaults)
 
 
-def cast_step(ctx: Context, source: DType, target: DType) -> Step:
+def cast_step(ctx: Context, source: DType, target: DType) -> Cast:
     """Return the step that casts an array."""
     if source is target:
         return None
@@ -122,7 +122,7 @@ def cast_step(ctx: Context, source: DType, target: DType) -> Step:
     return lambda x: kernel(x, native)
 
 
-def scalar_step(cls: type, dtype: DType) -> Step:
+def scalar_step(cls: type, dtype: DType) -> Cast:
     """Return the step that makes a scalar into a Python number of a dtype's kind, which that dtype holds."""
     own, wanted = SCALAR_TYPES[cls], dt.PYTHON_TYPES[dtype.kind]
     if own is complex and wanted in (int, float):
@@ -135,7 +135,7 @@ def scalar_step(cls: type, dtype: DType) -> Step:
     return lambda value: check_range(int(value), dtype)
 
 
-def array_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
+def array_step(ctx: Context, kind: Kind, dtype: DType) -> Cast:
     """Return the step that makes any operand into an array of a dtype."""
     if type(kind) is DType:
         return cast_step(ctx, kind, dtype)
@@ -146,7 +146,7 @@ def array_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
     return lambda value: scalar(check(value), native, place)
 
 
-def joined(kernel: Kernel, *steps: Step) -> Kernel:
+def joined(kernel: Kernel, *steps: Cast) -> Kernel:
     """Return the plan that takes one step with each operand, and then calls the kernel."""
     if all(step is None for step in steps):
         return kernel
@@ -172,7 +172,11 @@ def joined(kernel: Kernel, *steps: Step) -> Kernel:
 def plan_promoted(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: Kind) -> Kernel:
     """Plan a primitive that takes arrays of any one dtype, and gives that dtype."""
     work, result = promoted(kinds, defaults)
-    plan = ctx.direct_kernel(row_of(primitive), kinds, work) if all(type(k) is DType for k in kinds) else None
+    plan = (
+        ctx.direct_kernel(primitive_of(primitive), kinds, work)
+        if all(type(k) is DType for k in kinds)
+        else None
+    )
     plan = plan or joined(ctx.kernel(primitive), *[array_step(ctx, kind, work) for kind in kinds])
     return finished(ctx, plan, work, result)
 

@@ -19,9 +19,10 @@ from .._rules.promotion import promote
 from .._rules.unsupported import unsupported
 from .adoption import adopt
 from .array import Array, lifted, wrap
-from .context import Context, common_context, context_for, context_of
-from .listeners import cannot_replay
+from .context import Context, common_context
+from .interpreters import cannot_replay
 from .moves import convert, upload
+from .placement import context_for, context_of
 from .proxies import Proxy
 
 _SCALARS = {bool: False, int: 0, float: 0.0, complex: 0j}  # each with an example

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._rules import dtypes as dt
 from .array import Array, wrap
+from .interpreters import running
 from .moves import convert, download
 from .transfer_counts import record
 
@@ -17,12 +18,13 @@ def read_item(x: Array) -> Any:
     ctx = x._ctx
     if not ctx.on_host:
         record(ctx, "to_host", ctx.dtypes[x._native.dtype].itemsize)
-    return ctx.ops.item(x._native)
+    ops = ctx.ops if running else ctx.plain_ops
+    return ops.item(x._native)
 
 
 def check_constant(x: Array, reader: str) -> None:
     """Refuse to turn a value that is being differentiated into a number that Python computes with."""
-    if x._ctx.below is not None and x._ctx.ops.tracks_gradient(x._native):
+    if x._ctx.is_traced and x._ctx.ops.tracks_gradient(x._native):
         raise TypeError(
             f"{reader}() would cut the gradient of a value that is being differentiated. Compute with "
             "anyxp's functions and arrays, or if that is intended pass xp.stop_gradient(x)."
@@ -47,7 +49,7 @@ def read_scalar(x: Array, target: str, kinds: str) -> Any:
         )
     if x._ctx.dtypes[x._native.dtype].kind not in kinds:
         raise TypeError(f"{target}() does not take an array of {x.dtype}. Cast it, or take its real part.")
-    if x._ctx.below is not None and target in ("float", "complex"):  # the others round, and so have no slope
+    if x._ctx.is_traced and target in ("float", "complex"):  # the others round, and so have no slope
         check_constant(x, target)
     return read_item(x)
 
@@ -59,7 +61,7 @@ def read_values(x: Array) -> np.ndarray[Any, Any]:
 
 def _shown(x: Array) -> np.ndarray[Any, Any]:
     """Text cuts no gradient."""
-    return read_values(x if x._ctx.below is None else wrap(x._ctx.ops.stop_gradient(x._native), x._ctx))
+    return read_values(x if not x._ctx.is_traced else wrap(x._ctx.ops.stop_gradient(x._native), x._ctx))
 
 
 def describe(x: Array) -> str:

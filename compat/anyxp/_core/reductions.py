@@ -6,15 +6,16 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 from .._rules import dtypes as dt
-from .._rules.declaring import TO_FLOAT, TO_WIDEST, Handle, Kernel, row_of
+from .._rules.declaring import TO_FLOAT, TO_WIDEST, Handle, Kernel, primitive_of
 from .._rules.dtypes import DType
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults, floating_dtypes
 from .._rules.shapes import reduced_axes
 from .array import SCALAR, Array, ArrayLike, new, wrap
 from .context import Context
+from .interpreters import running, stack
 from .operands import as_array
-from .plans import Step, cast_step, finished, plan_for
+from .plans import Cast, cast_step, finished, plan_for
 
 P = ParamSpec("P")
 
@@ -27,7 +28,7 @@ def reduce(primitive: Kernel, x: ArrayLike, axis: Any, keepdims: object, dtype: 
     if axis is not None and not (type(axis) is int and 0 <= axis < native.ndim):
         axis = reduced_axes(axis, native.ndim)
     try:
-        plan = ctx.plans[primitive][native.dtype][dtype]
+        plan = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[primitive][native.dtype][dtype]
     except KeyError:
         plan = None
     if plan is None:
@@ -65,7 +66,7 @@ def accumulate(
 def _plan_reduction(
     ctx: Context, defaults: Defaults, primitive: Kernel, own: DType, wanted: DType | None
 ) -> Kernel:
-    kernel, lift = ctx.kernel(primitive), row_of(primitive).lift
+    kernel, lift = ctx.kernel(primitive), primitive_of(primitive).lift
     if lift == TO_FLOAT:
         work, result = floating_dtypes([own], defaults)
         work = dt.widened(work)
@@ -91,5 +92,5 @@ def _in_dtype(kernel: Kernel, dtype: Any) -> Kernel:
     return lambda x, **options: kernel(x, dtype=dtype, **options)
 
 
-def _after(step: Step, plan: Kernel) -> Kernel:
+def _after(step: Cast, plan: Kernel) -> Kernel:
     return plan if step is None else lambda x, **options: plan(step(x), **options)

@@ -11,16 +11,17 @@ import numpy as np
 from anyxp_devices import is_tracing
 
 from .._rules.declaring import Kernel, Primitive
+from .._rules.traits import OPAQUE
 from .array import SCALAR, Array, same_kind, wrap
-from .context import Context, current
+from .context import Context
+from .emulated import current
+from .interpreters import is_recording
 from .plans import run
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-_COMPOSITE = Primitive("composite")
-_DECIDE_SHAPES = ("argwhere", "from_roots", "kept", "least_squares", "long_division", "roots", "unique")
-"""The shapes of their results depend on the values."""
+COMPOSITE = Primitive("composite", OPAQUE)
 
 
 def _home(args: Any) -> Any:
@@ -38,7 +39,7 @@ def _home(args: Any) -> Any:
 def substituted(name: str, *args: Any) -> Any:
     """Return what the backend's substitute gives for these arguments, or NotImplemented."""
     ctx = _home(args)
-    kernel = None if ctx is None or (ctx.is_heard and ctx.recorder()) else ctx.substitute(name)
+    kernel = None if ctx is None or is_recording() else ctx.substitute(name)
     return NotImplemented if kernel is None else _wrapped(run(ctx, kernel, *map(_unwrapped, args)), ctx)
 
 
@@ -57,7 +58,7 @@ def _as_one_operation(function: Kernel, ctx: Context, args: Any) -> Any:
         result = function(*given)
         return current(result._native if type(result) is Array else tuple([x._native for x in result]))
 
-    return _wrapped(ctx.entered(_COMPOSITE, kernel)(*[x._native for x in arrays]), ctx)
+    return _wrapped(ctx.wrap_kernel(COMPOSITE, kernel)(*[x._native for x in arrays]), ctx)
 
 
 def _arrays_in(items: list[Any]) -> list[Any]:
@@ -88,7 +89,7 @@ def _wrapped(result: Any, ctx: Context) -> Any:
     return wrap(result, ctx, SCALAR)
 
 
-def replaceable(composite: F) -> F:
+def replaceable(composite: F, shaped_by_values: bool = False) -> F:
     """Mark the part of a function that a backend may replace, by the composite's name.
 
     Its arguments are positional, checked, and in their final dtypes, so a substitute only computes.
@@ -98,8 +99,8 @@ def replaceable(composite: F) -> F:
     @functools.wraps(composite)
     def call(*args: Any) -> Any:
         ctx = _home(args)
-        is_recorded = ctx is not None and ctx.is_heard and ctx.recorder() and ctx.substitute(name)
-        if is_recorded and name not in _DECIDE_SHAPES and not any(map(_hides_an_array, args)):
+        is_recorded = ctx is not None and is_recording() and ctx.substitute(name)
+        if is_recorded and not shaped_by_values and not any(map(_hides_an_array, args)):
             return _as_one_operation(call, ctx, args)
         result = substituted(name, *args)
         if result is not NotImplemented:
@@ -110,3 +111,8 @@ def replaceable(composite: F) -> F:
             return composite(*args)
 
     return cast(F, call)
+
+
+def replaceable_and_shaped_by_values(composite: F) -> F:
+    """Like `replaceable`, for a composite that a record cannot hold as one node of fixed shapes."""
+    return replaceable(composite, shaped_by_values=True)

@@ -1,6 +1,6 @@
-"""Views that the library does not provide: each keeps its base and the way from it.
+"""Views that the library does not provide: each keeps its base and the chain of steps from it.
 
-A write takes the way again, changes what it finds, and carries that back to the base. So does a read, unless
+A write takes the steps again, changes what it finds, and carries that back. A read takes them too, unless
 the library gave a true view: each time if the base can change in place, and else when it has been replaced.
 """
 
@@ -13,35 +13,39 @@ from typing import Any, TypeAlias, cast
 from anyxp_devices import is_tracing
 
 from .._rules.declaring import Handle
-from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, settled, store, wrap
-from .context import Context, Following, common_context
-from .listeners import LISTENER
-from .view_steps import Flipped, Part, Permuted, Reshaped, Step, Strides, Transposed
+from .._rules.traits import Argument
+from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, store, with_buffer, wrap
+from .context import Context, common_context
+from .emulated import EmulatedView
+from .interpreters import IS_LOCAL, Tracer, ask, is_recording, running, stack
+from .view_ops import Flipped, Part, Permuted, Reshaped, Strides, Transposed, ViewOp
 
-Way: TypeAlias = "tuple[Way | None, Step]"
-"""The way so far, and the last step. Views of views share its beginning, and hold no values on it."""
+ViewChain: TypeAlias = "tuple[ViewChain | None, ViewOp]"
+"""The chain so far, and its last step. Views of views share its beginning, and hold no values on it."""
 
 _AXIS_CHANGES = (Permuted, Transposed)
 
 
-class View(Following):
-    """The tie of a view to the nearest base that is not one."""
+class View(EmulatedView):
+    """An emulated view of the nearest base that is not one."""
 
     lease: object = None
 
-    def __init__(self, base: Array, way: Way, strides: Strides, ctx: Context, values: Handle) -> None:
-        self.base, self.way, self.strides, self.ctx = base, way, strides, ctx
+    def __init__(self, base: Array, chain: ViewChain, strides: Strides, ctx: Context, values: Handle) -> None:
+        self.base, self.chain, self.strides, self.ctx = base, chain, strides, ctx
         self.base_shape = tuple(base._native.shape)
         self.dtype, self.shape, self.ndim = values.dtype, values.shape, values.ndim
-        self.known = None if ctx.has_views else (base._native, values)
+        held: object = base._native
+        can_change = ctx.has_strides and (type(held) is not Tracer or held.is_shared)
+        self.known = None if can_change else (base._native, values)
         """What the base held when the view had these values."""
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[ViewOp]:
         """Return the steps from the base."""
         steps = []
-        way: Way | None = self.way
-        while way is not None:
-            way, step = way
+        chain: ViewChain | None = self.chain
+        while chain is not None:
+            chain, step = chain
             steps.append(step)
         return [Reshaped(self.base_shape), *steps[::-1]] if self.is_rebased() else steps[::-1]
 
@@ -52,16 +56,18 @@ class View(Following):
 
     def current(self) -> Handle:
         ctx, held, known = self.ctx, self.base._native, self.known
-        if known is not None and known[0] is held and not ctx.recorder():
+        if known is not None and known[0] is held and not is_recording():
             return known[1]
         if common_context("view", ctx, self.base._ctx) is not ctx:
-            raise ValueError("the base of this view was written to by a recording. Take the view again.")
+            raise ValueError(
+                "the base of this view has been given a differentiated value. Take the view again."
+            )
         values = lifted(self.base, ctx)._native
         for step in self.steps():
             values = ctx.box(step.get(ctx, values))
         # What has no values may belong to a trace that ends before this view does.
         self.known = (
-            (held, values) if ctx.below is None and not ctx.has_views and ctx.ops.has_values(values) else None
+            (held, values) if not ctx.is_traced and not ctx.has_views and ctx.ops.has_values(values) else None
         )
         return values
 
@@ -77,7 +83,7 @@ class Mirror(View):
         self.base_shape = tuple(self.shape)
 
     @property
-    def way(self) -> Way:  # type: ignore[override]
+    def chain(self) -> ViewChain:  # type: ignore[override]
         return None, Flipped((self.axes, self.ndim))
 
     @property
@@ -90,11 +96,16 @@ class Mirror(View):
         return self.ctx.ops.flip(self.base._native, axis=self.axes)
 
 
-def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: bool = False) -> Array:
+def viewed(x: Array, native: Handle, step: type[ViewOp], argument: Any, is_copy: bool = False) -> Array:
     """Wrap what is a view of `x` in NumPy. With `is_copy`, it is none in the library, or is not read-only."""
     ctx = x._ctx
-    if x._link or is_copy or (ctx.ties_views and must_tie(x)) or (x._link is SCALAR and not x._native.ndim):
-        return tied(x, ctx, ctx.box(native), step(argument))
+    if (
+        x._link
+        or is_copy
+        or ((not ctx.has_views or (running and stack.top)) and must_emulate_views(x))
+        or (x._link is SCALAR and not x._native.ndim)
+    ):
+        return emulate_view(x, ctx, ctx.box(native), step(argument))
     out = new(Array)
     out._native = native if type(native) is ctx.array_type else ctx.box(native)
     out._ctx = ctx
@@ -102,17 +113,17 @@ def viewed(x: Array, native: Handle, step: type[Step], argument: Any, is_copy: b
     return out
 
 
-def _claimant(x: Array) -> Any:
-    listener = LISTENER.get() if x._ctx.is_heard or x._ctx.below is not None else None
-    return listener and listener.claim(x._link.base if isinstance(x._link, View) else x)
+def _is_local(x: Array) -> bool:
+    """Return whether an array may yet get a traced value, which its views must then show."""
+    return ask(IS_LOCAL, (x._link.base if isinstance(x._link, View) else x)._native)
 
 
-def must_tie(x: Array) -> bool:
+def must_emulate_views(x: Array) -> bool:
     """Return whether no view of `x` can be left to its library."""
-    return not x._ctx.has_views or _claimant(x) is not None
+    return not x._ctx.has_views or (bool(running) and _is_local(x))
 
 
-def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
+def emulate_view(x: Array, ctx: Context, native: Handle, step: ViewOp) -> Array:
     """Return the view of `x` that one step gave."""
     link, source = x._link, x._native
     if type(step) in _AXIS_CHANGES and type(link) is Mirror and can_mirror(x):
@@ -122,18 +133,18 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
         if not step.read_only:
             return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
         x = wrap(source, x._ctx)
-    elif (home := _claimant(x)) is not None and home is not ctx and common_context("view", home, ctx) is home:
-        ctx, native = home, lifted(wrap(native, ctx), home)._native
-    way: Way
+    elif running and not ctx.is_traced and _is_local(x):
+        ctx = ctx.traced
+    chain: ViewChain
     if isinstance(link, View):
         strides = step.strides(source, link.strides, native)
-        base, way = link.base, (link.way, step)
+        base, chain = link.base, (link.chain, step)
     else:
         strides = step.strides(source, strides_of(x), native)
-        base, way = x, (None, step)
+        base, chain = x, (None, step)
     if strides is None:
-        return wrap(ctx.ops.copy(native) if ctx.has_views or ctx.below else native, ctx)
-    view = View(base, way, strides, ctx, native)
+        return wrap(ctx.ops.copy(native) if ctx.has_views or ctx.is_traced else native, ctx)
+    view = View(base, chain, strides, ctx, native)
     if isinstance(link, View):
         view.base_shape = link.base_shape
     out = wrap(native, ctx, view)
@@ -147,7 +158,7 @@ def tied(x: Array, ctx: Context, native: Handle, step: Step) -> Array:
 def can_mirror(x: Array) -> bool:
     """Return whether the reversed views of `x` can be made by `mirror`."""
     ctx, link = x._ctx, x._link
-    if not (ctx.has_views and ctx.copies_reversed) or is_tracing() or (ctx.ties_views and must_tie(x)):
+    if not (ctx.has_views and ctx.copies_reversed) or is_tracing() or (running and must_emulate_views(x)):
         return False
     return not link or (type(link) is Mirror and link.base._ctx is ctx)
 
@@ -163,13 +174,23 @@ def strides_of(x: Array) -> Strides:
     """Return the strides that NumPy would have for `x`, in elements."""
     if isinstance(x._link, View):
         return x._link.strides
-    ctx, shape = x._ctx, x._native.shape
-    found = ctx.ops.layout(settled(x)) if ctx.has_views or (ctx.has_strides and len(shape) > 1) else None
-    return [math.prod(shape[i + 1 :]) for i in range(len(shape))] if found is None else found[0]
+    return strides_in(x._ctx, with_buffer(x))
+
+
+def strides_in(ctx: Context, handle: Argument) -> Strides:
+    """The same for what an array holds. A tracer keeps them, because each of its views asks."""
+    strides: Strides | None = getattr(handle, "strides", None) if type(handle) is Tracer else None
+    if strides is None:
+        shape = handle.shape
+        found = ctx.ops.layout(handle) if ctx.has_views or (ctx.has_strides and len(shape) > 1) else None
+        strides = [math.prod(shape[i + 1 :]) for i in range(len(shape))] if found is None else found[0]
+        if type(handle) is Tracer:
+            handle.strides = strides
+    return strides
 
 
 def write_through(x: Array, write: Callable[[Array], object]) -> None:
-    """Make a write to a tied view. `write` gets a plain array of its present values."""
+    """Make a write to an emulated view. `write` gets a plain array of its present values."""
     view = cast(View, x._link)
     base, steps = view.base, view.steps()
     for step in steps:
@@ -197,11 +218,11 @@ def is_part(value: object, x: Array, key: Any) -> bool:
     """Return whether `value` is the view `x[key]` itself, as at the end of `x[key] += y`."""
     if type(value) is not Array or not isinstance(view := value._link, View) or view.ctx.has_views:
         return False
-    base, way = (x._link.base, x._link.way) if isinstance(x._link, View) else (x, None)
-    (before, step), parts = view.way, key if type(key) is tuple else (key,)
+    base, chain = (x._link.base, x._link.chain) if isinstance(x._link, View) else (x, None)
+    (before, step), parts = view.chain, key if type(key) is tuple else (key,)
     return (
         view.base is base
-        and before is way
+        and before is chain
         and not view.is_rebased()
         and type(step) is Part
         and not any(hasattr(part, "dtype") for part in (*parts, *step.argument))

@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._rules import dtypes as dt
-from .._rules.declaring import Handle, Kernel, row_of
+from .._rules.declaring import Handle, Kernel, primitive_of
 from .._rules.dtypes import SCALAR_TYPES, DType
 from .._rules.primitives import IN_PLACE, Primitives
 from .._rules.promotion import Defaults
 from .._rules.shapes import known_lengths
-from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, settled, store
+from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, store, with_buffer
 from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
+from .interpreters import running, stack
 from .keys import BASIC, narrowed, parsed
 from .operands import unpacked
-from .plans import Kind, Step, cast_step, joined, plan_for, plan_promoted, run, scalar_step
+from .plans import Cast, Kind, cast_step, joined, plan_for, plan_promoted, run, scalar_step
 from .python_data import from_data
 from .views import is_part, write_through
 
@@ -26,7 +27,7 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     """Assign as NumPy does, casting the value to this array's dtype."""
     target, ctx, parts = x._native, x._ctx, key
     if x._link is SCALAR and not target.ndim:
-        target = settled(x)
+        target = with_buffer(x)
     if (x._link or not ctx.has_views) and _was_assigned(x, key, value):
         return
     if type(key) is tuple:
@@ -43,10 +44,12 @@ def setitem(x: Array, key: Any, value: ArrayLike, /) -> None:
     try:
         if type(value) is Array and value._ctx is ctx:
             source = value._native
-            plan = ctx.plans[setitem][target.dtype][source.dtype]
+            plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+            plan = plans[setitem][target.dtype][source.dtype]
         else:
             source, kind = value, type(value)
-            plan = ctx.plans[setitem][target.dtype][
+            plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+            plan = plans[setitem][target.dtype][
                 source.dtype if kind is ctx.plain_type and ctx.holds(source) else kind
             ]
     except KeyError:
@@ -71,7 +74,7 @@ def _fills_a_mask(ctx: Context, key: Any, value: ArrayLike) -> bool:
 
 
 def _was_assigned(x: Array, key: Any, value: ArrayLike) -> bool:
-    """Make an assignment to a tied view. Return whether there is no more to do."""
+    """Make an assignment to an emulated view. Return whether there is no more to do."""
     if is_part(value, x, key):
         return True
     if not x._link:
@@ -88,7 +91,7 @@ def as_value(x: Array, value: ArrayLike) -> ArrayLike:
     return from_data(value, x.dtype, None, near=x._ctx) if isinstance(value, (list, tuple, range)) else value
 
 
-def value_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
+def value_step(ctx: Context, kind: Kind, dtype: DType) -> Cast:
     """Return the step that makes a value ready to be written to an array of a dtype."""
     if type(kind) is not DType:
         return scalar_step(kind, dtype)
@@ -99,7 +102,7 @@ def value_step(ctx: Context, kind: Kind, dtype: DType) -> Step:
 def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kind: Kind) -> Kernel:
     step, direct = (
         value_step(ctx, kind, dtype),
-        ctx.direct_kernel(row_of(Primitives.setitem), (dtype, kind), dtype),
+        ctx.direct_kernel(primitive_of(Primitives.setitem), (dtype, kind), dtype),
     )
     kernel = direct or ctx.kernel(Primitives.setitem)
     if step is None or (direct is not None and type(kind) is DType):
@@ -123,10 +126,11 @@ def in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
         try:
             if type(other) is Array and other._ctx is ctx:
                 b = other._native
-                plan = ctx.plans[name][a.dtype][b.dtype]
+                plan = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[name][a.dtype][b.dtype]
             else:
                 b, kind = other, type(other)
-                plan = ctx.plans[name][a.dtype][b.dtype if kind is ctx.plain_type and ctx.holds(b) else kind]
+                plans = ctx.bound_plans if running and stack.top else ctx.plain_plans
+                plan = plans[name][a.dtype][b.dtype if kind is ctx.plain_type and ctx.holds(b) else kind]
         except KeyError:
             plan = None
         if plan is None:
@@ -149,13 +153,13 @@ def _holds(own: DType, dtype: DType) -> bool:
 
 
 def _plan_in_place(ctx: Context, defaults: Defaults, name: str, own: DType, kind: Kind) -> Kernel:
-    row = IN_PLACE[name]
-    work, result = elementwise_dtypes(row, (own, kind), defaults)
-    if own.kind in row.kinds:
+    primitive = IN_PLACE[name]
+    work, result = elementwise_dtypes(primitive, (own, kind), defaults)
+    if own.kind in primitive.kinds:
         is_array = type(kind) is DType and work is result and _holds(own, result)
-        if is_array and (kernel := ctx.in_place_kernel(row, own, kind, work)) is not None:
+        if is_array and (kernel := ctx.in_place_kernel(primitive, own, kind, work)) is not None:
             return kernel
-        if work is own and (kernel := ctx.in_place_kernel(row, own, own, own)) is not None:
+        if work is own and (kernel := ctx.in_place_kernel(primitive, own, own, own)) is not None:
             return joined(kernel, None, value_step(ctx, kind, own))
     compute = plan_elementwise(ctx, defaults, getattr(Primitives, name), own, kind)
     if not ctx.has_autograd:
@@ -199,7 +203,11 @@ def _stored(name: str, ctx: Context, target: Handle, result: Handle) -> Handle:
             f"in-place {name} gives shape {found}, not the array's {wanted}. Use the plain operator."
         )
     result = ctx.cast(result, own)
-    return result if is_same and not (ctx.has_views or ctx.below) else ctx.ops.setitem(target, (...,), result)
+    return (
+        result
+        if is_same and not (ctx.has_views or ctx.is_traced)
+        else ctx.ops.setitem(target, (...,), result)
+    )
 
 
 def check_written(given: object, wrapper: Array, before: Handle, name: str) -> None:

@@ -27,7 +27,7 @@ from array_api_compat import (
 from anyxp_devices import DeviceSpec, backend_of_type, get_device, publish
 
 from .._backends.loading import ops_for
-from .._core.array import Array, settled
+from .._core.array import Array, with_buffer
 from .._numpy.shapes import shape
 from .._rules.shapes import Axes, known_lengths, many_axes
 from ..native._creation import native_device
@@ -83,7 +83,7 @@ def is_lazy_array(x: object) -> bool:
 def is_writeable_array(x: object) -> bool:
     """Return whether an array takes assignment."""
     if type(x) is Array:
-        return x._ctx.ops.is_writeable(settled(x))
+        return x._ctx.ops.is_writeable(with_buffer(x))
     return bool(compat.is_writeable_array(x))
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from anyxp_devices import get_backend
 
 from .._core.array import Array, is_read_by_copy
-from .._core.context import context_of
 from .._core.moves import check_detached
+from .._core.placement import context_of
 from .._core.proxies import unproxied
 from .._core.views import View
 from .._rules import dtypes as dt

@@ -9,10 +9,10 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, DeviceSpec, get_device
 
 from .._core.adoption import adopt
-from .._core.array import Array, is_read_by_copy, settled, wrap
-from .._core.context import context_for, context_of
-from .._core.listeners import cannot_replay
+from .._core.array import Array, is_read_by_copy, with_buffer, wrap
+from .._core.interpreters import cannot_replay
 from .._core.moves import check_detached, convert, upload
+from .._core.placement import context_for, context_of
 from .._core.transfer_counts import record
 
 _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's device types
@@ -20,7 +20,7 @@ _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's device types
 
 def export(x: Array, stream: object, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
     """Implement `Array.__dlpack__`."""
-    ctx, native = x._ctx, settled(x)
+    ctx, native = x._ctx, with_buffer(x)
     check_detached(x, "another library", BufferError)
     here = ctx.ops.dlpack_device(native)
     # Torch, for one, aborts the process on a negative stride.

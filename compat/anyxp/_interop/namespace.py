@@ -14,8 +14,9 @@ from anyxp_devices import Device, Once, backend_of_type, get_device
 
 from .. import native
 from .._core.array import Array
-from .._core.context import Context, context_for
+from .._core.context import Context
 from .._core.operands import SCALARS, gather
+from .._core.placement import context_for
 from .._core.proxies import Proxy
 from .._standard.inspection import Info
 from . import scipy_protocol

@@ -11,9 +11,9 @@ from .._core.calls import binary
 from .._core.elementwise import plan_elementwise
 from .._core.moves import check_detached, download
 from .._core.operands import as_array, is_operand
-from .._core.overlap import within
 from .._core.plans import plan_promoted
 from .._core.views import View
+from .._numpy.overlap import within
 from .._rules.dtypes import SCALAR_TYPES
 from .._rules.primitives import COMPARISONS, Primitives
 from .._runtime.containers import map_leaves

@@ -12,7 +12,7 @@ from typing import Any
 from anyxp_devices import release
 
 from .._backends.base import Ops
-from .._core.context import on_first_use
+from .._core.placement import on_first_use
 
 
 def _spelled_out(cls: type) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from anyxp_devices import backend_of_type, get_device
 
 from .._core.array import SCALAR, Array, new
-from .._core.context import context_of, on_first_use
+from .._core.placement import context_of, on_first_use
 
 
 def _unwrap(x: Array) -> tuple[list[Any], str]:

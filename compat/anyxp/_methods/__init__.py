@@ -1,4 +1,4 @@
-"""The members of `Array`, which its own module declares for editors and type checkers.
+"""The members of `Array`, which `_rules/members.py` declares for editors and type checkers.
 
 Each class here is a subclass of `Array` only so that mypy holds its members to their declarations.
 """

@@ -14,8 +14,8 @@ from anyxp_devices import DeviceSpec
 
 from .. import _numpy
 from .. import _standard as xp
-from .._core.array import PLAIN, Array, ArrayLike, is_scalar, settled
-from .._core.context import current
+from .._core.array import PLAIN, Array, ArrayLike, is_scalar, with_buffer
+from .._core.emulated import current
 from .._core.operands import as_result
 from .._core.orders import as_order, copied_in, in_order
 from .._core.python_data import check_unlabelled
@@ -41,7 +41,7 @@ def _one_or_several(values: tuple[Any, ...]) -> Any:
 
 def set_shape(x: Array, shape: Any) -> None:
     """Give an array another shape in place. Its views keep theirs."""
-    settled(x)
+    with_buffer(x)
     try:
         reshaped = xp.reshape(x, shape, copy=False)
     except ValueError:

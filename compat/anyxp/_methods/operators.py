@@ -56,8 +56,8 @@ class Operators(Array):
     __pos__ = _unary(Primitives.positive, "+self")
     __invert__ = _unary(Primitives.bitwise_invert, "~self")
 
-    __eq__ = _binary(Primitives.equal, "==")
-    __ne__ = _binary(Primitives.not_equal, "!=")
+    __eq__ = _binary(Primitives.equal, "==")  # type: ignore[assignment]
+    __ne__ = _binary(Primitives.not_equal, "!=")  # type: ignore[assignment]
     __lt__ = _binary(Primitives.less, "<")
     __le__ = _binary(Primitives.less_equal, "<=")
     __gt__ = _binary(Primitives.greater, ">")

@@ -12,10 +12,10 @@ import numpy as np
 from anyxp_devices import DeviceSpec, get_device
 
 from .. import _numpy
-from .._core.array import Array, ArrayLike, is_scalar, settled
-from .._core.context import context_of
+from .._core.array import Array, ArrayLike, is_scalar, with_buffer
 from .._core.keys import getitem
 from .._core.moves import convert, download
+from .._core.placement import context_of
 from .._core.reading import (
     as_text,
     check_constant,
@@ -77,7 +77,7 @@ class Protocols(Array):
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         """Return DLPack's device type and number."""
-        return self._ctx.ops.dlpack_device(settled(self))
+        return self._ctx.ops.dlpack_device(with_buffer(self))
 
     # Indexing
 

@@ -6,11 +6,10 @@ from anyxp_devices import NUMPY_CPU
 
 from .. import _standard as xp
 from .._core.adoption import adopt
-from .._core.array import Array, ArrayLike, settled, store
-from .._core.context import context_of
+from .._core.array import Array, ArrayLike, store, with_buffer
 from .._core.moves import convert
 from .._core.operands import as_array, gather
-from .._core.outputs import as_mask, as_target
+from .._core.placement import context_of
 from .._core.python_data import from_data
 from .._core.substitutes import substituted
 from .._core.views import write_through
@@ -19,10 +18,12 @@ from .._rules import dtypes as dt
 from .._rules.dtypes import cast_scalar, lowers_kind
 from .._rules.shapes import broadcast_shapes
 from .._standard.indexing import bounded, indexed, positions_along
-from . import support as on
+from .._standard.outputs import as_mask, as_target
+from .axes import flat, iota
+from .checks import require
 from .iteration import Flat
+from .operands import as_arrays, as_indices, as_values, cast, known
 from .shapes import resize
-from .support import cast, counting, flat, together
 
 
 def _was_written(name: str, target: Array, *args: object) -> bool:
@@ -60,7 +61,7 @@ def copyto(dst: ArrayLike, src: ArrayLike, casting: str = "same_kind", where: Ar
         raise ValueError(
             f"copyto() cannot broadcast shape {source.shape} to {target.shape}. Reshape the source."
         )
-    before = settled(target)
+    before = with_buffer(target)
     source = convert(source, target.dtype, target._ctx, None)
     if where is True:
         target[...] = source
@@ -72,7 +73,7 @@ def copyto(dst: ArrayLike, src: ArrayLike, casting: str = "same_kind", where: Ar
 def put_along_axis(arr: ArrayLike, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Write `values` in place at the positions that `take_along_axis` reads."""
     target = as_array(arr)
-    before, indices = settled(target), indexed("put_along_axis", target, indices)[1]
+    before, indices = with_buffer(target), indexed("put_along_axis", target, indices)[1]
     if axis is None:
         _put_flat(target, indices, values)
     elif target._link:
@@ -92,16 +93,16 @@ def _put_flat(x: Array, indices: Array, values: ArrayLike) -> None:
     if indices.ndim != 1 or indices.dtype.kind not in "iu":
         error = ValueError if indices.ndim != 1 or indices.dtype is dt.bool else IndexError
         raise error("put_along_axis() needs 1-d integer indices for axis=None. Flatten or cast them.")
-    values = xp.broadcast_to(on.as_values("put_along_axis", values, x), on.known(indices).shape)
-    if not _was_written("put", x, on.as_indices("put_along_axis", indices), values):
+    values = xp.broadcast_to(as_values("put_along_axis", values, x), known(indices).shape)
+    if not _was_written("put", x, as_indices("put_along_axis", indices), values):
         Flat(x)[indices] = values
 
 
 def put(a: ArrayLike, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     """Write values, repeated if they are too few, at indices into the flattened array."""
     target = as_target("put", a)
-    before, values = target._native, on.as_values("put", v, target)
-    places = bounded(on.as_indices("put", flat(together("put", target, ind)[1])), len(Flat(target)), mode)
+    before, values = target._native, as_values("put", v, target)
+    places = bounded(as_indices("put", flat(as_arrays("put", target, ind)[1])), len(Flat(target)), mode)
     if not _was_written("put", target, places, values):
         Flat(target)[places] = values
     check_written(a, target, before, "put")
@@ -111,15 +112,15 @@ def _masked(name: str, a: ArrayLike, mask: ArrayLike, values: ArrayLike) -> None
     target = as_target(name, a)
     before, (x, mask), values = (
         target._native,
-        together(name, target, mask),
-        flat(on.as_values(name, values, target)),
+        as_arrays(name, target, mask),
+        flat(as_values(name, values, target)),
     )
     if mask.size != x.size:
         raise ValueError(f"{name}() needs a mask of {x.size} elements, like the array, not {mask.size}.")
     mask = xp.reshape(cast(mask, dt.bool), x.shape)
     if not len(values):
         if name == "place":
-            mask = on.require(mask, xp.logical_not, "place() got no values to put. Give at least one.")
+            mask = require(mask, xp.logical_not, "place() got no values to put. Give at least one.")
             target[...] = xp.where(mask, x, x)  # so that a lazy array waits for the check
     elif not _was_written(name, target, mask, values):
         if len(values) == 1:
@@ -151,7 +152,7 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: bool = False) -> None:
     [[4, 0], [0, 5]]
     """
     target = as_target("fill_diagonal", a)
-    before, shape, values = target._native, on.known(target).shape, on.as_values("fill_diagonal", val, target)
+    before, shape, values = target._native, known(target).shape, as_values("fill_diagonal", val, target)
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise ValueError(
             f"fill_diagonal() needs a matrix, or more axes of one length, not the shape {shape}."
@@ -159,6 +160,6 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: bool = False) -> None:
     if wrap and len(shape) == 2:
         Flat(target)[:: shape[1] + 1] = values
     elif values.size and not _was_written("fill_diagonal", target, values):
-        places = counting(min(shape), target)
+        places = iota(min(shape), target)
         target[(places,) * len(shape)] = resize(values, min(shape)) if values.ndim else values
     check_written(a, target, before, "fill_diagonal")

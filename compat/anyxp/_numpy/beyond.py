@@ -12,7 +12,8 @@ from .._core.operands import as_array
 from .._core.substitutes import replaceable
 from .._rules.dtypes import DTypeLike
 from .._rules.shapes import Axes, Shape, integers, one_axis
-from . import support as on
+from .axes import iota, lying_along, windows
+from .operands import cast, default_float, dtype_of, known, refuse_complex
 
 
 @replaceable
@@ -30,13 +31,13 @@ def top_k(
     >>> [part.tolist() for part in xp.top_k([3, 9, 1, 9], 3)]
     [[9, 9, 3], [1, 3, 0]]
     """
-    x, k, end = on.known(x), index(k), str(mode).strip().lower()
+    x, k, end = known(x), index(k), str(mode).strip().lower()
     axis = one_axis(axis, x.ndim)
     if end not in ("largest", "smallest"):
         raise ValueError(f'mode must be "largest" or "smallest", not {mode!r}.')
     if not 0 <= k <= x.shape[axis]:
         raise ValueError(f"top_k() cannot take {k} of {x.shape[axis]} elements. Use 0 up to that many.")
-    on.refuse_complex("top_k", x.dtype)
+    refuse_complex("top_k", x.dtype)
     places = xp.moveaxis(_top_places(xp.moveaxis(x, axis, -1), k, end == "largest"), -1, axis)
     return xp.take_along_axis(x, places, axis), places
 
@@ -55,9 +56,9 @@ def one_hot(x: ArrayLike, /, num_classes: int, *, dtype: DTypeLike = None, axis:
     if count < 0:
         raise ValueError(f"one_hot() needs 0 or more classes, not {count}.")
     axis = one_axis(axis, x.ndim + 1)
-    classes = on.lying_along(on.counting(count, x), axis, x.ndim + 1)
-    is_class = xp.expand_dims(on.cast(x, classes.dtype), axis) == classes
-    return on.cast(is_class, on.default_float(x) if dtype is None else on.dtype_of(dtype, x))
+    classes = lying_along(iota(count, x), axis, x.ndim + 1)
+    is_class = xp.expand_dims(cast(x, classes.dtype), axis) == classes
+    return cast(is_class, default_float(x) if dtype is None else dtype_of(dtype, x))
 
 
 def sliding_window_view(
@@ -68,7 +69,7 @@ def sliding_window_view(
     >>> xp.sliding_window_view(xp.arange(4), 3).tolist()
     [[0, 1, 2], [1, 2, 3]]
     """
-    x, widths = on.known(x), integers(window_shape)
+    x, widths = known(x), integers(window_shape)
     axes = range(x.ndim) if axis is None else [one_axis(one, x.ndim) for one in integers(axis)]
     if writeable:
         raise ValueError("windows overlap, so not every device can write through them. Write to the array.")
@@ -77,7 +78,7 @@ def sliding_window_view(
     for width, one in zip(widths, axes, strict=True):
         if not 0 <= width <= x.shape[one]:
             raise ValueError(f"a window of {width} does not fit an axis of {x.shape[one]}. Make it smaller.")
-        x = on.windows(x, width, one)
+        x = windows(x, width, one)
     return x
 
 

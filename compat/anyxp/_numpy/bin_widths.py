@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from .. import _standard as xp
 from .._core.array import Array
-from . import support as on
+from .operands import cast, known, widest
 from .quantiles import percentile
 
 
@@ -57,7 +57,7 @@ def _stone(x: Array, low: float, high: float) -> float:
         starts = xp.searchsorted(
             ordered, xp.linspace(low, high, bins + 1, dtype=x.dtype, device=x.device)[:-1]
         )
-        shares = on.cast(xp.diff(starts, append=count), on.widest(x)) / count
+        shares = cast(xp.diff(starts, append=count), widest(x)) / count
         errors.append((2 - (count + 1) * (shares @ shares)) / (width / bins))
     return width / (int(xp.argmin(xp.stack(errors))) + 1)
 
@@ -78,6 +78,6 @@ def count_by(rule: str, x: Array, low: float, high: float, is_whole: bool) -> in
         raise ValueError(
             f"unknown rule {rule!r} for the bins. Use a number, or one of: {', '.join(_RULES)}, stone."
         )
-    x = on.known(x[(x >= low) & (x <= high)])
+    x = known(x[(x >= low) & (x <= high)])
     width = 0 if not x.size else _stone(x, low, high) if rule == "stone" else _RULES[rule](x)
     return math.ceil((high - low) / (max(width, 1) if is_whole else width)) if width else 1

@@ -10,15 +10,15 @@ from .._core.operands import as_array, as_result
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.shapes import one_axis
-from . import support as on
-from .support import cast, counting, flat, known
+from .axes import along, flat, iota
+from .operands import cast, index_dtype, known
 from .ufuncs import unary_ufunc
 
 
 @replaceable
 def _bitwise_count(x: Array) -> Array:
     """Add neighbouring counts, in fields of 2, 4 and 8 bits, and then all the bytes."""
-    wide = on.index_dtype(x) if x.dtype.itemsize > 2 else dt.int32
+    wide = index_dtype(x) if x.dtype.itemsize > 2 else dt.int32
     bits, ones = cast(x, wide), 256**wide.itemsize // 255
     bits = abs(bits) if x.dtype.kind == "i" else bits
     bits = bits - ((bits >> 1) & 0x55 * ones)
@@ -44,7 +44,7 @@ def _with_an_axis(x: Array, axis: int | None, bitorder: str) -> tuple[Array, int
 
 
 def _places(beside: Array, bitorder: str) -> Array:
-    places = counting(8, beside, dt.uint8)
+    places = iota(8, beside, dt.uint8)
     return 7 - places if bitorder == "big" else places
 
 
@@ -87,6 +87,6 @@ def unpackbits(
     if index(count) < -length:
         raise ValueError(f"unpackbits() cannot leave off {-count} of {length} bits.")
     if count <= length:
-        return on.along(bits, axis, slice(count))
+        return along(bits, axis, slice(count))
     missing = (*x.shape[:axis], count - length, *x.shape[axis + 1 :])
     return xp.concat([bits, xp.zeros(missing, dt.uint8, device=x.device)], axis)

@@ -13,8 +13,10 @@ from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
 from .._rules.promotion import real_of
 from .._rules.shapes import Axes, many_axes, one_axis
-from . import support as on
-from .support import along, cast, flat, floating, known, together
+from .axes import along, flat, lying_along
+from .checks import can_check
+from .operands import as_arrays, at_least_default, cast, floating, from_parts, known, refuse_complex, widest
+from .slopes import is_differentiated
 
 
 def cumsum(
@@ -41,7 +43,7 @@ def cumprod(
 
 def ediff1d(ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None) -> Array:
     """Return the differences between neighbours in the flattened array, with values added at the ends."""
-    x, *ends = together("ediff1d", ary, to_begin, to_end)
+    x, *ends = as_arrays("ediff1d", ary, to_begin, to_end)
     x, (first, last) = flat(x), (end if end is None else flat(end) for end in ends)
     for end in (first, last):
         if end is not None:
@@ -58,7 +60,7 @@ def _slope(f: Array, spacing: Any, axis: int, edge_order: int) -> Array:
         return along(x, axis, slice(start, stop)) if type(x) is Array and x.ndim else x
 
     is_even = type(spacing) is not Array or not spacing.ndim
-    gaps = spacing if is_even else on.lying_along(xp.diff(spacing), axis, f.ndim)
+    gaps = spacing if is_even else lying_along(xp.diff(spacing), axis, f.ndim)
     gaps = gaps if is_even else gaps[(None,) * axis]
     if is_even:
         middle = at(f, 2, None) - at(f, None, -2)
@@ -97,7 +99,7 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     >>> xp.gradient([0, 1, 4, 9]).tolist(), xp.gradient([0, 1, 4, 9], edge_order=2).tolist()
     ([1.0, 2.0, 4.0, 5.0], [0.0, 2.0, 4.0, 6.0])
     """
-    (f, *spacings), _ = gather("gradient", (known(together("gradient", f, *varargs)[0]), *varargs))
+    (f, *spacings), _ = gather("gradient", (known(as_arrays("gradient", f, *varargs)[0]), *varargs))
     (x,), dtype = floating("gradient", f)
     axes = range(x.ndim) if axis is None else many_axes(axis, x.ndim)
     if len(spacings) < 2 and not any(getattr(spacing, "ndim", 0) for spacing in spacings):
@@ -115,7 +117,7 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
                 raise ValueError(
                     f"axis {i} needs one distance or {x.shape[i]} coordinates, not shape {spacing.shape}."
                 )
-            spacing = spacing if spacing.dtype.kind in "fc" else cast(spacing, on.widest(x))
+            spacing = spacing if spacing.dtype.kind in "fc" else cast(spacing, widest(x))
         slopes.append(cast(_slope(x, spacing, i, edge_order), dtype))
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
@@ -137,9 +139,7 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axi
     (y,), dtype = floating("trapezoid", y)
     if x is not None:
         gaps = (
-            on.lying_along(xp.diff(x), one_axis(axis, y.ndim), y.ndim)
-            if x.ndim == 1
-            else xp.diff(x, axis=axis)
+            lying_along(xp.diff(x), one_axis(axis, y.ndim), y.ndim) if x.ndim == 1 else xp.diff(x, axis=axis)
         )
     dtype = xp.result_type(xp.zeros((), dtype, device=y.device), gaps)
     return as_result(_trapezoid(y, gaps, one_axis(axis, y.ndim)), dtype)
@@ -148,7 +148,7 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axi
 @replaceable
 def _interp(x: Array, knots: Array, values: Array, left: Array, right: Array) -> Array:
     if values.dtype.kind == "c":
-        return on.from_parts(
+        return from_parts(
             *[_interp(x, knots, part(values), part(left), part(right)) for part in (xp.real, xp.imag)]
         )
     if len(knots) == 1:
@@ -156,13 +156,13 @@ def _interp(x: Array, knots: Array, values: Array, left: Array, right: Array) ->
     i = xp.searchsorted(knots[1:-1], x, "right")
     slope, start, low = xp.take(xp.diff(values) / xp.diff(knots), i), xp.take(knots, i), xp.take(values, i)
     result = slope * (x - start) + low
-    if not on.can_check(result) or xp.isnan(xp.sum(result)):  # beside an infinity, one way may still work
+    if not can_check(result) or xp.isnan(xp.sum(result)):  # beside an infinity, one way may still work
         high = xp.take(values, i + 1)
         result = xp.where(xp.isnan(result), slope * (x - xp.take(knots, i + 1)) + high, result)
         is_flat = xp.isnan(result) & (low == high) & (x == x)
         result = xp.where(((x == start) & ~xp.isfinite(slope)) | is_flat, low, result)
     last = values[-1]
-    if on.is_differentiated(result):  # it adds 0, but has the slope of the last piece
+    if is_differentiated(result):  # it adds 0, but has the slope of the last piece
         last = last + xp.where(xp.isfinite(slope), slope, 0) * (x - knots[-1])
     result = xp.where(x == knots[-1], last, result)
     return xp.where(x < knots[0], left, xp.where(x > knots[-1], right, result))
@@ -194,14 +194,14 @@ def interp(
     >>> xp.interp([0.5, 9.0], [0, 1, 2], [10, 20, 40]).tolist()
     [15.0, 40.0]
     """
-    x, knots, values, *ends = together("interp", x, xp, fp, left, right)
+    x, knots, values, *ends = as_arrays("interp", x, xp, fp, left, right)
     if knots.ndim != 1 or knots.shape != values.shape or not knots.size:
         raise ValueError(
             f"interp() needs two vectors of one length, 1 or more, not {knots.shape} and {values.shape}."
         )
     for given in (x, knots):
-        on.refuse_complex("interp", given.dtype)
-    work, dtype = on.at_least_default(x, knots, values)
+        refuse_complex("interp", given.dtype)
+    work, dtype = at_least_default(x, knots, values)
     x, knots, values = cast(x, real_of(work)), cast(knots, real_of(work)), cast(values, work)
     if period is not None:
         x, knots, values = _around(x, knots, values, period)
@@ -228,7 +228,7 @@ def unwrap(
 ) -> Array:
     """Add whole periods to angles, so that no step along an axis exceeds half a period, or `discont`."""
     (x, period, discont), _ = gather("unwrap", (as_array(p), period, discont), optional=True)
-    on.refuse_complex("unwrap", x.dtype)
+    refuse_complex("unwrap", x.dtype)
     dtype = xp.result_type(x, period)
     return cast(
         _unwrap(cast(x, dt.widened(dtype)), period / 2 if discont is None else discont, axis, period), dtype

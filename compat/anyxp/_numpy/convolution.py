@@ -8,8 +8,8 @@ from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
-from . import support as on
-from .support import cast, promoted, together
+from .axes import flat, iota, windows
+from .operands import as_arrays, cast, promoted
 
 _BLOCK = 2**20  # products that are held at once
 _FEW = 512  # terms or sums, for which a matrix product does not pay
@@ -40,7 +40,7 @@ def _whole_runs(long: Array, short: Array) -> Array:
     is_small = min(width, count) < _FEW
     rows = max(1, _BLOCK // width) if is_small else _MOST_SUMS
     stretches = [long[i : i + rows + width - 1] for i in range(0, count, rows)]
-    return _joined([on.windows(x, width, 0) @ short if is_small else _in_pieces(x, short) for x in stretches])
+    return _joined([windows(x, width, 0) @ short if is_small else _in_pieces(x, short) for x in stretches])
 
 
 def _in_pieces(long: Array, short: Array) -> Array:
@@ -52,10 +52,10 @@ def _in_pieces(long: Array, short: Array) -> Array:
         pieces = math.isqrt(terms) if terms >= _FEW else 1
         step = terms // pieces
         stop = start + pieces * step
-        runs = on.windows(long[start : stop + count - 1], step, 0).copy()
+        runs = windows(long[start : stop + count - 1], step, 0).copy()
         sums = xp.reshape(short[start:stop], (pieces, step)) @ runs.T
         # The sums of each piece begin a step later than those of the last. Longer rows line them up.
-        padded = xp.concat([on.flat(sums), xp.zeros_like(sums, shape=pieces * step)])
+        padded = xp.concat([flat(sums), xp.zeros_like(sums, shape=pieces * step)])
         part = xp.sum(xp.reshape(padded, (pieces, -1))[:, :count], 0, short.dtype)
         total, start = part if total is None else total + part, stop
     assert total is not None
@@ -70,8 +70,8 @@ def _overhanging(end: Array, short: Array, count: int) -> Array:
     """
     width = len(short)
     if width <= _FEW:
-        places = on.counting(width, end)
-        runs = on.windows(xp.concat([end, xp.zeros_like(end[: count - 1])]), width, 0)
+        places = iota(width, end)
+        runs = windows(xp.concat([end, xp.zeros_like(end[: count - 1])]), width, 0)
         return xp.sum(runs * xp.where(places < width - places[:count, None], short, False), 1, short.dtype)
     if inside := width - count:
         return _whole_runs(end[:-1], short[:inside]) + _overhanging(end[inside:], short[inside:], count)
@@ -82,7 +82,7 @@ def _overhanging(end: Array, short: Array, count: int) -> Array:
 def _vectors(name: str, a: ArrayLike, v: ArrayLike, mode: str) -> tuple[Array, Array, dt.DType]:
     if mode not in _MODES:
         raise ValueError(f'mode must be "valid", "same" or "full", not {mode!r}.')
-    found, dtype = promoted(name, *together(name, a, v))
+    found, dtype = promoted(name, *as_arrays(name, a, v))
     if name == "convolve":
         found = [x if x.ndim else x[None] for x in found]
     if any(x.ndim != 1 or not x.size for x in found):

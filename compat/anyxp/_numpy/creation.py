@@ -13,9 +13,10 @@ from anyxp_devices import DeviceSpec
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.context import context_for, listeners
+from .._core.interpreters import running, stack
 from .._core.operands import as_array
 from .._core.orders import as_order, copied_in
+from .._core.placement import context_for
 from .._core.proxies import unproxied
 from .._core.python_data import check_unlabelled
 from .._core.substitutes import replaceable
@@ -24,8 +25,8 @@ from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.promotion import complex_of
 from .._rules.shapes import as_shape
 from .._standard.creation import device_like
-from . import support as on
-from .support import cast, known, together
+from .checks import require
+from .operands import as_arrays, at_least_default, cast, default_float, dtype_of, index_dtype, known, widest
 
 
 def array(
@@ -115,7 +116,7 @@ def tri(
     is_below = xp.arange(k, rows + k, dtype=narrow, device=device)[:, None] >= xp.arange(
         columns, dtype=narrow, device=device
     )
-    return cast(is_below, on.default_float(is_below) if dtype is None else on.dtype_of(dtype, is_below))
+    return cast(is_below, default_float(is_below) if dtype is None else dtype_of(dtype, is_below))
 
 
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
@@ -124,10 +125,10 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
     if x.ndim != 1:
         raise ValueError(f"vander() needs a vector, not a {x.ndim}-d array. Flatten it first.")
     (count,) = as_shape(len(x) if N is None else N)
-    if x.dtype.kind in "bi" or (x.dtype.kind == "u" and x.dtype.itemsize < on.index_dtype(x).itemsize):
-        x = cast(x, on.index_dtype(x))
+    if x.dtype.kind in "bi" or (x.dtype.kind == "u" and x.dtype.itemsize < index_dtype(x).itemsize):
+        x = cast(x, index_dtype(x))
     else:
-        x = cast(x, on.at_least_default(x)[1])
+        x = cast(x, at_least_default(x)[1])
     return _vander(x, count, bool(increasing)) if count else xp.empty((len(x), 0), x.dtype, device=x.device)
 
 
@@ -146,8 +147,8 @@ def _wide_ends(name: str, ends: Sequence[Any], device: DeviceSpec) -> tuple[list
         for x in ends
     ]
     anchor = [] if device is None else [xp.zeros((), dt.bool, device=device)]
-    found = together(name, *moved, *anchor)[: len(ends)]
-    is_complex, wide = any(x.dtype.kind == "c" for x in found), on.widest(found[0])
+    found = as_arrays(name, *moved, *anchor)[: len(ends)]
+    is_complex, wide = any(x.dtype.kind == "c" for x in found), widest(found[0])
     own = xp.result_type(
         xp.zeros((), dt.bool, device=found[0].device),
         *[x for x in found if x.ndim],
@@ -185,7 +186,7 @@ def logspace(
     """
     (first, last, base), own = _wide_ends("logspace", (start, stop, base), device)
     values = base ** _between(first, last, num, endpoint)
-    return xp.moveaxis(cast(values, own if dtype is None else on.dtype_of(dtype, values)), 0, axis)
+    return xp.moveaxis(cast(values, own if dtype is None else dtype_of(dtype, values)), 0, axis)
 
 
 def geomspace(
@@ -207,10 +208,10 @@ def geomspace(
     problem = "geomspace() cannot start or stop at zero. Use a small number, or linspace."
     if any(type(end) in (int, float, complex) and end == 0 for end in (start, stop)):
         raise ValueError(problem)
-    first = on.require(first, lambda x: (x != 0) & (last != 0), problem)
+    first = require(first, lambda x: (x != 0) & (last != 0), problem)
     wanted = own if dtype is None else as_dtype(dtype)
     if wanted.kind == "c":
-        first, last = (cast(x, complex_of(on.widest(x))) for x in (first, last))
+        first, last = (cast(x, complex_of(widest(x))) for x in (first, last))
     turn = xp.sign(first)  # so that the way starts on the positive real axis
     values = 10.0 ** _between(xp.log10(first / turn), xp.log10(last / turn), num, endpoint)
     values *= turn
@@ -267,7 +268,9 @@ def fromiter(
     if dtype is dt.bfloat16:
         return xp.asarray(list(islice(iter, None if count < 0 else count)), dtype, device=device)
     host = _host_dtype(dtype)
-    if listeners:  # a transform is running, so an item may carry a gradient, which NumPy would not
+    if (
+        running and stack.top
+    ):  # a transform is running, so an item may carry a gradient, which NumPy would not
         iter = list(islice(iter, None if count < 0 else count))
         if len(iter) >= count and _holds_differentiated(iter):
             items = [xp.broadcast_to(xp.asarray(x, host.base, device=device), host.shape) for x in iter]
@@ -278,7 +281,7 @@ def fromiter(
 def _holds_differentiated(item: Any) -> bool:
     if isinstance(item, (list, tuple)):
         return any(map(_holds_differentiated, item))
-    return type(item := unproxied(item)) is Array and item._ctx.below is not None
+    return type(item := unproxied(item)) is Array and item._ctx.is_traced
 
 
 def frombuffer(

@@ -10,12 +10,12 @@ from typing import Any
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, finish, promote_operands
 from .._core.orders import in_order
-from .._core.outputs import deliver
-from .._core.view_steps import Picked
+from .._core.view_ops import Picked
 from .._core.views import viewed
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
-from .support import cast, together
+from .._standard.outputs import deliver
+from .operands import as_arrays, cast
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
@@ -54,7 +54,7 @@ def einsum(
             operands[: len(operands) // 2 * 2 : 2],
         )
     if dtype is not None:
-        arrays = tuple(together("einsum", *arrays))
+        arrays = tuple(as_arrays("einsum", *arrays))
         for x in arrays:
             dt.check_casting("einsum", x.dtype, dt.as_dtype(dtype), casting)
         arrays = tuple([cast(x, dt.as_dtype(dtype)) for x in arrays])

@@ -8,11 +8,10 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result, gather
-from .._core.outputs import deliver, deliver_pair
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
-from . import support as on
-from .support import cast, floating
+from .._standard.outputs import deliver, deliver_pair
+from .operands import as_arrays, cast, floating, from_parts, refuse_complex
 from .ufuncs import binary_ufunc, unary_ufunc
 
 
@@ -50,7 +49,7 @@ def _scaled(x: Array, exponent: Array) -> Array:
 @binary_ufunc
 def ldexp(x1: ArrayLike, x2: ArrayLike) -> Array:
     """Return `x1 * 2**x2` for integers `x2`, without overflow on the way."""
-    x, exponent = on.together("ldexp", x1, x2)
+    x, exponent = as_arrays("ldexp", x1, x2)
     (x,), dtype = floating("ldexp", x, real=True)
     if exponent.dtype.kind not in "biu":
         raise TypeError(f"ldexp() needs integer exponents, not {exponent.dtype}. Use x1 * xp.exp2(x2).")
@@ -88,7 +87,7 @@ def spacing(x: ArrayLike) -> Array:
 
 def _equals_infinity(name: str, x: ArrayLike, infinity: float, out: ArrayLike | None) -> Array:
     x = as_array(x)
-    on.refuse_complex(name, x.dtype)
+    refuse_complex(name, x.dtype)
     return deliver(name, x == infinity, out)
 
 
@@ -105,7 +104,7 @@ def isneginf(x: ArrayLike, out: ArrayLike | None = None) -> Array:
 @replaceable
 def _nan_to_num(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
     if x.dtype.kind == "c":
-        return on.from_parts(*[_nan_to_num(part, nan, posinf, neginf) for part in (x.real, x.imag)])
+        return from_parts(*[_nan_to_num(part, nan, posinf, neginf) for part in (x.real, x.imag)])
     finite = xp.where(x == math.inf, posinf, xp.where(x == -math.inf, neginf, x))
     return cast(xp.where(xp.isnan(x), nan, finite), x.dtype)
 

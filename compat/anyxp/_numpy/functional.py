@@ -16,8 +16,9 @@ from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
 from .._rules.dtypes import DType, as_dtype
 from .._rules.shapes import broadcast_shapes, integers, one_axis
-from . import support as on
-from .support import flat, known, together
+from .axes import flat
+from .checks import can_check
+from .operands import as_arrays, known
 
 _CORE = r"\((?:\w+(?:,\w+)*)?\)"
 
@@ -77,7 +78,7 @@ def _measure(lengths: dict[str, int], shape: tuple[int, ...], names: list[str]) 
 
 def _items(x: Array, loop: tuple[int, ...], core: tuple[int, ...], as_numbers: bool) -> Iterable[Any]:
     x = xp.broadcast_to(x, loop + core)
-    if as_numbers and on.can_check(x) and not x._ctx.ops.tracks_gradient(x._native):
+    if as_numbers and can_check(x) and not x._ctx.ops.tracks_gradient(x._native):
         return flat(x).tolist()  # type: ignore[no-any-return]
     return (x[place] for place in np.ndindex(loop))
 
@@ -127,7 +128,7 @@ class vectorize:
             values = given | dict(zip(keys, items, strict=True))
             return function(*[values[i] for i in range(count)], **{name: values[name] for name in kwargs})
 
-        arrays = together("vectorize", *[given[key] for key in keys])
+        arrays = as_arrays("vectorize", *[given[key] for key in keys])
         results = self._over(function if len(keys) == count and not kwargs else call, arrays)
         return results[0] if len(results) == 1 else tuple(results)
 

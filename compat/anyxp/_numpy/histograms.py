@@ -15,10 +15,22 @@ from .._core.operands import as_result, finish, gather, on_one_device
 from .._core.substitutes import replaceable
 from .._core.transfer_counts import record
 from .._rules import dtypes as dt
-from . import support as on
+from .axes import combine_at, flat, iota, lying_along
 from .bin_widths import count_by
+from .checks import can_check, on_host, require
+from .operands import (
+    as_arrays,
+    as_values,
+    at_least_default,
+    cast,
+    default_float,
+    index_dtype,
+    known,
+    refuse_complex,
+    widest,
+)
 from .shapes import shape as shape_of
-from .support import cast, flat, known, together
+from .slopes import constant
 
 
 def _ends(x: Array, given: Any) -> tuple[Array, Array]:
@@ -33,9 +45,9 @@ def _ends(x: Array, given: Any) -> tuple[Array, Array]:
         if type(low) is not Array and type(high) is not Array and not -math.inf < low <= high < math.inf:
             raise ValueError(problem)
         low, high = (
-            on.as_values("histogram", end, xp.zeros((), on.widest(x), device=x.device)) for end in (low, high)
+            as_values("histogram", end, xp.zeros((), widest(x), device=x.device)) for end in (low, high)
         )
-    low = on.require(low, lambda low: xp.isfinite(low) & xp.isfinite(high) & (low <= high), problem)
+    low = require(low, lambda low: xp.isfinite(low) & xp.isfinite(high) & (low <= high), problem)
     margin = cast(low == high, low.dtype) / 2
     return low - margin, high + margin
 
@@ -43,18 +55,18 @@ def _ends(x: Array, given: Any) -> tuple[Array, Array]:
 def _even_edges(low: Array, high: Array, count: int, dtype: dt.DType) -> Array:
     if count < 1:
         raise ValueError(f"a histogram needs 1 or more bins, not {count}.")
-    edges = xp.concat([on.counting(count, low, low.dtype) * ((high - low) / count) + low, high[None]])
+    edges = xp.concat([iota(count, low, low.dtype) * ((high - low) / count) + low, high[None]])
     return cast(edges, dtype)
 
 
 def _given_edges(bins: Any, x: Array) -> Array:
     problem = "the edges of the bins must be a vector that ascends."
-    if isinstance(bins, (list, tuple, range)) and np.any(np.diff(on.on_host(bins).astype(float)) < 0):
+    if isinstance(bins, (list, tuple, range)) and np.any(np.diff(on_host(bins).astype(float)) < 0):
         raise ValueError(problem)
-    edges: Array = together("histogram", x, bins)[1]
+    edges: Array = as_arrays("histogram", x, bins)[1]
     if edges.ndim != 1:
         raise ValueError(problem)
-    return on.require(edges, lambda e: ~(e[:-1] > e[1:]), problem).copy()
+    return require(edges, lambda e: ~(e[:-1] > e[1:]), problem).copy()
 
 
 def _as_count(bins: Any) -> int:
@@ -73,27 +85,25 @@ def _prepared(
     (x, weights, _), _ = gather(
         "histogram", (a, weights, bins if type(bins) is Array else None), optional=True
     )
-    x = x if type(x) is Array else together("histogram", a, weights)[0]
+    x = x if type(x) is Array else as_arrays("histogram", a, weights)[0]
     if weights is not None:
-        x, weights = together("histogram", x, weights)
+        x, weights = as_arrays("histogram", x, weights)
         if weights.shape != x.shape:
             raise ValueError(f"the weights have shape {weights.shape}, not the data's {x.shape}.")
         weights = flat(weights)
-    on.refuse_complex("histogram", x.dtype)
+    refuse_complex("histogram", x.dtype)
     x, own = flat(x), x.dtype
     if not isinstance(bins, str) and shape_of(bins):
         return x, weights, _given_edges(bins, x), False
-    x = x if own.kind == "f" else cast(x, on.widest(x))
+    x = x if own.kind == "f" else cast(x, widest(x))
     low, high = _ends(known(x) if given is None else x, given)
     if isinstance(bins, str):
         if weights is not None:
             raise TypeError("a rule for the bins takes no weights. Give the number of bins.")
-        bins = count_by(
-            bins, on.constant(x), float(on.constant(low)), float(on.constant(high)), own.kind != "f"
-        )
-    edges = _even_edges(low, high, _as_count(bins), own if own.kind == "f" else on.default_float(x))
+        bins = count_by(bins, constant(x), float(constant(low)), float(constant(high)), own.kind != "f")
+    edges = _even_edges(low, high, _as_count(bins), own if own.kind == "f" else default_float(x))
     problem = f"the range is too narrow for {bins} bins of {edges.dtype}. Use fewer."
-    return x, weights, on.require(edges, lambda e: e[:-1] < e[1:], problem), True
+    return x, weights, require(edges, lambda e: e[:-1] < e[1:], problem), True
 
 
 def histogram_bin_edges(
@@ -111,15 +121,15 @@ def _bin_numbers(x: Array, edges: Array) -> Array:
 
 def _totals(numbers: Array, count: int, weights: Array | None) -> Array:
     totals = xp.zeros(count, numbers.dtype if weights is None else weights.dtype, device=numbers.device)
-    on.combine_at(totals, [numbers], xp.ones_like(totals, shape=()) if weights is None else weights, "add")
+    combine_at(totals, [numbers], xp.ones_like(totals, shape=()) if weights is None else weights, "add")
     return totals
 
 
 def _summable(weights: Array) -> Array:
     """Long sums would stall in a narrow dtype."""
     if weights.dtype.kind in "biu":
-        return cast(weights, on.index_dtype(weights))
-    return cast(weights, xp.result_type(on.widest(weights), weights.dtype))
+        return cast(weights, index_dtype(weights))
+    return cast(weights, xp.result_type(widest(weights), weights.dtype))
 
 
 @replaceable
@@ -146,16 +156,16 @@ def histogram(
     x, weights, edges, is_even = _prepared(a, bins, range, weights)
     counts = _histogram(x, edges, is_even, None if weights is None else _summable(weights))
     if density:
-        work, dtype = on.at_least_default(counts if weights is None else weights)
-        return cast(cast(counts, work) / cast(xp.diff(edges), on.widest(x)) / xp.sum(counts), dtype), edges
+        work, dtype = at_least_default(counts if weights is None else weights)
+        return cast(cast(counts, work) / cast(xp.diff(edges), widest(x)) / xp.sum(counts), dtype), edges
     return counts if weights is None else cast(counts, weights.dtype), edges
 
 
 def _columns(sample: Any, weights: ArrayLike | None) -> list[Any]:
     """An array has a row for each point, but a sequence has an item for each coordinate."""
     if not hasattr(sample, "shape") and len(shape_of(sample[0]) if len(sample) else ()):
-        return together("histogramdd", *sample, weights)
-    points, weights = together("histogramdd", sample, weights)
+        return as_arrays("histogramdd", *sample, weights)
+    points, weights = as_arrays("histogramdd", sample, weights)
     if points.ndim > 2:
         raise ValueError(f"histogramdd() needs a row for each point, not a {points.ndim}-d array.")
     return [*(xp.unstack(points, axis=1) if points.ndim == 2 else [flat(points)]), weights]
@@ -187,11 +197,11 @@ def histogramdd(
         if shape_of(own):
             edges.append(_given_edges(own, x))
         else:
-            x = x if x.dtype.kind == "f" else cast(x, on.widest(x))
+            x = x if x.dtype.kind == "f" else cast(x, widest(x))
             dtype = (
                 x.dtype
                 if given is None and x.size and columns[len(edges)].dtype.kind == "f"
-                else on.default_float(x)
+                else default_float(x)
             )
             edges.append(_even_edges(*_ends(x, given), _as_count(own), dtype))
         shape.append(len(edges[-1]) + 1)
@@ -199,13 +209,13 @@ def histogramdd(
         numbers = found if numbers is None else numbers * shape[-1] + found
     assert numbers is not None
     totals = _totals(numbers, math.prod(shape), None if weights is None else _summable(weights))
-    totals = cast(xp.reshape(totals, shape)[(slice(1, -1),) * count], on.widest(totals))
+    totals = cast(xp.reshape(totals, shape)[(slice(1, -1),) * count], widest(totals))
     if density:
         whole = xp.sum(totals)
         for axis, line in enumerate(edges):
-            totals = totals / on.lying_along(xp.diff(line), axis, count)
+            totals = totals / lying_along(xp.diff(line), axis, count)
         totals = totals / whole
-    return cast(totals, on.default_float(totals)), edges
+    return cast(totals, default_float(totals)), edges
 
 
 def histogram2d(
@@ -219,7 +229,7 @@ def histogram2d(
     """Return the histogram of points in a plane, with a row for each bin of `x`, and both axes' edges."""
     has_length = isinstance(bins, (list, tuple, builtins.range)) or shape_of(bins)
     bins = [bins, bins] if has_length and len(bins) != 2 else bins
-    counts, edges = histogramdd(together("histogram2d", x, y), bins, range, density, weights)
+    counts, edges = histogramdd(as_arrays("histogram2d", x, y), bins, range, density, weights)
     return counts, edges[0], edges[1]
 
 
@@ -231,9 +241,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     >>> xp.digitize([-1, 0, 5, 10], [0, 10]).tolist()
     [0, 1, 1, 2]
     """
-    x, edges = together("digitize", x, bins)
+    x, edges = as_arrays("digitize", x, bins)
     for given in (x, edges):
-        on.refuse_complex("digitize", given.dtype)
+        refuse_complex("digitize", given.dtype)
     if edges.ndim != 1:
         raise ValueError(f"digitize() needs a vector of edges, not a {edges.ndim}-d array.")
     side: Any = "left" if right else "right"
@@ -241,11 +251,11 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         return xp.searchsorted(edges, x, side)
     descends = edges[0] > edges[-1]
     ascending = xp.where(descends, xp.flip(edges), edges)
-    ascending = on.require(
+    ascending = require(
         ascending, lambda e: ~(e[:-1] > e[1:]), "digitize() needs edges that ascend or descend. Sort them."
     )
     numbers = xp.searchsorted(ascending, x, side)
-    if on.can_check(descends) and not descends:
+    if can_check(descends) and not descends:
         return numbers
     return as_result(xp.where(descends, len(edges) - numbers, numbers))
 

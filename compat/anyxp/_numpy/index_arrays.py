@@ -14,15 +14,16 @@ from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
 from .._core.orders import as_order
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable, replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.shapes import Shape, as_shape
 from .._standard.indexing import bounded
-from . import support as on
-from .support import counting, flat, known, together
+from .axes import flat, iota
+from .checks import require
+from .operands import as_arrays, as_indices, known
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _argwhere(x: Array) -> Array:
     return xp.stack(xp.where(x), 1)
 
@@ -68,7 +69,7 @@ def _count_below(rows: int, columns: int, k: int) -> int:
 @replaceable
 def _triangle(rows: Array, columns: int, k: int, is_lower: bool) -> tuple[Array, Array]:
     below = _count_below(len(rows), columns, k - (not is_lower))
-    places = counting(below if is_lower else len(rows) * columns - below, rows)
+    places = iota(below if is_lower else len(rows) * columns - below, rows)
     if not len(places):
         return places, places.copy()
     stops = xp.clip(rows + (k + 1), 0, columns) if is_lower else xp.full_like(rows, columns)
@@ -121,13 +122,11 @@ def mask_indices(
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     """Shape vectors of indices, or masks, so that as a key they pick every combination."""
     lines = []
-    for given, x in zip(args, together("ix_", *args), strict=True):
+    for given, x in zip(args, as_arrays("ix_", *args), strict=True):
         if x.ndim != 1:
             raise ValueError(f"ix_() takes vectors, not a {x.ndim}-d array. Flatten it first.")
         is_empty_list = isinstance(given, (list, tuple, range)) and not given
-        lines.append(
-            flatnonzero(x) if x.dtype is dt.bool else on.as_indices("ix_", x) if is_empty_list else x
-        )
+        lines.append(flatnonzero(x) if x.dtype is dt.bool else as_indices("ix_", x) if is_empty_list else x)
     return xp.meshgrid(*lines, copy=False, sparse=True, indexing="ij")
 
 
@@ -142,7 +141,7 @@ def _ravel_multi_index(
     total: Any = None
     for i, length, mode in list(zip(indices, shape, modes, strict=True))[:: 1 if order == "C" else -1]:
         if mode == "raise":
-            i = on.require(i, partial(_is_within, length), f"an index is outside the shape {shape}.")
+            i = require(i, partial(_is_within, length), f"an index is outside the shape {shape}.")
         total = +bounded(i, length, mode) if total is None else total * length + bounded(i, length, mode)
     return total  # type: ignore[no-any-return]
 
@@ -152,7 +151,7 @@ def ravel_multi_index(
 ) -> Array:
     """Convert an index for each axis to an index into the flattened array. `mode` can "wrap" or "clip"."""
     shape = as_shape(dims)
-    indices = [on.as_indices("ravel_multi_index", i) for i in together("ravel_multi_index", *multi_index)]
+    indices = [as_indices("ravel_multi_index", i) for i in as_arrays("ravel_multi_index", *multi_index)]
     modes = (mode,) * len(shape) if isinstance(mode, str) else tuple(mode)
     if not 0 < len(shape) == len(indices) == len(modes) or not {*modes} <= {"raise", "wrap", "clip"}:
         raise ValueError(
@@ -172,7 +171,7 @@ def _check_countable(shape: tuple[int, ...], indices: list[Array]) -> None:
 @replaceable
 def _unravel_index(places: Array, shape: tuple[int, ...], order: str) -> tuple[Array, ...]:
     size, direction, indices = math.prod(shape), -1 if order == "C" else 1, []
-    places = on.require(places, lambda i: (i >= 0) & (i < size), f"an index is outside the shape {shape}.")
+    places = require(places, lambda i: (i >= 0) & (i < size), f"an index is outside the shape {shape}.")
     for length in shape[::direction][:-1]:
         above = places // length
         indices.append(places - above * length)
@@ -187,7 +186,7 @@ def unravel_index(indices: ArrayLike, shape: Shape, order: str = "C") -> tuple[A
     >>> [int(i) for i in xp.unravel_index(xp.argmax(x), x.shape)]
     [1, 2]
     """
-    places, lengths = on.as_indices("unravel_index", as_array(indices)), as_shape(shape)
+    places, lengths = as_indices("unravel_index", as_array(indices)), as_shape(shape)
     _check_countable(lengths, [places])
     if places.ndim and not lengths:
         raise ValueError("a 0-d array has only one index. Pass 0 alone.")

@@ -10,10 +10,9 @@ from anyxp_devices import DeviceSpec
 
 from .. import _standard as xp
 from .._core.array import Array
-from .._core.context import context_for
 from .._core.operands import gather
-from . import support as on
-from .support import cast
+from .._core.placement import context_for
+from .operands import as_arrays, cast
 
 
 class Indexed:
@@ -44,7 +43,7 @@ class Grid(Indexed):
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice):
             return _range(key, self._device)
-        lines = on.together(self._name, *[_range(part, self._device) for part in key])
+        lines = as_arrays(self._name, *[_range(part, self._device) for part in key])
         dtype, is_open = xp.result_type(*lines), self._name == "ogrid"
         grids = xp.meshgrid(*[cast(line, dtype) for line in lines], copy=False, sparse=is_open, indexing="ij")
         return grids if is_open else xp.stack(grids)

@@ -10,9 +10,9 @@ import numpy as np
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from . import support as on
+from .axes import ALL, flat
+from .operands import as_arrays, as_indices, as_values, known
 from .shapes import resize
-from .support import known
 
 
 def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], Array]]:
@@ -59,28 +59,26 @@ class Flat:
                 raise IndexError("x.flat has one axis, so it takes one index.")
             key = key[0] if key else ...
         if key is ... or type(key) is slice:
-            key = xp.arange(*(on.ALL if key is ... else key).indices(len(self)), device=x.device)
+            key = xp.arange(*(ALL if key is ... else key).indices(len(self)), device=x.device)
         elif type(key) is not int:
             key = known(
-                xp.asarray(key, device=x.device)
-                if type(key) is np.ndarray
-                else on.together("flat", x, key)[1]
+                xp.asarray(key, device=x.device) if type(key) is np.ndarray else as_arrays("flat", x, key)[1]
             )
             if key.dtype.kind == "b" and key.shape != (len(self),):
                 raise IndexError(f"x.flat needs a mask of shape {(len(self),)}, not {key.shape}.")
-            key = xp.where(key)[0] if key.dtype.kind == "b" else on.as_indices("flat", key)
+            key = xp.where(key)[0] if key.dtype.kind == "b" else as_indices("flat", key)
         return x, self._unravelled(key)
 
     def __getitem__(self, key: Any) -> Array:
         if type(key) is slice:
-            return on.flat(self.base)[key].copy()
+            return flat(self.base)[key].copy()
         x, place = self._located(key)
         return x[place]
 
     def __setitem__(self, key: Any, values: ArrayLike) -> None:
         """Too few values are repeated."""
         x, place = self._located(key)
-        values, shape = on.as_values("flat", values, x), getattr(place[0], "shape", ())
+        values, shape = as_values("flat", values, x), getattr(place[0], "shape", ())
         if values.size > 1 and type(key) is int:
             raise ValueError("one element cannot take several values.")
         if values.size:
@@ -91,4 +89,4 @@ class Flat:
         return self[:]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return on.flat(self.base).__array__(dtype, copy)
+        return flat(self.base).__array__(dtype, copy)

@@ -11,14 +11,15 @@ from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
 from .._core.python_data import leaf_types
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable, replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
 from .._rules.shapes import one_axis
-from . import support as on
+from .axes import ALL, along, combine_at, first_true, flat
+from .checks import can_check, on_host, require
+from .operands import as_arrays, as_indices, as_values, known
 from .shapes import atleast_2d, atleast_3d
 from .shapes import shape as shape_of
-from .support import along, flat, known, together
 
 
 def _parts(name: str, arrays: Any) -> list[Array]:
@@ -27,7 +28,7 @@ def _parts(name: str, arrays: Any) -> list[Array]:
     if not len(arrays):
         raise ValueError(f"{name}() needs at least one array.")
     parts = list(arrays)
-    return parts if all(type(x) is Array for x in parts) else together(name, *parts)
+    return parts if all(type(x) is Array for x in parts) else as_arrays(name, *parts)
 
 
 def hstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: str = "same_kind") -> Array:
@@ -101,7 +102,7 @@ def _laid_out(item: Any, depth: int, shapes: Any) -> tuple[list[int], list[list[
 def block(arrays: Any) -> Array:
     """Join nested lists of blocks: the innermost along the last axis, the next along the one before."""
     leaves: list[Any] = []
-    depth, found = _nesting(arrays, leaves), together("block", *leaves)
+    depth, found = _nesting(arrays, leaves), as_arrays("block", *leaves)
     ndim = max(depth, *[x.ndim for x in found])
     shapes = [(1,) * (ndim - x.ndim) + x.shape for x in found]
     shape, corners = _laid_out(arrays, depth, iter(shapes))
@@ -126,7 +127,7 @@ def array_split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: int = 0) -
     >>> [part.tolist() for part in xp.array_split(xp.arange(5), 2)]
     [[0, 1, 2], [3, 4]]
     """
-    x, cuts = known(ary), on.on_host(indices_or_sections).tolist()
+    x, cuts = known(ary), on_host(indices_or_sections).tolist()
     axis = one_axis(axis, x.ndim)
     if type(cuts) is not list:
         if cuts < 1:
@@ -187,14 +188,14 @@ def _position(obj: Any, length: int, most: int) -> int:
     return index(obj) + length * (index(obj) < 0)
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _kept(x: Array, keep: Array, axis: int) -> Array:
     return known(along(x, axis, keep))
 
 
 def _counted(x: Array, keep: Array, axis: int, count: int) -> Array:
     """Like `_kept`, with no wait."""
-    return xp.take(x, on.first_true(keep, count), axis)
+    return xp.take(x, first_true(keep, count), axis)
 
 
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
@@ -205,7 +206,7 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     >>> xp.delete([10, 20, 30, 40], [0, 2]).tolist()
     [20, 40]
     """
-    x, axis = _with_axis(known(arr if type(obj) is slice else together("delete", arr, obj)[0]), axis)
+    x, axis = _with_axis(known(arr if type(obj) is slice else as_arrays("delete", arr, obj)[0]), axis)
     length = x.shape[axis]
     if _is_integer(obj):
         obj = slice(place := _position(obj, length, length - 1), place + 1)
@@ -215,14 +216,14 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     keep = xp.ones(length, dt.bool, device=x.device)
     if type(obj) is slice:
         keep[obj] = False
-        return _kept(x, keep, axis) if on.can_check(x) else _counted(x, keep, axis, length - len(gone))
-    chosen = together("delete", x, obj)[1]
+        return _kept(x, keep, axis) if can_check(x) else _counted(x, keep, axis, length - len(gone))
+    chosen = as_arrays("delete", x, obj)[1]
     if chosen.dtype is dt.bool and chosen.shape != (length,):
         raise ValueError(f"delete() needs a mask of shape {(length,)}, not {chosen.shape}.")
     is_on_the_host = isinstance(obj, (list, tuple, range)) and leaf_types(obj) == {int}
     keep[list(obj) if is_on_the_host else chosen if chosen.size else slice(0)] = False
-    if is_on_the_host and not on.can_check(x):
-        return _counted(x, keep, axis, length - len({*(on.on_host(obj) % length).flat}))
+    if is_on_the_host and not can_check(x):
+        return _counted(x, keep, axis, length - len({*(on_host(obj) % length).flat}))
     return _kept(x, keep, axis)
 
 
@@ -234,18 +235,18 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     >>> xp.insert([10, 20, 30], [1, 2], 0).tolist()
     [10, 0, 20, 0, 30]
     """
-    x = together(
+    x = as_arrays(
         "insert",
         arr,
         None if type(obj) is slice else obj,
         None if isinstance(values, (list, tuple)) else values,
     )[0]
-    (x, axis), values = _with_axis(x, axis), on.as_values("insert", values, x)
+    (x, axis), values = _with_axis(x, axis), as_values("insert", values, x)
     length = x.shape[axis]
     if type(obj) is slice:
         places = xp.arange(*obj.indices(length), device=x.device)
     else:
-        places = together("insert", x, obj)[1]
+        places = as_arrays("insert", x, obj)[1]
     if places.ndim > 1 or (places.dtype is dt.bool and not places.ndim):
         raise ValueError("insert() takes an index, or a vector of indices or of bools.")
     places = known(xp.nonzero(places)[0]) if places.dtype is dt.bool else places
@@ -260,8 +261,8 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
         place = _position(obj, length, length)
         values = xp.broadcast_to(values, (*x.shape[:axis], count, *x.shape[axis + 1 :]))
         return xp.concat([along(x, axis, slice(place)), values, along(x, axis, slice(place, None))], axis)
-    places = xp.broadcast_to(on.as_indices("insert", places), (count,))
-    places = on.require(
+    places = xp.broadcast_to(as_indices("insert", places), (count,))
+    places = require(
         places, lambda i: abs(i) <= length, f"insert() got an index beyond the length {length}.", IndexError
     )
     return _inserted(x, xp.where(places < 0, places + length, places), values, axis)
@@ -269,10 +270,10 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
 
 @replaceable
 def _inserted(x: Array, places: Array, values: Array, axis: int) -> Array:
-    length, count, before = x.shape[axis], len(places), (on.ALL,) * axis
+    length, count, before = x.shape[axis], len(places), (ALL,) * axis
     result = xp.empty((*x.shape[:axis], length + count, *x.shape[axis + 1 :]), x.dtype, device=x.device)
     result[(*before, places + xp.argsort(xp.argsort(places)))] = values
     steps = xp.ones(length + 1, places.dtype, device=x.device)  # from each old element to the next
-    on.combine_at(steps, [places], xp.ones_like(places), "add")
+    combine_at(steps, [places], xp.ones_like(places), "add")
     result[(*before, xp.cumulative_sum(steps[:-1]) - 1)] = x
     return result

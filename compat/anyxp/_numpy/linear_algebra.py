@@ -12,13 +12,16 @@ from numpy.linalg import LinAlgError
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_floating, as_result
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable, replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.promotion import real_of
 from .._rules.shapes import Axes, integers, many_axes
 from .._standard import linalg
+from .axes import flat
+from .checks import require
+from .operands import as_arrays, cast, floating, known
 from .products import dot
-from .support import cast, flat, floating, is_differentiated, known, require, squared_size, together
+from .slopes import is_differentiated, squared_size
 
 
 @replaceable
@@ -79,7 +82,7 @@ def check_finite(name: str, a: Array) -> Array:
     return require(a, xp.isfinite, f"{name}() got NaN or infinity. Leave out those rows.", LinAlgError)
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def least_squares(a: Array, b: Array, rcond: float) -> tuple[Array, Array, Array, Array]:
     """Return what `lstsq` does, for each column of `b`."""
     u, values, vh = linalg.svd(a, full_matrices=False)
@@ -102,7 +105,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     >>> x.round(4).tolist(), int(rank)
     ([2.0, 1.0], 2)
     """
-    (a, b), dtype = floating("lstsq", *together("lstsq", a, b))
+    (a, b), dtype = floating("lstsq", *as_arrays("lstsq", a, b))
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise LinAlgError(
             f"lstsq() needs a matrix, and a vector or matrix with as many rows, not {a.shape} and {b.shape}."
@@ -131,7 +134,7 @@ def _best_splits(lengths: list[int]) -> dict[tuple[int, int], int]:
 
 def multi_dot(arrays: Sequence[ArrayLike], *, out: ArrayLike | None = None) -> Array:
     """Multiply two or more matrices in the cheapest order. The first and the last may be vectors."""
-    found = together("multi_dot", *arrays)
+    found = as_arrays("multi_dot", *arrays)
     if len(found) < 2:
         raise ValueError("multi_dot() needs at least two arrays.")
     first, *middle, last = found
@@ -162,7 +165,7 @@ def tensorinv(a: ArrayLike, ind: int = 2) -> Array:
 
 def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Axes = None) -> Array:
     """Solve `tensordot(a, x, x.ndim) == b`, after moving these `axes` of `a` to the end."""
-    a, b = together("tensorsolve", a, b)
+    a, b = as_arrays("tensorsolve", a, b)
     if axes is not None:
         a = xp.moveaxis(a, axes, range(-len(integers(axes)), 0))
     count = math.prod(shape := a.shape[b.ndim :])

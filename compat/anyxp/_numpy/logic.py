@@ -10,12 +10,12 @@ from .. import _standard as xp
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike, is_scalar
 from .._core.operands import as_array, as_result, gather
-from .._core.overlap import overlap
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.promotion import promote
 from .._rules.shapes import broadcast_shapes
-from .support import together
+from .operands import as_arrays
+from .overlap import overlap
 
 
 @replaceable
@@ -78,13 +78,13 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """
     if a1 is None or a2 is None:
         return a1 is a2
-    a, b = together("array_equal", a1, a2)
+    a, b = as_arrays("array_equal", a1, a2)
     return a.shape == b.shape and _all_equal(a, b, equal_nan)
 
 
 def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
     """Return whether two arrays broadcast, and then have the same elements, as a Python bool."""
-    a, b = together("array_equiv", a1, a2)
+    a, b = as_arrays("array_equiv", a1, a2)
     try:
         broadcast_shapes(a.shape, b.shape)
     except ValueError:

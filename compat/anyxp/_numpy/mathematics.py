@@ -9,12 +9,13 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
-from .._core.outputs import deliver_pair
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.promotion import real_of
-from . import support as on
-from .support import cast, floating, promoted
+from .._standard.outputs import deliver_pair
+from .checks import can_check
+from .operands import as_arrays, at_least_default, cast, floating, promoted, refuse_complex
+from .slopes import is_differentiated
 from .ufuncs import binary_ufunc, unary_ufunc
 
 _SERIES_UP_TO = 20.0  # beyond it, the asymptotic series of `i0` reaches every digit
@@ -41,7 +42,7 @@ def _cbrt(x: Array) -> Array:
     is_plain = xp.isfinite(x) & (x != 0)
     safe = xp.where(is_plain, x, 1)
     root = xp.copysign(abs(safe) ** (1 / 3), safe)
-    if on.is_differentiated(x):  # the same values, with the slopes of the root at 0 and at infinity
+    if is_differentiated(x):  # the same values, with the slopes of the root at 0 and at infinity
         sign = xp.copysign(1, x)
         x = sign * (sign * xp.where(is_plain, sign, x)) ** (1 / 3)
     return xp.where(is_plain, root - (root - safe / (root * root)) / 3, x)  # a third is not exact, so refine
@@ -92,8 +93,8 @@ deg2rad = radians
 @binary_ufunc
 def float_power(x1: ArrayLike, x2: ArrayLike) -> Array:
     """Raise `x1` to the power `x2`, in the default floating dtype at least."""
-    base, exponent = on.together("float_power", x1, x2)
-    work, dtype = on.at_least_default(base, exponent)
+    base, exponent = as_arrays("float_power", x1, x2)
+    work, dtype = at_least_default(base, exponent)
     return as_result(
         xp.pow(cast(base, work), x2 if type(x2) in (int, float) else cast(exponent, work)), dtype
     )
@@ -125,7 +126,7 @@ def fmin(x1: ArrayLike, x2: ArrayLike) -> Array:
 
 def _for_division(name: str, x1: ArrayLike, x2: ArrayLike) -> tuple[list[Array], dt.DType]:
     arrays, dtype = promoted(name, x1, x2)
-    on.refuse_complex(name, dtype)
+    refuse_complex(name, dtype)
     return ([cast(x, dt.int8) for x in arrays], dt.int8) if dtype is dt.bool else (arrays, dtype)
 
 
@@ -160,7 +161,7 @@ def divmod(x1: ArrayLike, x2: ArrayLike, /, *outs: ArrayLike, **options: Any) ->
 def _gcd(x1: Array, x2: Array) -> Array:
     for _ in range(12 * x1.dtype.itemsize + 2):  # Euclid takes at most 1.44 steps for each bit
         x1, x2 = xp.where(x2 == 0, x1, x2), x1 % x2
-        if on.can_check(x2) and not xp.any(x2):
+        if can_check(x2) and not xp.any(x2):
             break
     return abs(x1)
 
@@ -216,7 +217,7 @@ def logaddexp2(x1: ArrayLike, x2: ArrayLike) -> Array:
 
 @replaceable
 def _sinc(x: Array) -> Array:
-    if not on.is_differentiated(x):
+    if not is_differentiated(x):
         angle = xp.where(x == 0, xp.finfo(x).eps, x * math.pi)
         return xp.sin(angle) / angle
     is_near = abs(x) < 0.25  # where the derivatives of the quotient cancel

@@ -10,7 +10,9 @@ from .._core.operands import as_result, gather
 from .._rules.promotion import real_of
 from .._rules.shapes import broadcast_shapes
 from .._standard.linalg import diagonal
-from . import support as on
+from .axes import iota
+from .checks import can_check, quietly, require
+from .operands import as_arrays, cast, floating, known
 
 _TRANSPOSES = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
@@ -19,12 +21,12 @@ def _checked(name: str, x: Array, check_finite: bool, is_square: bool) -> Array:
     if x.ndim < 2 or (is_square and x.shape[-1] != x.shape[-2]):
         raise LinAlgError(f"{name}() needs {'square ' * is_square}matrices, but the shape is {x.shape}.")
     problem = f"{name}() got NaN or infinity. Replace them, or pass check_finite=False."
-    return on.require(x, _all_finite, problem) if check_finite else x
+    return require(x, _all_finite, problem) if check_finite else x
 
 
 def _all_finite(x: Array) -> Array:
-    with on.quietly():  # a sum needs no array of bools, and is finite for nearly all finite values
-        if on.can_check(x) and (verdict := xp.isfinite(xp.sum(x))):
+    with quietly():  # a sum needs no array of bools, and is finite for nearly all finite values
+        if can_check(x) and (verdict := xp.isfinite(xp.sum(x))):
             return verdict
     return xp.isfinite(x)
 
@@ -49,7 +51,7 @@ def triangular_solution(a: Array, b: Array, lower: bool) -> Array:
 
 def _regular(a: Array) -> Array:
     problem = "Singular matrix: its diagonal holds a zero."
-    return on.require(a, lambda a: xp.all(diagonal(a) != 0), problem, LinAlgError)
+    return require(a, lambda a: xp.all(diagonal(a) != 0), problem, LinAlgError)
 
 
 def solve_triangular(
@@ -72,7 +74,7 @@ def solve_triangular(
     how = _TRANSPOSES.get(trans.strip().upper() if isinstance(trans, str) else trans)
     if how is None:
         raise ValueError(f'trans must be 0, 1 or 2, or "N", "T" or "C", not {trans!r}.')
-    (a, b), dtype = on.floating("solve_triangular", *on.together("solve_triangular", a, b))
+    (a, b), dtype = floating("solve_triangular", *as_arrays("solve_triangular", a, b))
     a = _checked("solve_triangular", a, check_finite, True)
     columns = _right_side("solve_triangular", a, b, check_finite)
     if how != "N":
@@ -94,7 +96,7 @@ def cho_solve(
     if not isinstance(c_and_lower, (tuple, list)) or len(c_and_lower) != 2:
         raise TypeError("cho_solve() takes a pair first: the factor, and whether it is the lower one.")
     c, lower = c_and_lower
-    (c, b), dtype = on.floating("cho_solve", *on.together("cho_solve", c, b))
+    (c, b), dtype = floating("cho_solve", *as_arrays("cho_solve", c, b))
     c = _regular(_checked("cho_solve", c, check_finite, True))
     adjoint = xp.conj(c.mT) if dtype.kind == "c" else c.mT
     halfway = triangular_solution(c if lower else adjoint, _right_side("cho_solve", c, b, check_finite), True)
@@ -116,13 +118,13 @@ def lu(
     >>> [part.tolist() for part in xp.linalg.lu([[1, 3], [2, 4]], p_indices=True)]
     [[1, 0], [[1.0, 0.0], [0.5, 1.0]], [[2.0, 4.0], [0.0, 1.0]]]
     """
-    (a,), dtype = on.floating("lu", on.known(a))
+    (a,), dtype = floating("lu", known(a))
     a = _checked("lu", a, check_finite, False)
     (rows, columns), ctx = a.shape[-2:], a._ctx
     if a.size:
         packed, order = (wrap(part, ctx) for part in ctx.ops.lu(a._native))
     else:
-        packed, order = a, xp.broadcast_to(on.counting(rows, a), a.shape[:-1])
+        packed, order = a, xp.broadcast_to(iota(rows, a), a.shape[:-1])
     rank, places = min(rows, columns), xp.argsort(order)
     lower = xp.tril(packed[..., :rank], -1)
     lower += _identity(a, rows, rank)
@@ -130,7 +132,7 @@ def lu(
     if permute_l:
         return as_result(xp.take_along_axis(lower, places[..., None], -2), dtype), upper
     if not p_indices:
-        places = on.cast(places[..., None] == on.counting(rows, a), real_of(dtype))
+        places = cast(places[..., None] == iota(rows, a), real_of(dtype))
     return places, as_result(lower, dtype), upper
 
 
@@ -140,6 +142,6 @@ def expm(A: ArrayLike) -> Array:
     >>> xp.linalg.expm([[0, 2], [0, 0]]).round(9).tolist()
     [[1.0, 2.0], [0.0, 1.0]]
     """
-    (a,), dtype = on.floating("expm", on.known(A))
+    (a,), dtype = floating("expm", known(A))
     a = _checked("expm", xp.reshape(a, (1, 1)) if a.ndim < 2 and a.size == 1 else a, False, True)
     return as_result(wrap(a._ctx.ops.expm(a._native), a._ctx) if a.size else a.copy(), dtype)

@@ -12,13 +12,14 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_floating, as_result
-from .._core.outputs import as_mask, deliver
 from .._core.substitutes import replaceable
 from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.shapes import Axes, many_axes
+from .._standard.outputs import as_mask, deliver
 from .._standard.reduction_options import either_ddof
-from . import support as on
 from .calculus import cumprod, cumsum
+from .checks import can_check, require
+from .operands import as_values, cast
 
 
 @replaceable
@@ -101,7 +102,7 @@ def nancumprod(
 def _nan_extreme(x: Array, name: str, axes: Axes, keepdims: bool) -> Array:
     reduce, worst = (xp.max, -math.inf) if name == "max" else (xp.min, math.inf)
     result = reduce(_without_nan(x, worst), axes, keepdims=keepdims)
-    if on.can_check(result) and not xp.any(result == worst):
+    if can_check(result) and not xp.any(result == worst):
         return result
     return xp.where(xp.all(xp.isnan(x), axes, keepdims=keepdims), math.nan, result)
 
@@ -120,7 +121,7 @@ def _extreme(
         return reduce(x, axis, out, keepdims, initial, where)
     if initial is None:
         return deliver(name, as_result(_nan_extreme(x, reduce.__name__, _axes(axis, x), bool(keepdims))), out)
-    mask, first = _numbers(name, x, where), on.as_values(name, initial, x)
+    mask, first = _numbers(name, x, where), as_values(name, initial, x)
     result = reduce(
         x, axis, None, keepdims, _without_nan(first, -math.inf if reduce is xp.max else math.inf), mask
     )
@@ -167,7 +168,7 @@ def _position(
     x = as_array(a)
     if x.dtype.kind in "fc" and x.size != 0:
         problem = f"nan{find.__name__}() got a slice of nothing but NaN, so it has no answer."
-        x = on.require(x, lambda x: xp.any(x == x, axis), problem)
+        x = require(x, lambda x: xp.any(x == x, axis), problem)
     return find(_filled(x, worst), axis, out, keepdims)
 
 
@@ -187,7 +188,7 @@ def nanargmin(
 
 @replaceable
 def _nanmean(x: Array, axes: Axes, keepdims: bool) -> Array:
-    return _nansum(x, axes, keepdims) / on.cast(xp.count_nonzero(x == x, axes, keepdims), x.dtype)
+    return _nansum(x, axes, keepdims) / cast(xp.count_nonzero(x == x, axes, keepdims), x.dtype)
 
 
 def nanmean(

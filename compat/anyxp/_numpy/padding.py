@@ -11,10 +11,11 @@ from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.substitutes import replaceable
 from .._rules.shapes import one_axis
-from . import support as on
+from .axes import along, iota, lying_along
+from .checks import on_host
+from .operands import as_values, cast, known
 from .quantiles import median
 from .shapes import shape as shape_of
-from .support import along, cast, counting, known
 
 _STATISTICS: dict[str, Callable[..., Array]] = {
     "maximum": xp.max,
@@ -44,7 +45,7 @@ def _pairs(name: str, given: Any, ndim: int) -> list[tuple[Any, Any]]:
 
 
 def _lengths(name: str, given: Any, ndim: int) -> list[tuple[int, int]]:
-    host = on.on_host(given)
+    host = on_host(given)
     if host.dtype.kind not in "iu" and host.size:
         raise TypeError(f"{name} must hold integers, not {host.dtype}.")
     if (host < 0).any():
@@ -55,7 +56,7 @@ def _lengths(name: str, given: Any, ndim: int) -> list[tuple[int, int]]:
 def _continued(x: Array, axis: int, width: int, is_end: bool, mode: str, is_odd: bool) -> Array:
     """Return a margin that repeats or mirrors the array, however many times over."""
     length = x.shape[axis]
-    away = counting(width, x) if is_end else width - 1 - counting(width, x)
+    away = iota(width, x) if is_end else width - 1 - iota(width, x)
     period = length - (mode == "reflect")
     laps, step = away // period, away % period + (mode == "reflect")
     is_mirrored = (laps % 2 == 0) & (mode != "wrap")
@@ -64,9 +65,9 @@ def _continued(x: Array, axis: int, width: int, is_end: bool, mode: str, is_odd:
     if not is_odd:
         return values
     far, near = (along(x, axis, end) for end in (slice(1), slice(-1, None))[:: 1 if is_end else -1])
-    values = xp.where(on.lying_along(is_mirrored, axis, x.ndim), 2 * near - values, values)
+    values = xp.where(lying_along(is_mirrored, axis, x.ndim), 2 * near - values, values)
     if width > period:  # each two laps climb twice from the far end to the near one
-        climbs = on.lying_along(laps + laps % 2, axis, x.ndim)
+        climbs = lying_along(laps + laps % 2, axis, x.ndim)
         values = xp.where(climbs == 0, values, values + cast(climbs, values.dtype) * (near - far))
     return cast(values, x.dtype)
 
@@ -74,7 +75,7 @@ def _continued(x: Array, axis: int, width: int, is_end: bool, mode: str, is_odd:
 def _margin(x: Array, axis: int, width: int, is_end: bool, mode: str, option: Any) -> Array:
     length, shape = x.shape[axis], (*x.shape[:axis], width, *x.shape[axis + 1 :])
     if mode in ("constant", "empty"):
-        return xp.broadcast_to(on.as_values("pad", option or 0 if mode == "empty" else option, x), shape)
+        return xp.broadcast_to(as_values("pad", option or 0 if mode == "empty" else option, x), shape)
     if not length:
         raise ValueError(f'pad() cannot extend the empty axis {axis} by mode {mode!r}. Use "constant".')
     if mode in _STATISTICS:

@@ -10,20 +10,22 @@ from numpy.exceptions import RankWarning
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_result
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable, replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.promotion import real_of
 from .._standard import linalg
-from . import support as on
+from .axes import flat
+from .checks import can_check
 from .convolution import convolve
 from .creation import vander
 from .linear_algebra import check_finite, least_squares
+from .operands import as_arrays, at_least_default, cast, floating, known, promoted
 from .sets import trim_zeros
-from .support import cast, floating, known, together
+from .slopes import constant, is_differentiated, without_slope
 
 
 def _coefficients(name: str, *polynomials: ArrayLike) -> list[Array]:
-    found = [p if p.ndim else p[None] for p in together(name, *polynomials)]
+    found = [p if p.ndim else p[None] for p in as_arrays(name, *polynomials)]
     if any(p.ndim != 1 for p in found):
         raise ValueError(
             f"{name}() needs a vector of coefficients, not the shapes {[p.shape for p in found]}."
@@ -47,7 +49,7 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Array:
     >>> xp.polyval([2, 0, 1], [0, 1, 3]).tolist()
     [1, 3, 19]
     """
-    (p, x), dtype = on.promoted("polyval", *together("polyval", p, x))
+    (p, x), dtype = promoted("polyval", *as_arrays("polyval", p, x))
     return as_result(_polyval(p, x), dtype)
 
 
@@ -76,10 +78,10 @@ def polymul(a1: ArrayLike, a2: ArrayLike) -> Array:
 def _after(p: Array, count: int) -> Array:
     """Drop leading zeros. If one of them changed, the length would, so it has no derivative."""
     rest = p[count:] if count < len(p) else xp.zeros_like(p, shape=1)
-    return rest + xp.sum(on.without_slope(p[:count])) if count and on.is_differentiated(p) else rest
+    return rest + xp.sum(without_slope(p[:count])) if count and is_differentiated(p) else rest
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _long_division(u: Array, v: Array) -> tuple[Array, Array]:
     count, rest, quotient = len(u) - len(v) + 1, u.copy(), []
     for k in range(count):
@@ -121,7 +123,7 @@ def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
     return p
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _from_roots(zeros: Array) -> Array:
     one = xp.ones_like(zeros, shape=1)
     result, nothing = one, xp.zeros_like(one)
@@ -139,11 +141,11 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     (x,), dtype = floating("poly", known(seq_of_zeros))
     if x.ndim > 2 or (x.ndim == 2 and not 0 < len(x) == x.shape[1]):
         raise ValueError(f"poly() needs a vector of roots or a square matrix, not the shape {x.shape}.")
-    zeros = linalg.eigvals(x) if x.ndim == 2 else on.flat(x)
+    zeros = linalg.eigvals(x) if x.ndim == 2 else flat(x)
     if not len(zeros):
         return as_result(xp.ones_like(x, real_of(dtype), shape=()))
     result = _from_roots(zeros)
-    if dtype.kind == "c" and (on.is_differentiated(x) or xp.any(xp.sort(zeros) != xp.sort(xp.conj(zeros)))):
+    if dtype.kind == "c" and (is_differentiated(x) or xp.any(xp.sort(zeros) != xp.sort(xp.conj(zeros)))):
         return result
     return result.real.astype(real_of(dtype))
 
@@ -154,7 +156,7 @@ def roots(p: ArrayLike) -> Array:
     return _roots(p, dtype)
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _roots(p: Array, dtype: dt.DType) -> Array:
     whole, p = p, trim_zeros(p, "f")
     core = trim_zeros(p, "b")
@@ -164,8 +166,8 @@ def _roots(p: Array, dtype: dt.DType) -> Array:
             [-core[None, 1:] / core[0], xp.eye(degree - 1, degree, dtype=p.dtype, device=p.device)]
         )
         found = xp.concat([linalg.eigvals(companion), found])
-    if len(core) < len(whole) and on.is_differentiated(whole):
-        found = _following(whole, on.constant(found))
+    if len(core) < len(whole) and is_differentiated(whole):
+        found = _following(whole, constant(found))
     return found.real.astype(dtype) if dtype.kind != "c" and not xp.any(found.imag) else found
 
 
@@ -174,11 +176,11 @@ def _following(p: Array, found: Array) -> Array:
 
     Each of Newton's steps is 0, and doubles the number of derivatives that are right.
     """
-    start, slopes = on.constant(polyval(p, found)), cast(polyder(p), p.dtype)
+    start, slopes = constant(polyval(p, found)), cast(polyder(p), p.dtype)
     for _ in range(4):
         residual, slope = polyval(p, found) - start, polyval(slopes, found)
         step = residual / xp.where(slope == 0, 1, slope)
-        found = found - xp.where(slope == 0, on.without_slope(residual), step)
+        found = found - xp.where(slope == 0, without_slope(residual), step)
     return found
 
 
@@ -199,7 +201,7 @@ def polyfit(
     >>> xp.polyfit([0, 1, 2], [1, 3, 5], deg=1).round(4).tolist()
     [2.0, 1.0]
     """
-    x, y, w = together("polyfit", x, y, w)
+    x, y, w = as_arrays("polyfit", x, y, w)
     order = int(deg) + 1
     if order < 1:
         raise ValueError(f"polyfit() needs a degree of 0 or more, not {deg}.")
@@ -213,7 +215,7 @@ def polyfit(
         raise TypeError(
             f"polyfit() needs a vector x, and for each element a row of y and a weight: {x.shape}, {y.shape}."
         )
-    work, dtype = on.at_least_default(x, y)
+    work, dtype = at_least_default(x, y)
     rcond = len(x) * xp.finfo(x if x.dtype.kind in "fc" else work).eps if rcond is None else rcond
     terms_dtype = dtype if x.dtype.kind == "c" else real_of(dtype)
     terms, targets = vander(cast(x, work), order), cast(y if y.ndim == 2 else y[:, None], work)
@@ -233,7 +235,7 @@ def polyfit(
             cast(values, real_of(dtype)),
             rcond,
         )
-    if on.can_check(rank) and rank != order:
+    if can_check(rank) and rank != order:
         warnings.warn(
             "the points do not decide every coefficient. Use a lower degree.", RankWarning, stacklevel=2
         )

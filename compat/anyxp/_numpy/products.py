@@ -7,12 +7,13 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_result, on_one_device
-from .._core.outputs import deliver
 from .._core.substitutes import replaceable
 from .._rules.shapes import one_axis
 from .._standard import linalg
 from .._standard.linear_algebra import product_with_options
-from .support import flat, promoted, together
+from .._standard.outputs import deliver
+from .axes import flat
+from .operands import as_arrays, promoted
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
@@ -22,7 +23,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ArrayLike | None = None) -> Array:
     (11, [21, 43])
     """
     if type(a) is not Array or type(b) is not Array:
-        a, b = together("dot", a, b)
+        a, b = as_arrays("dot", a, b)
     if a.ndim and 0 < b.ndim <= 2:
         result = xp.matmul(a, b)
     else:
@@ -37,7 +38,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sum products over the last axes of both arrays, without conjugating. A scalar multiplies."""
-    a, b = together("inner", a, b)
+    a, b = as_arrays("inner", a, b)
     if not (a.ndim and b.ndim):
         return a * b  # type: ignore[no-any-return]
     return xp.matmul(a, b.T) if b.ndim <= 2 else xp.tensordot(a, b, (-1, -1))
@@ -59,7 +60,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
     >>> xp.kron([1, 10], [2, 3]).tolist()
     [2, 3, 20, 30]
     """
-    a, b = together("kron", a, b)
+    a, b = as_arrays("kron", a, b)
     ndim = max(a.ndim, b.ndim)
     pairs = list(zip(*[(1,) * (ndim - x.ndim) + x.shape for x in (a, b)], strict=True))
     blocks = xp.reshape(a, [n for i, _ in pairs for n in (i, 1)]) * xp.reshape(
@@ -85,7 +86,7 @@ def cross(
     """
     if axis is not None:
         axisa = axisb = axisc = axis
-    (a, b), dtype = promoted("cross", *together("cross", a, b))
+    (a, b), dtype = promoted("cross", *as_arrays("cross", a, b))
     if not (a.ndim and b.ndim):
         raise ValueError("cross() needs arrays with an axis, not 0-d ones.")
     a, b = xp.moveaxis(a, one_axis(axisa, a.ndim), -1), xp.moveaxis(b, one_axis(axisb, b.ndim), -1)

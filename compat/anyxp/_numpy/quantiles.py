@@ -10,14 +10,15 @@ import numpy as np
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import SCALARS, as_array, as_floating, as_result, finish
-from .._core.outputs import deliver
 from .._core.substitutes import replaceable
 from .._core.transfer_counts import record
 from .._rules.primitives import FEW_QUANTILES
 from .._rules.shapes import Axes, many_axes, reduced_size
-from . import support as on
+from .._standard.outputs import deliver
+from .axes import flat
+from .checks import can_check, on_host, require
+from .operands import as_arrays, cast, index_dtype, known, widest
 from .statistics import spread_over
-from .support import cast, flat, known, together
 
 # Hyndman and Fan's continuous estimates, by how far each moves the first and the last point inward.
 _MARGINS = {
@@ -51,7 +52,7 @@ def _rank(method: str, count: Any, q: Array) -> Array:
 
 
 def _picked(ordered: Array, ranks: Array) -> Array:
-    ranks = cast(ranks, on.index_dtype(ranks))
+    ranks = cast(ranks, index_dtype(ranks))
     return xp.take(ordered, ranks, -1) if ranks.ndim == 1 else xp.take_along_axis(ordered, ranks, -1)
 
 
@@ -76,7 +77,7 @@ def _by_weight(rows: Array, weights: Array, q: Array, skips_nan: bool) -> Array:
     shares = xp.cumulative_sum(xp.where(xp.isnan(ordered), 0, weights) if skips_nan else weights, axis=-1)
     total = shares[..., -1:]
     problem = "the weights of a quantile must be finite, and not all zero."
-    total = on.require(total, lambda t: (xp.isfinite(t) & (t > 0)) | xp.isnan(ordered[..., :1]), problem)
+    total = require(total, lambda t: (xp.isfinite(t) & (t > 0)) | xp.isnan(ordered[..., :1]), problem)
     shares = xp.where(shares == 0, -1, shares / total)  # so that no value of weight zero comes first
     ranks = (
         xp.searchsorted(shares, q)
@@ -93,14 +94,14 @@ def _fractions(name: str, q: Any, x: Array, whole: int) -> tuple[Any, tuple[int,
     problem = f"{name}() takes q from 0 to {whole}." + " For percentages use xp.percentile." * (whole == 1)
     if type(q) is Array or not isinstance(q, (*SCALARS, list, tuple, range, np.generic, np.ndarray)):
         q = as_array(q)
-        if not on.can_check(q) or q._ctx.ops.tracks_gradient(q._native):
-            q = on.require(together(name, x, q)[1], lambda q: (q >= 0) & (q <= whole), problem)
-            return flat(cast(q, on.widest(x))) / whole, q.shape
+        if not can_check(q) or q._ctx.ops.tracks_gradient(q._native):
+            q = require(as_arrays(name, x, q)[1], lambda q: (q >= 0) & (q <= whole), problem)
+            return flat(cast(q, widest(x))) / whole, q.shape
     shape: tuple[int, ...]
     if type(q) in SCALARS or (type(q) in (list, tuple) and all(type(one) in SCALARS for one in q)):
         values, shape = ([q], ()) if type(q) in SCALARS else (q, (len(q),))  # which a compiler can follow
     else:
-        values, shape = (host := on.on_host(q)).reshape(-1).tolist(), host.shape
+        values, shape = (host := on_host(q)).reshape(-1).tolist(), host.shape
     fractions = [fraction / whole for fraction in values]
     if not all(0 <= fraction <= 1 for fraction in fractions):
         raise ValueError(problem)
@@ -128,7 +129,7 @@ def _of_rows(
             if len(q) > FEW_QUANTILES:
                 record(ctx, "to_device")
             return finish(ctx.ops.quantile(rows._native, q), ctx, rows.dtype)
-        options: Any = {"dtype": on.widest(rows), "device": rows.device}
+        options: Any = {"dtype": widest(rows), "device": rows.device}
         q = (
             xp.asarray(q, **options)
             if len(q) > FEW_QUANTILES
@@ -138,7 +139,7 @@ def _of_rows(
         return xp.moveaxis(
             _by_rank(known(rows if is_sorted else xp.sort(rows, stable=False)), q, method, skips_nan), -1, 0
         )
-    weights = on.require(weights, lambda w: ~(w < 0), "the weights of a quantile cannot be negative.")
+    weights = require(weights, lambda w: ~(w < 0), "the weights of a quantile cannot be negative.")
     return xp.moveaxis(_by_weight(rows, weights, q, skips_nan), -1, 0)
 
 
@@ -157,7 +158,7 @@ def _quantiles(
         raise ValueError(f"unknown method {method!r} for {name}(). Use one of: {', '.join(_METHODS)}.")
     if weights is not None and method != "inverted_cdf":
         raise ValueError(f'{name}() takes weights only with method="inverted_cdf".')
-    x, weights = (as_array(a), None) if weights is None else together(name, a, weights)
+    x, weights = (as_array(a), None) if weights is None else as_arrays(name, a, weights)
     if not name.endswith("median") and (
         x.dtype.kind == "c" or (x.dtype.kind == "b" and method not in _PICKING)
     ):

@@ -9,15 +9,16 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
-from .._core.outputs import deliver
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
 from .._rules.shapes import many_axes, one_axis
 from .._standard import linalg
 from .._standard.indexing import bounded
-from . import support as on
-from .support import cast, counting, flat, known, promoted, together
+from .._standard.outputs import deliver
+from .axes import flat, iota
+from .checks import require
+from .operands import as_arrays, as_indices, cast, known, promoted
 
 _FEW_CHOICES = 4  # up to here a pass for each is cheaper than stacking them
 
@@ -40,15 +41,15 @@ def choose(
     options: list[Any] = list(choices)
     if not options:
         raise ValueError("choose() needs at least one choice.")
-    chosen = on.as_indices("choose", together("choose", a, *options)[0])
+    chosen = as_indices("choose", as_arrays("choose", a, *options)[0])
     (_, *options), dtype = promoted("choose", xp.zeros((), dt.bool, device=chosen.device), *options)
     if mode == "raise":
-        chosen = on.require(
+        chosen = require(
             chosen,
             lambda i: (i >= 0) & (i < len(options)),
             f"choose() got a number outside range({len(options)}).",
         )
-    chosen, *options = together("choose", bounded(chosen, len(options), mode), *options)
+    chosen, *options = as_arrays("choose", bounded(chosen, len(options), mode), *options)
     return deliver("choose", as_result(_choose(chosen, options), dtype), out)
 
 
@@ -71,7 +72,7 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
         raise ValueError(
             f"select() needs a choice for each of one or more conditions, not {len(choicelist)} for {count}."
         )
-    masks = together("select", *condlist, *choicelist, default)[:count]
+    masks = as_arrays("select", *condlist, *choicelist, default)[:count]
     if any(mask.dtype is not dt.bool for mask in masks):
         raise TypeError("select() needs conditions that are bools. Compare, as in x != 0.")
     (_, *choices, default), dtype = promoted(
@@ -86,7 +87,7 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
     A function is given just its own elements, so their number is waited for.
     """
     is_list = isinstance(condlist, (list, tuple))
-    x, *masks = together("piecewise", x, *(condlist if is_list else [condlist]))
+    x, *masks = as_arrays("piecewise", x, *(condlist if is_list else [condlist]))
     if is_list and x.ndim and masks and not masks[0].ndim:  # a list of bools is one condition
         masks = [xp.stack(masks)]
     elif not is_list and masks[0].ndim > x.ndim:
@@ -111,7 +112,7 @@ def compress(
     condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: ArrayLike | None = None
 ) -> Array:
     """Keep the slices along an axis for which a vector of conditions, which may be shorter, is true."""
-    mask, x = together("compress", condition, a)
+    mask, x = as_arrays("compress", condition, a)
     if mask.ndim != 1:
         raise ValueError(
             f"compress() needs a vector of conditions, not a {mask.ndim}-d array. Use xp.extract."
@@ -122,7 +123,7 @@ def compress(
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     """Return the elements for which a condition is true, as a vector."""
-    mask, x = together("extract", condition, arr)
+    mask, x = as_arrays("extract", condition, arr)
     return compress(flat(mask), x)
 
 
@@ -160,7 +161,7 @@ def trace(
 def _diagflat(line: Array, k: int) -> Array:
     result, places = (
         xp.zeros((len(line) + abs(k),) * 2, line.dtype, device=line.device),
-        counting(len(line), line),
+        iota(len(line), line),
     )
     result[places + max(-k, 0), places + max(k, 0)] = line
     return result

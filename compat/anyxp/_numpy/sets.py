@@ -6,12 +6,12 @@ from typing import Any
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.substitutes import replaceable
+from .._core.substitutes import replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.shapes import Axes, many_axes, one_axis
-from . import support as on
+from .axes import ALL, flat, iota
+from .operands import as_arrays, cast, known
 from .sorting import lexsort
-from .support import cast, flat, known, together
 
 
 def _run_starts(ordered: Array, equal_nan: bool) -> Array:
@@ -24,14 +24,14 @@ def _run_starts(ordered: Array, equal_nan: bool) -> Array:
     return xp.concat([xp.ones(min(len(ordered), 1), dt.bool, device=ordered.device), differs])
 
 
-@replaceable
+@replaceable_and_shaped_by_values
 def _unique(rows: Array, equal_nan: bool, index: bool, inverse: bool, counts: bool) -> tuple[Array, ...]:
     if rows.ndim == 1 and not (index or inverse):
         ordered = xp.sort(rows, stable=False)
     else:
         is_empty = rows.ndim > 1 and not rows.shape[1]
         keys = [rows] if rows.ndim == 1 else xp.flip(rows.T, 0)
-        order = on.counting(len(rows), rows) if is_empty else lexsort(keys)
+        order = iota(len(rows), rows) if is_empty else lexsort(keys)
         ordered = xp.take(rows, order, 0)
     is_start = _run_starts(ordered, equal_nan)
     (starts,) = xp.where(is_start)
@@ -79,7 +79,7 @@ def unique(
 
 
 def _sets(name: str, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool) -> list[Array]:
-    return [flat(x) if assume_unique else unique(x) for x in together(name, ar1, ar2)]
+    return [flat(x) if assume_unique else unique(x) for x in as_arrays(name, ar1, ar2)]
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
@@ -132,7 +132,7 @@ def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes = None) -> Any:
     x, sides = known(filt), trim.lower()
     if sides not in ("f", "b", "fb", "bf"):
         raise ValueError(f'trim must be "f", "b" or "fb", not {trim!r}.')
-    key, mask = [on.ALL] * x.ndim, cast(x, dt.bool)
+    key, mask = [ALL] * x.ndim, cast(x, dt.bool)
     for i in range(x.ndim) if axis is None else many_axes(axis, x.ndim):
         used = xp.any(mask, tuple([j for j in range(x.ndim) if j != i])) if x.ndim > 1 else mask
         if not xp.any(used):

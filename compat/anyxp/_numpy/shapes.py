@@ -16,7 +16,8 @@ from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
 from .._core.orders import as_order, axes_in_memory, is_contiguous
 from .._rules.shapes import Shape, as_shape, many_axes, one_axis
-from .support import flat, known
+from .axes import flat
+from .operands import known
 
 
 def shape(a: ArrayLike) -> tuple[int, ...]:

@@ -11,8 +11,10 @@ from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.shapes import one_axis
 from .._standard.sorting import check_sorting
-from . import support as on
-from .support import cast, flat, known, together
+from .axes import flat
+from .checks import on_host
+from .operands import as_arrays, cast, default_float, known
+from .slopes import constant
 
 _MANY_KEYS, _SHORT_KEY = 128, 1024
 """With more keys than that, and none longer, the calls for each would take more time than their work."""
@@ -55,8 +57,8 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     if getattr(keys, "ndim", 0) > 1 and len(keys := known(keys)) > _MANY_KEYS:
         axis = one_axis(axis, keys.ndim - 1)
         if 0 < keys.shape[axis + 1] <= _SHORT_KEY:
-            return xp.moveaxis(_by_merged_keys(on.constant(xp.moveaxis(keys, axis + 1, -1))), -1, axis)
-    found = together("lexsort", *keys)
+            return xp.moveaxis(_by_merged_keys(constant(xp.moveaxis(keys, axis + 1, -1))), -1, axis)
+    found = as_arrays("lexsort", *keys)
     if not found:
         raise TypeError("lexsort() needs at least one key.")
     if len({key.shape for key in found}) > 1:
@@ -70,7 +72,7 @@ def _to_partition(
     a: ArrayLike, kth: ArrayLike, axis: int | None, kind: str, order: None
 ) -> tuple[Array, list[int], int]:
     check_sorting(kind, order, ("introselect",))
-    x, ranks = known(a), on.on_host(kth)
+    x, ranks = known(a), on_host(kth)
     x, axis = (flat(x), 0) if axis is None else (x, one_axis(axis, x.ndim))
     if ranks.dtype.kind not in "iu" or ranks.ndim > 1:
         error = ValueError if ranks.dtype.kind == "b" or ranks.ndim > 1 else TypeError
@@ -119,7 +121,7 @@ def sort_complex(a: ArrayLike) -> Array:
     """Sort the last axis by real and then by imaginary part, and return a complex array."""
     x = as_array(a)
     is_narrow = x.dtype.kind in "iu" and x.dtype.itemsize <= 2
-    dtype = dt.complex64 if is_narrow else xp.result_type(x, on.default_float(x), 0j)
+    dtype = dt.complex64 if is_narrow else xp.result_type(x, default_float(x), 0j)
     return _sorted_complex(x, x.dtype if x.dtype.kind == "c" else dtype)
 
 

@@ -7,15 +7,17 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
-from .._core.outputs import deliver
 from .._core.substitutes import replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.promotion import real_of
 from .._rules.shapes import Axes, many_axes, reduced_size
-from . import support as on
+from .._standard.outputs import deliver
+from .axes import iota
+from .checks import require
+from .operands import as_arrays, at_least_default, cast, floating, from_parts, known
 from .shapes import atleast_2d
-from .support import cast, known, together
+from .slopes import constant, is_differentiated
 
 
 def ptp(a: ArrayLike, axis: Axes = None, out: ArrayLike | None = None, keepdims: bool = False) -> Array:
@@ -64,15 +66,15 @@ def average(
         x = known(a)
         count = reduced_size(x.shape, None if axis is None else many_axes(axis, x.ndim))
         return mean, as_result(xp.full_like(mean, count))
-    x, weights = together("average", a, weights)
+    x, weights = as_arrays("average", a, weights)
     weights = spread_over(weights, x, axis)
     if x.dtype.kind in "biu":
-        work, dtype = on.at_least_default(x, weights)
+        work, dtype = at_least_default(x, weights)
         x, weights = cast(x, work), cast(weights, work)
     else:
-        (x, weights), dtype = on.floating("average", x, weights)
+        (x, weights), dtype = floating("average", x, weights)
     total = xp.sum(weights, axis, keepdims=keepdims)
-    total = on.require(
+    total = require(
         total, lambda t: t != 0, "the weights sum to zero, so they give no mean.", ZeroDivisionError
     )
     mean = as_result(xp.sum(x * weights, axis, keepdims=keepdims) / total, dtype)
@@ -89,7 +91,7 @@ def _observations(
             f"{name}() takes vectors or matrices, not more axes. Reshape to variables by observations."
         )
     work, result = (
-        on.at_least_default(*given) if dtype is None else (dt.widened(as_dtype(dtype)), as_dtype(dtype))
+        at_least_default(*given) if dtype is None else (dt.widened(as_dtype(dtype)), as_dtype(dtype))
     )
     rows = [cast(atleast_2d(x), work) for x in given]
     if not rowvar:
@@ -104,10 +106,10 @@ def _weights(name: str, weights: Array, rows: Array) -> Array:
         )
     weights = cast(weights, real_of(rows.dtype))
     if name == "fweights":
-        weights = on.require(
+        weights = require(
             weights, lambda w: w == xp.round(w), "fweights must be whole numbers. Use aweights.", TypeError
         )
-    return on.require(weights, lambda w: ~(w < 0), f"{name} cannot be negative.")
+    return require(weights, lambda w: ~(w < 0), f"{name} cannot be negative.")
 
 
 @replaceable
@@ -141,7 +143,7 @@ def cov(
     """
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be a whole number, not {ddof}.")
-    m, y, counts, importance = together("cov", m, y, fweights, aweights)
+    m, y, counts, importance = as_arrays("cov", m, y, fweights, aweights)
     (rows, result), ddof = _observations("cov", m, y, rowvar, dtype), int(not bias) if ddof is None else ddof
     weights = counts if counts is None else _weights("fweights", counts, rows)
     if importance is not None:
@@ -164,21 +166,21 @@ def corrcoef(
     >>> xp.corrcoef([1, 2, 3], [1, 3, 2]).round(4).tolist()
     [[1.0, 0.5], [0.5, 1.0]]
     """
-    rows, result = _observations("corrcoef", *together("corrcoef", x, y), rowvar, dtype)  # type: ignore[call-arg]
+    rows, result = _observations("corrcoef", *as_arrays("corrcoef", x, y), rowvar, dtype)  # type: ignore[call-arg]
     c = _covariance(rows, None, float(max(rows.shape[1] - 1, 0)))
     if len(c) == 1:
         return as_result(c[0, 0] / c[0, 0], result)
-    places = on.counting(len(c), c)
+    places = iota(len(c), c)
     spread = xp.sqrt(c[places, places].real)
     c /= spread[:, None]
     c /= spread
     if c.dtype.kind == "c":
-        return cast(on.from_parts(_within_one(c.real), _within_one(c.imag)), result)
+        return cast(from_parts(_within_one(c.real), _within_one(c.imag)), result)
     return cast(_within_one(c), result)
 
 
 def _within_one(c: Array) -> Array:
     """Only rounding takes a correlation beyond 1, so it keeps its derivatives there."""
-    if on.is_differentiated(c):
-        return c - on.constant(c - xp.clip(c, -1, 1))
+    if is_differentiated(c):
+        return c - constant(c - xp.clip(c, -1, 1))
     return xp.clip(c, -1, 1, c)

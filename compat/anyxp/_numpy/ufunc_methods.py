@@ -9,15 +9,16 @@ from typing import Any, TypeAlias
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
-from .._core.outputs import as_target, deliver
 from .._core.substitutes import replaceable, substituted
 from .._core.writes import check_written
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.shapes import Axes, broadcast_shapes, many_axes, one_axis
+from .._standard.outputs import as_target, deliver
 from .._standard.reduction_options import as_initial, mask_for
-from . import support as on
-from .support import cast, counting, flat, known, together
+from .axes import combine_at, flat, iota, lying_along
+from .checks import can_check, on_host, require
+from .operands import as_arrays, as_indices, cast, known
 
 Function: TypeAlias = Callable[..., Array]
 
@@ -131,7 +132,7 @@ def _scan(rows: Array, name: str, function: Function) -> Array:
         return rows.copy()
     if name == "subtract":
         return xp.cumulative_sum(xp.concat([rows[:1], -rows[1:]]), axis=0, dtype=rows.dtype)
-    if name in _ANY_ORDER and (name != "lcm" or on.can_check(rows)):
+    if name in _ANY_ORDER and (name != "lcm" or can_check(rows)):
         found = _scan_by_pairs(rows, function)
         if name != "lcm" or xp.all(found[1:] == function(found[:-1], rows[1:])):
             return found
@@ -167,7 +168,7 @@ def accumulate(
 
 def outer(function: Function, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Array:
     """Apply the function to every pair of an element of `a` and one of `b`."""
-    x1, x2 = together(function.__name__, a, b)
+    x1, x2 = as_arrays(function.__name__, a, b)
     return function(x1[(..., *[None] * x2.ndim)], x2, **options)
 
 
@@ -180,11 +181,11 @@ def _as_key(x: Array, key: Any) -> tuple[list[Array], tuple[int, ...]]:
         indices = [
             xp.asarray(i, device=x.device) if hasattr(i, "flags") else i for i in parts
         ]  # as in any key
-        indices = together("at", x, *indices)[1:]
+        indices = as_arrays("at", x, *indices)[1:]
         if all(i.dtype.kind in "iu" for i in indices):
-            indices = [on.as_indices("at", i) for i in xp.broadcast_arrays(*indices)]
+            indices = [as_indices("at", i) for i in xp.broadcast_arrays(*indices)]
             return [flat(i) for i in indices], indices[0].shape + x.shape[len(parts) :]
-    lines = [on.lying_along(counting(n, x), axis, x.ndim) for axis, n in enumerate(x.shape)]
+    lines = [lying_along(iota(n, x), axis, x.ndim) for axis, n in enumerate(x.shape)]
     indices = [known(xp.broadcast_to(line, x.shape)[key]) for line in lines]
     return [flat(i) for i in indices], indices[0].shape
 
@@ -197,7 +198,7 @@ def at(function: Function, a: ArrayLike, indices: Any, b: ArrayLike, /) -> None:
     key, shape = _as_key(
         x, indices if target.ndim else (0, ..., *(indices if type(indices) is tuple else [indices]))
     )
-    values = together(f"{name}.at", x, b)[1]
+    values = as_arrays(f"{name}.at", x, b)[1]
     if broadcast_shapes(values.shape, shape) != shape:
         raise ValueError(f"{name}.at() cannot broadcast values of shape {values.shape} to {shape}.")
     if name == "subtract" and x.dtype is not dt.bool and not dt.lowers_kind(values.dtype, x.dtype):
@@ -211,7 +212,7 @@ def at(function: Function, a: ArrayLike, indices: Any, b: ArrayLike, /) -> None:
     if not values.size:
         return
     if is_combined:
-        on.combine_at(x, key, values, name)
+        combine_at(x, key, values, name)
     else:
         _fold_at(function, x, key, values)
     check_written(a, target, before, f"{name}.at")
@@ -250,7 +251,7 @@ def _fold_at(function: Function, x: Array, key: list[Array], values: Array) -> N
 
 def _in_rounds(function: Function, totals: Array, values: Array, starts: Array, lengths: Array) -> Array:
     """Each round takes the next value of every run that has one. The longest runs come first."""
-    ends, finished = on.on_host(lengths).tolist(), []
+    ends, finished = on_host(lengths).tolist(), []
     for turn in range(ends[0]):
         while ends[-1] <= turn:
             ends.pop()
@@ -270,7 +271,7 @@ def _fold_ranges(rows: Array, starts: Array, name: str, function: Function) -> A
         for edge in (low, high):
             is_odd = (low < high) & ((edge & 1) == 1)
             run = xp.take(rows, xp.clip(edge if edge is low else edge - 1, 0, count - 1), 0)
-            result = xp.where(on.lying_along(is_odd, 0, rows.ndim), function(result, run), result)
+            result = xp.where(lying_along(is_odd, 0, rows.ndim), function(result, run), result)
         low, high, rows = (low + 1) >> 1, high >> 1, function(rows[: count - 1 : 2], rows[1::2])
     return result
 
@@ -285,14 +286,14 @@ def reduceat(
 ) -> Array:
     """Fold from each index up to the next. Where the next is no greater, the result is the one element."""
     name = function.__name__
-    x, starts = together(f"{name}.reduceat", array, indices)
+    x, starts = as_arrays(f"{name}.reduceat", array, indices)
     if starts.ndim != 1 or not x.ndim:
         raise (ValueError if x.ndim else TypeError)(
             f"{name}.reduceat() needs an array with an axis, and a vector of indices."
         )
     rows = xp.moveaxis(_in_own_dtype(function, x, dtype), one_axis(axis, x.ndim), 0)
-    starts, count = on.as_indices(f"{name}.reduceat", starts), len(rows)
-    starts = on.require(
+    starts, count = as_indices(f"{name}.reduceat", starts), len(rows)
+    starts = require(
         starts, lambda i: (i >= 0) & (i < count), f"reduceat() needs indices in range({count}).", IndexError
     )
     result = _fold_ranges(rows, starts, name, function) if len(starts) else rows[:0].copy()

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, Protocol, cast
 
 from .._core.array import Array, ArrayLike
-from .._core.outputs import with_options
 from .._rules.dtypes import DTypeLike
 from .._rules.shapes import Axes
 from .._standard import elementwise
+from .._standard.outputs import with_options
 from . import ufunc_methods
 
 

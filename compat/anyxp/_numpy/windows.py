@@ -9,18 +9,18 @@ from anyxp_devices import DeviceSpec
 
 from .. import _standard as xp
 from .._core.array import Array
-from . import support as on
 from .mathematics import i0
+from .operands import cast, default_dtype_on
 
 
 def _window(M: float, device: DeviceSpec, shape: Callable[[Array], Array]) -> Array:
     """Give `shape` the points from -1 to 1."""
-    (wide, dtype), M = on.default_dtype_on(device), float(M)
+    (wide, dtype), M = default_dtype_on(device), float(M)
     if M <= 1:
         return xp.ones(int(M == 1), dtype, device=device)
     points = xp.arange(1 - M, M, 2, wide, device=device)
     points /= M - 1
-    return on.cast(shape(points), dtype)
+    return cast(shape(points), dtype)
 
 
 def bartlett(M: float, *, device: DeviceSpec = None) -> Array:

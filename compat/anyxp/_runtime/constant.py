@@ -8,18 +8,19 @@ from anyxp_devices import NUMPY_CPU, DeviceSpec, Shelf, fork_safe_lock, get_devi
 
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike, lifted, wrap
-from .._core.context import Context, context_for, context_of
+from .._core.context import Context
+from .._core.interpreters import is_recording
 from .._core.moves import check_detached, convert, upload
 from .._core.operands import as_array
+from .._core.placement import context_for, context_of
 from .._core.python_data import from_data
 from .._core.reading import read_values
+from .._core.substitutes import COMPOSITE
 from .._rules import dtypes as dt
-from .._rules.declaring import Primitive
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.policy import using_dtype
 from .._rules.promotion import complex_of
 
-_COPY = Primitive("composite")
 _lock = fork_safe_lock()
 
 
@@ -58,9 +59,9 @@ class Constant:
         return self._dtype or (self._own if example is None else ctx.defaults.of_scalar(example))
 
     def _copy(self, ctx: Context, dtype: DType) -> Array:
-        key, own = ctx.device.name + dtype.name, context_of(ctx.device)  # an upload must outlive any overlay
-        if ctx.is_heard and ctx.recorder():
-            return wrap(ctx.entered(_COPY, lambda: self._copy(own, dtype)._native)(), ctx)
+        key, own = ctx.device.name + dtype.name, ctx.plain
+        if is_recording():
+            return wrap(ctx.wrap_kernel(COMPOSITE, lambda: self._copy(own, dtype)._native)(), ctx)
         _keep(self, ctx.device.name, dtype.name, key)
         uploaded = getattr(self._uploads, key, None)
         return lifted(self._upload(own, dtype) if uploaded is None else uploaded, ctx).copy()

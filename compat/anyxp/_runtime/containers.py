@@ -18,9 +18,9 @@ from anyxp_devices import (
 
 from .._core.adoption import adopt
 from .._core.array import Array
-from .._core.context import context_for
 from .._core.moves import convert
 from .._core.operands import as_array
+from .._core.placement import context_for
 from .._core.proxies import Proxy, unproxied
 
 P = ParamSpec("P")

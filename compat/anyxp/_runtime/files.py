@@ -15,10 +15,11 @@ from numpy.lib import format as npy
 from anyxp_devices import NUMPY_CPU, DeviceSpec
 
 from .._core.array import ArrayLike
-from .._core.context import Context, context_for
-from .._core.listeners import cannot_replay
+from .._core.context import Context
+from .._core.interpreters import cannot_replay
 from .._core.moves import download, upload
 from .._core.operands import as_array
+from .._core.placement import context_for
 from .._rules.dtypes import BY_NAME, as_dtype
 
 File: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]

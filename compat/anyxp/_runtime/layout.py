@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple, overload
 
-from .._core.array import Array, ArrayLike, same_kind, settled, wrap
-from .._core.context import context_for, current
+from .._core.array import Array, ArrayLike, same_kind, with_buffer, wrap
+from .._core.emulated import current
 from .._core.operands import as_array
 from .._core.orders import is_dense
+from .._core.placement import context_for
 from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape
 from .._standard.manipulation import permute_dims, reshape
@@ -27,7 +28,7 @@ class Layout(NamedTuple):
 def layout(x: ArrayLike, /) -> Layout:
     """Return an array's shape, strides, offset and order."""
     array = as_array(x)
-    shape, found = array.shape, array._ctx.ops.layout(settled(array))
+    shape, found = array.shape, array._ctx.ops.layout(with_buffer(array))
     if found is None:
         raise NotImplementedError(
             f"arrays on {array.device} have no strides. Move the array to a device that has."
@@ -48,7 +49,7 @@ def ascontiguous(x: ArrayLike, /, order: str = "C") -> Array:
     array, letter = as_array(x), str(order).strip().upper()
     if letter not in ("C", "F"):
         raise ValueError(f'order must be "C" (by rows) or "F" (by columns), not {order!r}.')
-    found, direction = array._ctx.ops.layout(settled(array)), -1 if letter == "C" else 1
+    found, direction = array._ctx.ops.layout(with_buffer(array)), -1 if letter == "C" else 1
     if found is None or is_dense(array.shape[::direction], found[0][::direction]):
         return array
     axes = tuple(range(array.ndim))[::-direction]

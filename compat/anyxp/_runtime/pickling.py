@@ -22,8 +22,9 @@ import numpy as np
 from anyxp_devices import DeviceError, get_device
 
 from .._core.array import PLAIN, SCALAR, Array, is_scalar, wrap
-from .._core.context import context_for
+from .._core.interpreters import cannot_replay
 from .._core.moves import check_detached, upload
+from .._core.placement import context_for
 from .._core.reading import read_values
 from .._rules import dtypes as dt
 
@@ -35,6 +36,7 @@ def duplicate(x: Array) -> Array:
     ops, native = x._ctx.ops, x._native
     if not ops.is_trainable(native):
         return x.copy("K")
+    cannot_replay("it makes a leaf of a library's own autograd")
     return wrap(ops.make_trainable(ops.copy(ops.stop_gradient(native))), x._ctx)
 
 

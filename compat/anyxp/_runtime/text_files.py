@@ -15,8 +15,8 @@ import numpy as np
 from anyxp_devices import DeviceSpec
 
 from .._core.array import Array
-from .._core.context import context_for
 from .._core.operands import as_array
+from .._core.placement import context_for
 from .._core.reading import read_values
 from .._rules import dtypes as dt
 from .._standard.creation import asarray, device_like

@@ -11,10 +11,12 @@ from anyxp_devices import DeviceSpec, get_device_from_array
 
 from .._core.adoption import adopt
 from .._core.array import SCALAR, Array, ArrayLike, wrap
-from .._core.context import Context, context_for
+from .._core.context import Context
+from .._core.interpreters import running
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array, gather, on_one_device
 from .._core.orders import as_order, axes_in_memory, copied_in, in_order
+from .._core.placement import context_for
 from .._core.python_data import check_unlabelled, from_data
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, DTypeLike, cast_scalar
@@ -120,7 +122,8 @@ def empty(
     (2, 3)
     """
     ctx = context_for(device if like is None else device_like(device, like))
-    return _new(ctx.ops.empty, ctx, shape, dtype, order)
+    ops = ctx.ops if running else ctx.plain_ops
+    return _new(ops.empty, ctx, shape, dtype, order)
 
 
 def zeros(
@@ -139,7 +142,8 @@ def zeros(
     [[0, 0, 0], [0, 0, 0]]
     """
     ctx = context_for(device if like is None else device_like(device, like))
-    return _new(ctx.ops.zeros, ctx, shape, dtype, order)
+    ops = ctx.ops if running else ctx.plain_ops
+    return _new(ops.zeros, ctx, shape, dtype, order)
 
 
 def ones(
@@ -158,7 +162,8 @@ def ones(
     [1.0, 1.0, 1.0]
     """
     ctx = context_for(device if like is None else device_like(device, like))
-    return _new(ctx.ops.ones, ctx, shape, dtype, order)
+    ops = ctx.ops if running else ctx.plain_ops
+    return _new(ops.ones, ctx, shape, dtype, order)
 
 
 def empty_like(
@@ -178,7 +183,8 @@ def empty_like(
     x = prototype if type(prototype) is Array else as_array(prototype)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(empty, x, dtype, order, shape, device)
-    return _new_like(x._ctx.ops.empty_like, x, dtype)
+    ops = x._ctx.ops if running else x._ctx.plain_ops
+    return _new_like(ops.empty_like, x, dtype)
 
 
 def zeros_like(
@@ -200,7 +206,8 @@ def zeros_like(
     x = a if type(a) is Array else as_array(a)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(zeros, x, dtype, order, shape, device)
-    return _new_like(x._ctx.ops.zeros_like, x, dtype)
+    ops = x._ctx.ops if running else x._ctx.plain_ops
+    return _new_like(ops.zeros_like, x, dtype)
 
 
 def ones_like(
@@ -220,7 +227,8 @@ def ones_like(
     x = a if type(a) is Array else as_array(a)
     if order != "K" or shape is not None or device is not None:
         return _after_the_model(ones, x, dtype, order, shape, device)
-    return _new_like(x._ctx.ops.ones_like, x, dtype)
+    ops = x._ctx.ops if running else x._ctx.plain_ops
+    return _new_like(ops.ones_like, x, dtype)
 
 
 def full(
@@ -252,7 +260,8 @@ def full(
     else:
         wanted = ctx.defaults.of_scalar(fill_value) if dtype is None else ctx.dtype_of(dtype)
         native, fill_value = ctx.native_dtype(wanted), cast_scalar(fill_value, wanted)
-    return wrap(ctx.ops.full(as_shape(shape), fill_value, dtype=native, device=ctx.place), ctx)
+    ops = ctx.ops if running else ctx.plain_ops
+    return wrap(ops.full(as_shape(shape), fill_value, dtype=native, device=ctx.place), ctx)
 
 
 def full_like(

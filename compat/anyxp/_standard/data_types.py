@@ -10,9 +10,10 @@ from anyxp_devices import DeviceSpec, backend_of_type
 
 from .._core.adoption import adopt
 from .._core.array import PLAIN, SCALAR, Array, ArrayLike, wrap
-from .._core.context import context_for
+from .._core.interpreters import running
 from .._core.moves import convert
 from .._core.operands import SCALARS, as_array
+from .._core.placement import context_for
 from .._core.plans import promoted
 from .._core.python_data import python_scalar
 from .._rules import dtypes as dt
@@ -62,7 +63,8 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
         and (native := ctx.by_name.get(dtype.name)) is not None
         and ctx.dtypes[x._native.dtype].kind != "c"
     ):
-        return wrap(ctx.ops.cast(x._native, native), ctx, SCALAR if x._link is SCALAR else PLAIN)
+        ops = ctx.ops if running else ctx.plain_ops
+        return wrap(ops.cast(x._native, native), ctx, SCALAR if x._link is SCALAR else PLAIN)
     ctx = ctx if device is None else context_for(device)
     return convert(x, ctx.dtype_of(dtype), ctx, copy or None)
 

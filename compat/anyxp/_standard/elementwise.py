@@ -16,13 +16,13 @@ from .._core.array import Array, ArrayLike
 from .._core.calls import binary, ternary, unary
 from .._core.elementwise import plan_clip
 from .._core.operands import as_array, as_result, finish
-from .._core.outputs import deliver, with_options
 from .._core.substitutes import replaceable
-from .._core.view_steps import Component
+from .._core.view_ops import Component
 from .._core.views import viewed
-from .._rules.declaring import row_of
+from .._rules.declaring import primitive_of
 from .._rules.dtypes import RANGE, DType
 from .._rules.primitives import Primitives
+from .outputs import deliver, with_options
 from .searching import where
 
 F = TypeVar("F", bound=Callable[..., Array])
@@ -31,7 +31,7 @@ _real, _imag, _round = unary(Primitives.real), unary(Primitives.imag), unary(Pri
 
 def _elementwise(declaration: F) -> F:
     primitive = getattr(Primitives, declaration.__name__)
-    function = (unary if row_of(primitive).arity == 1 else binary)(primitive, optioned=with_options)
+    function = (unary if primitive_of(primitive).arity == 1 else binary)(primitive, optioned=with_options)
     return cast(F, functools.update_wrapper(function, declaration))
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.keys import positions
 from .._core.operands import on_one_device
-from .._core.outputs import deliver
 from .._core.value_checks import within_bounds
 from .._rules.declaring import Handle
 from .._rules.shapes import one_axis
 from .elementwise import clip
+from .outputs import deliver
 
 
 def indexed(name: str, x: Any, indices: Any) -> tuple[Array, Array]:

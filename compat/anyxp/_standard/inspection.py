@@ -6,7 +6,8 @@ from typing import Any
 
 from anyxp_devices import Device, DeviceSpec, get_backend
 
-from .._core.context import Context, context_for, context_of
+from .._core.context import Context
+from .._core.placement import context_for, context_of
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType
 from .._rules.promotion import complex_of

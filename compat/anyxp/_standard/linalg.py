@@ -18,7 +18,7 @@ from .._core.context import Context
 from .._core.operands import as_array, as_floating, finish, gather, on_one_device, promote_operands
 from .._core.plans import cast_step, finished, joined
 from .._core.python_data import as_native
-from .._core.view_steps import Diagonal
+from .._core.view_ops import Diagonal
 from .._core.views import viewed
 from .._rules import dtypes as dt
 from .._rules.declaring import Handle, Kernel

@@ -9,16 +9,17 @@ from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
+from .._core.interpreters import running
 from .._core.moves import convert
 from .._core.operands import as_array, finish, on_one_device, promote_operands
 from .._core.orders import in_order
-from .._core.outputs import deliver
 from .._core.plans import plan_promoted
-from .._core.view_steps import Transposed
+from .._core.view_ops import Transposed
 from .._core.views import viewed
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.primitives import Primitives
 from .._rules.shapes import many_axes, one_axis
+from .outputs import deliver
 
 _matmul = binary(Primitives.matmul, plan_promoted)
 _vecdot = binary(Primitives.vecdot, plan_promoted)
@@ -65,7 +66,8 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
     """
     if type(x) is not Array:
         x = as_array(x)
-    return viewed(x, x._ctx.ops.matrix_transpose(x._native), Transposed, x._native.ndim)
+    ops = x._ctx.ops if running else x._ctx.plain_ops
+    return viewed(x, ops.matrix_transpose(x._native), Transposed, x._native.ndim)
 
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Array:

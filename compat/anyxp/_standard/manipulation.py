@@ -7,15 +7,15 @@ from operator import index
 from typing import Any
 
 from .._core.array import PLAIN, SCALAR, Array, ArrayLike, is_scalar, wrap
+from .._core.interpreters import running
 from .._core.joins import joining
 from .._core.keys import getitem
 from .._core.moves import convert
 from .._core.operands import as_array, gather, on_one_device
 from .._core.orders import as_order, settled_order
-from .._core.outputs import as_target, deliver
 from .._core.python_data import from_data
 from .._core.transfer_counts import record
-from .._core.view_steps import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
+from .._core.view_ops import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
 from .._core.views import can_mirror, viewed
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
 from .._rules.primitives import Primitives
@@ -31,6 +31,7 @@ from .._rules.shapes import (
     reduced_axes,
 )
 from .data_types import result_type
+from .outputs import as_target, deliver
 
 
 def broadcast_arrays(*arrays: ArrayLike, subok: bool = False) -> tuple[Array, ...]:
@@ -174,7 +175,8 @@ def expand_dims(a: ArrayLike, axis: int | Sequence[int] = 0) -> Array:
     if type(axis) is not int or not 0 <= axis <= ndim:
         several = isinstance(axis, (tuple, list))
         axis = many_axes(axis, ndim + len(axis)) if several else one_axis(axis, ndim + 1)  # type: ignore[arg-type]
-    return viewed(a, a._ctx.ops.expand_dims(a._native, axis), Expanded, axis)
+    ops = a._ctx.ops if running else a._ctx.plain_ops
+    return viewed(a, ops.expand_dims(a._native, axis), Expanded, axis)
 
 
 def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
@@ -191,7 +193,8 @@ def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
         axis = tuple([i for i, length in enumerate(integers(a.shape)) if length == 1])
     elif type(axis) is not int or not 0 <= axis < native.ndim:
         axis = reduced_axes(axis, native.ndim)
-    return viewed(a, ctx.ops.squeeze(native, axis), Squeezed, axis)
+    ops = ctx.ops if running else ctx.plain_ops
+    return viewed(a, ops.squeeze(native, axis), Squeezed, axis)
 
 
 def flip(m: ArrayLike, axis: Axes = None) -> Array:
@@ -208,7 +211,8 @@ def flip(m: ArrayLike, axis: Axes = None) -> Array:
         return getitem(m, ())
     if can_mirror(m):
         return getitem(m, Flipped((axes, ndim)).argument)
-    return viewed(m, ctx.ops.flip(m._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
+    ops = ctx.ops if running else ctx.plain_ops
+    return viewed(m, ops.flip(m._native, axis=axes), Flipped, (axes, ndim), ctx.copies_reversed)
 
 
 def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
@@ -220,7 +224,8 @@ def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Seque
     if type(a) is not Array:
         a = as_array(a)
     order = moved_axes(a._native.ndim, source, destination)
-    return viewed(a, a._ctx.ops.permute_dims(a._native, order), Permuted, order)
+    ops = a._ctx.ops if running else a._ctx.plain_ops
+    return viewed(a, ops.permute_dims(a._native, order), Permuted, order)
 
 
 def permute_dims(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
@@ -239,7 +244,8 @@ def permute_dims(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
     if len(axes) != ndim:
         raise ValueError(f"permute_dims() needs all {ndim} axes in some order, but got {axes}.")
     order = many_axes(axes, ndim)
-    return viewed(a, a._ctx.ops.permute_dims(a._native, order), Permuted, order)
+    ops = a._ctx.ops if running else a._ctx.plain_ops
+    return viewed(a, ops.permute_dims(a._native, order), Permuted, order)
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
@@ -286,7 +292,8 @@ def reshape(a: ArrayLike, shape: Shape, order: str | None = "C", *, copy: bool |
             return reshape(a, [max(length, -1) for length in lengths], copy=copy)
     ctx = a._ctx
     if copy is None:
-        return viewed(a, ctx.ops.reshape(a._native, lengths), Reshaped, lengths)
+        ops = ctx.ops if running else ctx.plain_ops
+        return viewed(a, ops.reshape(a._native, lengths), Reshaped, lengths)
     native = ctx.ops.reshape(a._native, lengths, copy=bool(copy))
     if copy:
         return wrap(native, ctx, SCALAR if is_scalar(a) else PLAIN)

@@ -8,9 +8,10 @@ from typing import Any
 from anyxp_devices import DeviceSpec
 
 from .._core.array import Array, ArrayLike, wrap
-from .._core.context import Context, context_for
+from .._core.context import Context
 from .._core.moves import check_detached, convert
 from .._core.operands import SCALARS, as_result, finish, gather
+from .._core.placement import context_for
 from .._core.python_data import NUMBER_CLASSES, as_native, check_unlabelled
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, check_range

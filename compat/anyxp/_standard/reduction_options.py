@@ -9,7 +9,6 @@ from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
 from .._core.moves import convert
 from .._core.operands import as_array, as_floating, finish, gather
-from .._core.outputs import as_mask, as_target, deliver
 from .._core.python_data import as_native
 from .._core.reductions import reduce
 from .._rules import dtypes as dt
@@ -19,6 +18,7 @@ from .._rules.promotion import real_of
 from .._rules.shapes import Axes, many_axes, reduced_size
 from .elementwise import sqrt
 from .manipulation import broadcast_to
+from .outputs import as_mask, as_target, deliver
 from .searching import where as choose
 
 # Each reduction with the function that joins two of its results, and the value that changes none.
@@ -153,5 +153,5 @@ def spread_of(
         count = reduce(Primitives.count_nonzero, (x == x) | True if mask is None else mask, axis, keepdims)
     result = _over(_total(squares, axis, keepdims), count - ddof)
     if name == "std":  # the gradient for a constant is 0, as that of the plain `std` is
-        result = sqrt(result) if result._ctx.below is None else choose(result == 0, 0, sqrt(result))
+        result = sqrt(result) if not result._ctx.is_traced else choose(result == 0, 0, sqrt(result))
     return deliver(name, finish(result._native, result._ctx, real_of(wanted)), out)

@@ -10,11 +10,11 @@ from .._core.calls import ternary
 from .._core.elementwise import plan_where
 from .._core.keys import positions
 from .._core.operands import as_array, comparable, gather
-from .._core.outputs import deliver
 from .._core.reductions import reduce
 from .._core.transfer_counts import record
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes
+from .outputs import deliver
 
 
 def argmax(

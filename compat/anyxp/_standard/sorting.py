@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._core.array import Array, ArrayLike, wrap
+from .._core.interpreters import running
 from .._core.operands import as_array
 from .._rules.shapes import one_axis
 
@@ -41,7 +42,8 @@ def argsort(
     if axis is None:
         native, axis = ctx.ops.reshape(native, (-1,)), 0
     axis, stable = one_axis(axis, native.ndim), stable is None or bool(stable)
-    return wrap(ctx.ops.argsort(native, axis=axis, descending=bool(descending), stable=stable), ctx)
+    ops = ctx.ops if running else ctx.plain_ops
+    return wrap(ops.argsort(native, axis=axis, descending=bool(descending), stable=stable), ctx)
 
 
 def sort(
@@ -68,4 +70,5 @@ def sort(
     if axis is None:
         native, axis = ctx.ops.reshape(native, (-1,)), 0
     axis, stable = one_axis(axis, native.ndim), stable is None or bool(stable)
-    return wrap(ctx.ops.sort(native, axis=axis, descending=bool(descending), stable=stable), ctx)
+    ops = ctx.ops if running else ctx.plain_ops
+    return wrap(ops.sort(native, axis=axis, descending=bool(descending), stable=stable), ctx)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array
-from .._core.outputs import deliver
 from .._core.reductions import accumulate, reduce
 from .._rules.declaring import Handle
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes, only_axis, reduced_axes
+from .outputs import deliver
 from .reduction_options import either_ddof, folded, mean_of, spread_of
 
 

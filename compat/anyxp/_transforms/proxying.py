@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -12,16 +11,16 @@ from anyxp_devices import NUMPY_CPU
 
 from .._core.adoption import adopt
 from .._core.array import Array
-from .._core.context import context_of
 from .._core.moves import convert
+from .._core.placement import context_of
 from .._core.proxies import Proxy
 from .._rules.dtypes import NUMPY
-from .trees import leaves_of
+from .._runtime.trees import Tree, leaves_of
 
 _MOST_WRAPPERS = 16
 
 
-def speaks_numpy(function: Any) -> bool:
+def speaks_numpy(function: Tree) -> bool:
     """Return whether a function's module, or its closure, has imported `anyxp.numpy`."""
     is_imported_by = Proxy.is_imported_by
     if is_imported_by is None:
@@ -36,7 +35,7 @@ def speaks_numpy(function: Any) -> bool:
     return False
 
 
-def layers_of(function: Any) -> Iterator[Any]:
+def layers_of(function: Tree) -> Iterator[Tree]:
     """Yield a callable, and then each one that it leads to."""
     for _ in range(_MOST_WRAPPERS):
         yield function
@@ -44,7 +43,7 @@ def layers_of(function: Any) -> Iterator[Any]:
             break
 
 
-def _inner(function: Any) -> Any:
+def _inner(function: Tree) -> Tree:
     """Return the function to which a wrapper, a method, a partial or a callable object leads."""
     for name in ("__wrapped__", "__func__", "func"):
         if callable(inner := getattr(function, name, None)):
@@ -53,22 +52,22 @@ def _inner(function: Any) -> Any:
     return call if hasattr(call, "__globals__") else None
 
 
-def has_proxies(tree: Any) -> bool:
+def has_proxies(tree: Tree) -> bool:
     """Return whether a tree holds an array of `anyxp.numpy` that is no ndarray."""
     return Proxy.is_imported_by is not None and any(isinstance(leaf, Proxy) for leaf in leaves_of(tree))
 
 
-def is_numpys(leaf: Any) -> bool:
+def is_numpys(leaf: Tree) -> bool:
     """Return whether a leaf is an array or a scalar that `anyxp.numpy` may have given."""
     return isinstance(leaf, (Proxy, np.ndarray, np.generic, int, float, complex))
 
 
-def proxied(leaf: Any) -> Any:
+def proxied(leaf: Tree) -> Tree:
     """Return the proxy for an `Array`, and anything else as it is."""
     return Proxy.around(leaf) if type(leaf) is Array else leaf
 
 
-def watched(argument: Any) -> Any:
+def watched(argument: Tree) -> Tree:
     """Return an ndarray as a proxy, whose methods take traced values, and anything else as it is."""
     is_numeric = type(argument) is np.ndarray and argument.dtype in NUMPY.values()
     return proxied(adopt(argument)) if is_numeric else argument

@@ -34,15 +34,15 @@ def open_door(names: dict[str, Any], backend: str, start: Any) -> None:
     ops, owner = ops_for(backend), names["__name__"]
     creation = Creation(ops, backend)
     found: dict[str, dict[str, Any]] = {"": {}, "linalg": {}, "fft": {}}
-    for row in PRIMITIVES.values():
-        if row.in_standard and row.path is not None and row.name not in ops.lacking:
-            function, (module, _, name) = getattr(ops, row.name), row.path.rpartition(".")
-            theirs = function_at(start, row.path) or function
-            if row.arity:
+    for primitive in PRIMITIVES.values():
+        if primitive.in_standard and primitive.path is not None and primitive.name not in ops.lacking:
+            function, (module, _, name) = getattr(ops, primitive.name), primitive.path.rpartition(".")
+            theirs = function_at(start, primitive.path) or function
+            if primitive.arity:
                 function = ops.follow_operands(elementwise(ops, name, theirs))
             elif name in TAKE_A_DEVICE:
                 function = creation.bind(name, function, theirs)
-            elif row.name in ops.overridden or isinstance(function, MethodType):
+            elif primitive.name in ops.overridden or isinstance(function, MethodType):
                 function = ops.follow_operands(_either(ops, function, theirs))
             else:
                 function = ops.follow_operands(function)

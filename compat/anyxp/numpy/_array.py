@@ -10,11 +10,11 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU
 
 from .._core.array import SCALAR, Array, is_scalar, new
-from .._core.context import Context, listeners
-from .._core.listeners import LISTENER
+from .._core.context import Context
+from .._core.interpreters import running, stack
 from .._core.proxies import Proxy
 from .._core.reading import read_item
-from .._numpy.support import known
+from .._numpy.operands import known
 from .._rules.dtypes import NUMPY
 from ._callers import expects_an_ndarray, is_numpys_shuffle
 
@@ -70,7 +70,7 @@ class TracedScalar(DeviceArray):
 
 def is_in_transform() -> bool:
     """Return whether this thread is running a function for `grad`, `jit` or one of their relatives."""
-    return bool(listeners) and LISTENER.get() is not None
+    return bool(running and stack.top)
 
 
 def around(x: Array) -> DeviceArray:
@@ -84,7 +84,7 @@ def around(x: Array) -> DeviceArray:
 def is_followed(x: Array) -> bool:
     """Return whether the library's own autograd or transform would lose track of a value that is read."""
     ctx: Context = x._ctx
-    if not (ctx.has_autograd or ctx.traced_loop):
+    if not (ctx.has_autograd or ctx.backend.traces_arrays):
         return False
     return ctx.ops.tracks_gradient(x._native) or not ctx.ops.has_values(x._native)
 
@@ -96,12 +96,12 @@ def present(x: Array) -> Any:
     """
     native, ctx, link = x._native, x._ctx, x._link
     if link is SCALAR and not native.ndim:
-        if (listeners and LISTENER.get() is not None) or is_followed(x):
+        if (running and stack.top) or is_followed(x):
             return around(x)
         return SCALAR_CLASSES[ctx.dtypes[native.dtype]](read_item(x))
     if link or ctx.is_lazy:
         return around(x)
-    if ctx.device is NUMPY_CPU and ctx.below is None and not is_in_transform():
+    if ctx.device is NUMPY_CPU and not ctx.is_traced and not is_in_transform():
         return np.asanyarray(native)
     out = new(DeviceArray)
     out._array = x

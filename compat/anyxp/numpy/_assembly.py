@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from anyxp_devices import after_a_fork, get_backend
 
-from .._core.context import backends_in_use
+from .._core.placement import backends_in_use
 from .._core.proxies import Proxy
 from . import _operators
 from ._array import DeviceArray, TracedScalar, around, present

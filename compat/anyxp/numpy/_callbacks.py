@@ -103,7 +103,7 @@ class vectorize(np.vectorize, metaclass=_IsAlsoNumpys):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found: list[Array] = []
         survey((*args, *kwargs.values()), found)
-        if not any(x._ctx.below is not None for x in found):
+        if not any(x._ctx.is_traced for x in found):
             return dispatch(Routine("vectorize", super().__call__, positions={}), args, kwargs)
         traced = functional.vectorize(
             self._on_arrays, self.otypes, excluded=self.excluded, signature=self.signature

@@ -9,8 +9,9 @@ import numpy as np
 
 from .. import _standard as xp
 from .._core.array import Array, is_scalar
-from .._core.context import Context, context_of
+from .._core.context import Context
 from .._core.operands import gather
+from .._core.placement import context_of
 from .._rules import dtypes as dt
 from .._rules.dtypes import NUMPY, SCALAR_TYPES, DType
 from .._rules.unsupported import unsupported

@@ -15,9 +15,10 @@ from anyxp_devices import release
 from .. import _standard as xp
 from .. import linalg
 from .._core.array import PLAIN, Array, wrap
-from .._core.context import current
+from .._core.emulated import current
 from .._core.operands import as_result
-from .._numpy import support as on
+from .._numpy.checks import require
+from .._numpy.operands import cast
 from .._rules import dtypes as dt
 from .._rules.dtypes import NUMPY, SCALAR_TYPES
 from .._rules.results import EigResult
@@ -78,7 +79,7 @@ def _is_so(verdict: Array) -> bool:
     if not verdict._ctx.checks_values or verdict._ctx.is_lazy:
         return bool(xp.all(verdict))
     try:
-        on.require(verdict, lambda holds: holds, "", FloatingPointError)
+        require(verdict, lambda holds: holds, "", FloatingPointError)
     except FloatingPointError:
         return False
     return True
@@ -203,7 +204,7 @@ def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Array:
     bounds = [b if b is None or type(b) in SCALAR_TYPES else as_array(b, x) for b in (min, max)]
     if x.dtype is not dt.float64 or any(type(b) not in (int, float, type(None)) for b in bounds):
         kinds = [NUMPY[b.dtype] if type(b) is Array else b for b in (x, *bounds) if b is not None]
-        x = on.cast(x, numeric(np.result_type(*kinds)))
+        x = cast(x, numeric(np.result_type(*kinds)))
     if x.dtype.kind in "bc":
         raise unsupported(f"NumPy clips {x.dtype} in its own way.")
     return xp.clip(x, bounds[0], bounds[1], out)

@@ -9,9 +9,9 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, get_device
 
 from .._core.array import Array
-from .._core.context import context_of
-from .._core.listeners import cannot_replay
+from .._core.interpreters import cannot_replay
 from .._core.operands import as_array
+from .._core.placement import context_of
 from .._core.proxies import unproxied
 from .._rules.unsupported import is_unsupported
 from ._array import DeviceArray, is_in_transform

@@ -14,7 +14,7 @@ import numpy as np
 
 from anyxp_devices import DEFAULT_DEVICE, NUMPY_CPU, fork_safe_lock, get_default_device, watchers
 
-from .._core.context import is_numpy_alone
+from .._core.placement import is_numpy_alone
 from .._rules import dtypes as dt
 from .._rules.policy import POLICY
 

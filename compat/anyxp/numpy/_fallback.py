@@ -10,7 +10,7 @@ from anyxp_devices import NUMPY_CPU
 
 from .._core.array import Array, is_scalar
 from .._core.context import Context
-from .._core.listeners import cannot_replay
+from .._core.interpreters import cannot_replay
 from .._core.moves import upload
 from .._core.writes import setitem
 from ._array import DeviceArray, NDArray, around, is_in_transform, present

@@ -11,8 +11,8 @@ import numpy as np
 from anyxp_devices import Device
 
 from .._core.array import Array
-from .._core.context import context_for, listeners
-from .._core.listeners import cannot_replay
+from .._core.interpreters import cannot_replay, running, stack
+from .._core.placement import context_for
 from . import _callbacks, _memory, _nditer, _queries, _quick, _watching
 from ._array import DeviceArray, is_in_transform
 from ._differences import on_device
@@ -44,7 +44,7 @@ def dispatching(routine: Routine) -> Callable[..., Any]:
     in_numpy = routine.in_numpy
 
     def call(*args: Any, **options: Any) -> Any:
-        if args and type(args[0]) is np.ndarray and not listeners:
+        if args and type(args[0]) is np.ndarray and not (running and stack.top):
             is_on_the_host = _HOSTS.issuperset(map(type, args))
             if is_on_the_host and (not options or _HOSTS.issuperset(map(type, options.values()))):
                 return in_numpy(*args, **options)

@@ -9,8 +9,8 @@ import numpy as np
 from .._core.array import Array
 from .._core.moves import check_detached, download
 from .._core.orders import axes_in_memory, inverse
-from .._core.overlap import within
 from .._core.views import View
+from .._numpy.overlap import within
 from ._array import DeviceArray, NDArray, is_followed, is_in_transform
 
 
@@ -32,7 +32,7 @@ def shared(x: DeviceArray) -> NDArray | None:
     """Return NumPy's view of an array's own memory, if that is the host's and no transform is watching it."""
     array = x._array
     ctx = array._ctx
-    if not (ctx.on_host and ctx.has_views) or (ctx.is_heard and is_in_transform()):
+    if not (ctx.on_host and ctx.has_views) or is_in_transform():
         return None
     holds = array._link or array._native
     kept = x._shared
@@ -44,7 +44,7 @@ def shared(x: DeviceArray) -> NDArray | None:
 def values_of(x: Any) -> NDArray:
     """Return the values of a proxy or an `Array`, perhaps in its own memory. Nothing may write to them."""
     array = x if type(x) is Array else x._array
-    if array._ctx.below is None:
+    if not array._ctx.is_traced:
         check_detached(array, "NumPy")
     values = download(array)
     if values.ndim < 2 or not values.flags.c_contiguous:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.array import Array, new
-from .._core.context import listeners
+from .._core.interpreters import running, stack
 from .._core.keys import getitem
 from .._core.writes import setitem
 from .._numpy.iteration import Flat
@@ -71,7 +71,7 @@ def get(x: DeviceArray, key: Any, /) -> Any:
     if is_watched and needs_the_long_way():
         return _as_view(dispatch(_GET, (x, key), {}), x)
     is_element = count == x._array._native.ndim
-    if is_element and not listeners and (memory := _memory(x)) is not None:
+    if is_element and not (running and stack.top) and (memory := _memory(x)) is not None:
         return memory[key]
     result = getitem(x._array, key)
     if result._link or not (result._ctx.keeps_results and result._native.ndim):
@@ -114,7 +114,7 @@ def put(x: DeviceArray, key: Any, value: Any, /) -> None:
             dispatch(_SET, (x, key, value), {})
     elif is_watched and needs_the_long_way():
         dispatch(_SET, (x, key, value), {})
-    elif listeners or (memory := _memory(x)) is None:
+    elif (running and stack.top) or (memory := _memory(x)) is None:
         setitem(x._array, key, value)
     else:
         memory[key] = value

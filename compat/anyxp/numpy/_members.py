@@ -14,8 +14,8 @@ import numpy as np
 from anyxp_devices import DeviceSpec, get_device
 
 from .._core.array import Array
-from .._core.context import context_of
 from .._core.moves import convert
+from .._core.placement import context_of
 from .._core.reading import check_constant
 from .._rules.dtypes import NUMPY
 from .._rules.unsupported import unsupported
@@ -86,7 +86,7 @@ def _method(name: str, on_device: Callable[..., Any] | None) -> Callable[..., An
         return dispatch(routine, args, options)
 
     def method_for_packages(x: DeviceArray, /, *args: Any, **options: Any) -> Any:
-        if owner(sys._getframe(1)) is Owner.PACKAGE and x._array._ctx.below is None:
+        if owner(sys._getframe(1)) is Owner.PACKAGE and not x._array._ctx.is_traced:
             return getattr(readable(x), name)(*args, **options)
         return dispatch(routine, (x, *args), options)
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.array import Array
 from .._core.orders import is_contiguous
-from .._core.overlap import within
-from .._core.view_steps import Locked
+from .._core.view_ops import Locked
 from .._core.views import View, strides_of, viewed
 from .._numpy import logic
+from .._numpy.overlap import within
 from .._runtime.layout import layout
 from ._array import DeviceArray, NDArray, around, source_of
 from ._fallback import note_fallback
@@ -51,7 +51,7 @@ def set_writeable(x: DeviceArray, is_wanted: bool) -> None:
         return
     if not is_wanted:
         x._array = viewed(array, array._ctx.ops.getitem(array._native, (...,)), Locked, array, is_copy=True)
-    elif isinstance(array._link, View) and type(last := array._link.way[1]) is Locked:
+    elif isinstance(array._link, View) and type(last := array._link.chain[1]) is Locked:
         x._array = last.argument
     else:
         raise ValueError("cannot set WRITEABLE flag to True of this array")

@@ -9,9 +9,10 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, DeviceSpec
 
 from .._core.array import Array
-from .._core.context import Context, context_for, listeners
-from .._core.listeners import cannot_replay
+from .._core.context import Context
+from .._core.interpreters import cannot_replay, running, stack
 from .._core.moves import convert
+from .._core.placement import context_for
 from .._rules import dtypes as dt
 from .._rules.dtypes import NUMPY, DType
 from .._rules.policy import POLICY
@@ -42,12 +43,12 @@ def from_nothing(routine: Routine, args: Args, options: Options, device: DeviceS
         raise TypeError("NumPy has no bfloat16. Set another default dtype, or use anyxp's own namespace.")
     if routine.creates is not None:
         ctx = context_for(device)
-        if ctx.device is NUMPY_CPU and policy is None and not listeners:
+        if ctx.device is NUMPY_CPU and policy is None and not (running and stack.top):
             return routine.in_numpy(*args, **options)
         made = _created(routine, args, options, ctx, policy)
         if made is not NotImplemented:
             return made
-    elif listeners and routine.has_effects:
+    elif (running and stack.top) and routine.has_effects:
         cannot_replay(f"it calls {routine.name}")
     result = routine.in_numpy(*args, **options)
     if type(result) is np.ndarray:
@@ -82,7 +83,7 @@ def adopted(routine: Routine, x: Any, ctx: Context, policy: DType | None = None)
         if routine.name in _UNDER_ONE:
             x = np.minimum(x, greatest_draw(0, 1, policy), out=np.empty_like(x))
         x = x.astype(NUMPY[policy if x.dtype.char == "d" else complex_of(policy)])
-    if ctx.device is NUMPY_CPU and not listeners:
+    if ctx.device is NUMPY_CPU and not (running and stack.top):
         return x
     if can_send(x, ctx):
         return sent(x, ctx)

@@ -55,7 +55,7 @@ def on_device(
     function: Any = routine.on_device
     comparison = None
     if is_watched:
-        if routine.may_warn and acts_on_errors() and all(x._ctx.below is None for x in arrays_in(given)):
+        if routine.may_warn and acts_on_errors() and all(not x._ctx.is_traced for x in arrays_in(given)):
             raise unsupported("only NumPy heeds errstate.")
         if Watch.checks and not is_in_transform():
             comparison = Comparison(routine, args, options)

@@ -11,7 +11,8 @@ import numpy as np
 from anyxp_devices import NUMPY_CPU, Device, backend_of_type
 
 from .._core.array import Array
-from .._core.context import Context, common_context, context_of
+from .._core.context import Context, common_context
+from .._core.interpreters import running, stack
 from .._core.moves import convert, upload
 from .._core.operands import as_array
 from .._rules.dtypes import NUMPY, SCALAR_TYPES, DType
@@ -139,7 +140,7 @@ def home_of(name: str, found: list[Array]) -> Context:
     for x in found:
         if x._ctx is not ctx and x._ctx.device is not ctx.device and x._ctx.device is not NUMPY_CPU:
             ctx = x._ctx if ctx.device is NUMPY_CPU else common_context(name, ctx, x._ctx)
-    return ctx if ctx.below is None else context_of(ctx.device)
+    return ctx.plain
 
 
 def mapped(function: Callable[[Any], Any], x: Any) -> Any:
@@ -177,7 +178,7 @@ def _followed(x: NDArray, ctx: Context) -> Array:
     dtype = NUMERIC.get(x.dtype)
     if dtype is None and not x.dtype.isnative:
         raise unsupported(f"{ctx.device} has no other byte order.")
-    if ctx.is_heard or dtype not in ctx.natives:  # a record must see where the values come from
+    if (running and stack.top) or dtype not in ctx.natives:  # a record must see where the values come from
         return convert(as_array(x), None, ctx, None)
     return upload(x, ctx)
 

@@ -13,7 +13,7 @@ from .._core.moves import download
 from .._core.reading import check_constant, read_item
 from .._interop.cuda_interface import DeferringOnCuda
 from .._methods.byte_arrays import is_calling_bytearray
-from .._numpy.support import constant
+from .._numpy.slopes import constant
 from .._standard.utility import any as any_of
 from . import _indexing, _memory, _queries, _table
 from ._array import DeviceArray, NDArray, TracedScalar, around, is_in_transform
@@ -32,7 +32,7 @@ _FOLLOWERS = ATOMS | {np.ndarray}
 def _shown(x: DeviceArray) -> Any:
     """Return the values for text or a decision, which cut no gradient."""
     array = x._array
-    values = download(array if array._ctx.below is None else constant(array))
+    values = download(array if not array._ctx.is_traced else constant(array))
     return values[()] if is_scalar(array) else values
 
 

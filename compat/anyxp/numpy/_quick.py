@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._core.array import SCALAR, Array, new
-from .._core.context import Context, listeners
+from .._core.context import Context
+from .._core.interpreters import running, stack
 from .._core.moves import upload
 from .._rules.dtypes import SCALAR_TYPES
 from .._rules.unsupported import is_unsupported
@@ -43,13 +44,13 @@ def unary(ufunc: np.ufunc, routine: Routine) -> Callable[..., Any]:
 
     def call(x: Any = _ABSENT, /, *more: Any, **options: Any) -> Any:
         if more or options or type(x) is not DeviceArray:
-            if more or options or type(x) not in _HOSTS or listeners:
+            if more or options or type(x) not in _HOSTS or (running and stack.top):
                 return dispatch(routine, () if x is _ABSENT else (x, *more), options)
             return in_numpy(x)
         array = x._array
         native, ctx = array._native, array._ctx
         try:
-            plan = ctx.plans[ufunc][native.dtype]
+            plan = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[ufunc][native.dtype]
         except KeyError:
             plan = None
         if plan is None or (is_watched and needs_the_long_way()):
@@ -85,12 +86,13 @@ def binary(ufunc: np.ufunc, routine: Routine, reflected: bool = False) -> Callab
             b = other._native
             kind = b.dtype if other._ctx is ctx else None
         elif kind is np.ndarray:
-            kind = None if listeners else ctx.natives.get(NUMERIC.get(y.dtype))  # type: ignore[arg-type]
+            kind = None if (running and stack.top) else ctx.natives.get(NUMERIC.get(y.dtype))  # type: ignore[arg-type]
             b = None
         else:
             b = y
         try:
-            plan = ctx.plans[ufunc][kind][a.dtype] if reflected else ctx.plans[ufunc][a.dtype][kind]
+            plans = (ctx.bound_plans if running and stack.top else ctx.plain_plans)[ufunc]
+            plan = plans[kind][a.dtype] if reflected else plans[a.dtype][kind]
         except KeyError:
             plan = None
         if plan is None or (is_watched and needs_the_long_way()):
@@ -129,7 +131,7 @@ def binary_function(ufunc: np.ufunc, routine: Routine) -> Callable[..., Any]:
                 return forward(x, y)
             if type(y) is DeviceArray:
                 return reflected(y, x)
-            if type(x) in _HOSTS and type(y) in _HOSTS and not listeners:
+            if type(x) in _HOSTS and type(y) in _HOSTS and not (running and stack.top):
                 return ufunc(x, y)
         return dispatch(routine, args, options)
 

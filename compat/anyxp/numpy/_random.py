@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._core.array import Array
-from .._core.context import listeners
-from .._core.listeners import cannot_replay
+from .._core.interpreters import cannot_replay, running, stack
 from .._core.proxies import unproxied
 from ._array import DeviceArray, around
 from ._callers import Owner, owner
@@ -60,7 +59,7 @@ def _drawing(cls: type, name: str) -> Callable[..., Any]:
                 return _rearranged(name, self, around(unproxied(args[0])), args[1:], options)
         # One method may call another, and that call comes from anyxp's frame.
         if name == "shuffle" or owner(sys._getframe(1)) in (Owner.PACKAGE, Owner.ANYXP):
-            if listeners:
+            if running and stack.top:
                 cannot_replay(f"it calls {routine.name}")
             return own(self, *args, **options)
         if ATOMS.issuperset(map(type, args)) and not options:

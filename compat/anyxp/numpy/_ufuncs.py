@@ -12,17 +12,19 @@ from .. import _standard as xp
 from .._core.array import SCALAR, Array, wrap
 from .._core.context import Context
 from .._core.elementwise import plan_elementwise
+from .._core.interpreters import is_recording
 from .._core.operands import as_result, gather
-from .._core.outputs import deliver_pair, with_options
 from .._core.plans import Kind, cast_step, joined, plan_for, plan_promoted, run
 from .._core.value_checks import must_wait
-from .._numpy import support as on
+from .._numpy.checks import require
+from .._numpy.operands import cast
 from .._rules import dtypes as dt
 from .._rules.declaring import PRIMITIVES, Kernel
 from .._rules.dtypes import NUMPY, SCALAR_TYPES, DType
 from .._rules.primitives import Primitives
 from .._rules.promotion import Defaults
 from .._rules.unsupported import unsupported
+from .._standard.outputs import deliver_pair, with_options
 from ._conversion import as_data
 from ._operands import NUMERIC
 from ._strict import strict_function
@@ -94,11 +96,7 @@ def _of_finite_numbers(function: Callable[[Array], Array]) -> Callable[[Array], 
 
     def call(z: Array) -> Array:
         result = function(z)
-        if (
-            z._ctx.below is None
-            and not z._ctx.recorder()
-            and not xp.all(xp.isfinite(z) & xp.isfinite(result))
-        ):
+        if not z._ctx.is_traced and not is_recording() and not xp.all(xp.isfinite(z) & xp.isfinite(result)):
             raise unsupported("NumPy has its own answers for complex infinities and NaN.")
         return result
 
@@ -106,7 +104,7 @@ def _of_finite_numbers(function: Callable[[Array], Array]) -> Callable[[Array], 
 
 
 def _checked_power(x1: Array, x2: Array) -> Array:
-    return x1 ** on.require(x2, lambda n: n >= 0, "Integers to negative integer powers are not allowed.")
+    return x1 ** require(x2, lambda n: n >= 0, "Integers to negative integer powers are not allowed.")
 
 
 _CORRECTED: dict[tuple[np.ufunc, str], Callable[..., Array]] = {
@@ -146,7 +144,7 @@ def _in_loop(operands: Sequence[Any], loop: Sequence[DType], ctx: Context) -> li
     for dtype in loop:
         ctx.native_dtype(dtype)
     return [
-        on.cast(x, dtype) if type(x) is Array else as_result(xp.full((), x, dtype, device=ctx.device))
+        cast(x, dtype) if type(x) is Array else as_result(xp.full((), x, dtype, device=ctx.device))
         for x, dtype in zip(operands, loop, strict=False)
     ]
 
@@ -218,7 +216,7 @@ def method(ufunc: np.ufunc, name: str) -> Callable[..., Any] | None:
             loop = loop_of(ufunc, (x.dtype, x.dtype))
             if loop[0] is not loop[2] and not ufunc.__name__.startswith("logical"):
                 raise unsupported("the results have another dtype than the operands.")
-            x = on.cast(x, loop[0])
+            x = cast(x, loop[0])
         if (ufunc, x.dtype.kind) in _CORRECTED or not x.ndim:
             raise unsupported("NumPy's special cases are not anyxp's.")
         return function(x, *args, **options)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._backends.engines import ACTING
+from .._backends.records import ACTING
 
 if TYPE_CHECKING:
     from ._tally import Tally

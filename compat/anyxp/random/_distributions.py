@@ -13,17 +13,18 @@ from anyxp_devices import Device, get_default_device
 
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike
-from .._core.context import Context, context_for
-from .._core.listeners import cannot_replay
+from .._core.context import Context
+from .._core.interpreters import cannot_replay
 from .._core.moves import check_detached, upload
 from .._core.operands import finish, gather
-from .._core.outputs import deliver
+from .._core.placement import context_for
 from .._core.python_data import NUMBER_CLASSES
 from .._core.reading import read_values
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape, one_axis
 from .._standard.indexing import take
+from .._standard.outputs import deliver
 
 _PRECISIONS = {dt.float32: (24, -149), dt.float16: (11, -24), dt.bfloat16: (8, -133)}
 """The binary digits of each narrow dtype, and the exponent of its least number."""

@@ -12,23 +12,25 @@ import numpy as np
 from anyxp_devices import DeviceError, DeviceSpec, get_default_device
 
 from .._core.array import Array, ArrayLike, wrap
-from .._core.context import Context, context_for, context_of
-from .._core.listeners import cannot_replay
+from .._core.context import Context
+from .._core.interpreters import cannot_replay
 from .._core.operands import as_array, finish
-from .._core.outputs import as_target, deliver
+from .._core.placement import context_for, context_of
 from .._core.reading import read_values
 from .._rules import dtypes as dt
 from .._rules.declaring import Primitive
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
+from .._rules.traits import CREATES
 from .._standard.creation import asarray
 from .._standard.elementwise import minimum
 from .._standard.indexing import take, take_along_axis
+from .._standard.outputs import as_target, deliver
 from .._standard.sorting import argsort
 from ._distributions import Distributions, as_seed, floating_dtype, greatest_draw, uploaded
 
 VERSION = 1
-_DRAW = Primitive("draw")
+_DRAW = Primitive("draw", CREATES)
 
 
 def _uploaded_up_to(most: float, values: Any, dtype: DType, ctx: Context) -> Array:
@@ -82,7 +84,7 @@ class Generator(Distributions):
 
     def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
         cannot_replay("it draws random numbers")
-        return wrap(ctx.enter(_DRAW, getattr(self._own, name))(*args), ctx)
+        return wrap(ctx.wrap_kernel(_DRAW, getattr(self._own, name))(*args), ctx)
 
     def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:
         ctx.native_dtype(dtype)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from .._core.array import Array, ArrayLike
 from .._core.calls import binary, unary
-from .._core.outputs import with_options
 from .._rules.declaring import PRIMITIVES
 from .._rules.primitives import Primitives
+from .._standard.outputs import with_options
 
 _APPLY = {
     name: (unary if row.arity == 1 else binary)(getattr(Primitives, name), optioned=with_options)

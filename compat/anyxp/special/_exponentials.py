@@ -9,7 +9,9 @@ from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_result
 from .._core.substitutes import replaceable
-from .._numpy import support as on
+from .._numpy.checks import quietly
+from .._numpy.operands import floating
+from .._numpy.slopes import constant
 from .._rules.promotion import real_of
 from .._rules.shapes import Axes, many_axes
 
@@ -20,7 +22,7 @@ def _axes(x: Array, axis: Axes) -> tuple[int, ...]:
 
 def _peak(x: Array, axes: tuple[int, ...]) -> Array:
     """Every result is the same for any shift, so no gradient passes through it."""
-    return xp.max(xp.real(on.constant(x)), axes, keepdims=True)
+    return xp.max(xp.real(constant(x)), axes, keepdims=True)
 
 
 @replaceable
@@ -72,7 +74,7 @@ def logsumexp(
     >>> round(xp.special.logsumexp([1000.0, 1000.0]), 4)
     1000.6931
     """
-    (x, *weights), dtype = on.floating("logsumexp", a, *[b] * (b is not None))
+    (x, *weights), dtype = floating("logsumexp", a, *[b] * (b is not None))
     if weights:
         x, weights[0] = xp.broadcast_arrays(x, weights[0])
     x = x if x.ndim else x[None]
@@ -81,7 +83,7 @@ def logsumexp(
         total = xp.sum(x, axes, keepdims=keepdims)
         result, sign = xp.real(total) - math.inf, total - 1
     elif weights or return_sign or dtype.kind == "c":
-        with on.quietly():
+        with quietly():
             total, shift = _weighted(x, weights[0] if weights else xp.ones_like(x), axes, keepdims)
             result, sign = xp.log(abs(total) if return_sign else total) + shift, xp.sign(total)
     else:
@@ -103,7 +105,7 @@ def softmax(x: ArrayLike, axis: Axes = None) -> Array:
     >>> xp.special.softmax([[1000.0, 1000.0], [0.0, -xp.inf]], axis=1).tolist()
     [[0.5, 0.5], [1.0, 0.0]]
     """
-    (x,), dtype = on.floating("softmax", x)
+    (x,), dtype = floating("softmax", x)
     axes = _axes(x, axis)
     return as_result(x.copy() if x.size == 0 else _softmax(x, axes), dtype)
 
@@ -120,6 +122,6 @@ def log_softmax(x: ArrayLike, axis: Axes = None) -> Array:
     >>> xp.special.log_softmax([0.0, -1000.0]).tolist()
     [0.0, -1000.0]
     """
-    (x,), dtype = on.floating("log_softmax", x)
+    (x,), dtype = floating("log_softmax", x)
     axes = _axes(x, axis)
     return as_result(x.copy() if x.size == 0 else _log_softmax(x, axes), dtype)

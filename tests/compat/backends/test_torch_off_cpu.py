@@ -14,7 +14,8 @@ import anyxp.numpy
 from anyxp._backends.loading import ops_for
 from anyxp._backends.torch import off_cpu
 from anyxp._core.array import wrap
-from anyxp._core.context import Context, context_of
+from anyxp._core.context import Context
+from anyxp._core.placement import context_of
 from support import nan
 
 

@@ -8,7 +8,7 @@ import weakref
 import pytest
 
 import anyxp as xp
-from anyxp._backends.engines import Operation
+from anyxp._backends.records import Node
 from vocabulary import CALLS, evaluated, scope
 
 USES = {
@@ -100,6 +100,6 @@ def test_after_each_call_under_jit(spec, function):
 
 def test_a_record_goes_with_its_function():
     with no_collector():
-        before = sum(type(x) is Operation for x in gc.get_objects())
+        before = sum(type(x) is Node for x in gc.get_objects())
         xp.jit(lambda x: xp.while_loop(lambda y: y.sum() < 100, lambda y: y * 2, x + 1))(xp.ones(3))
-        assert sum(type(x) is Operation for x in gc.get_objects()) == before
+        assert sum(type(x) is Node for x in gc.get_objects()) == before

@@ -211,5 +211,8 @@ def test_an_element_of_a_reversed_view_is_reached_without_a_copy_of_all():
 
 
 def test_kernels_look_for_views_only_while_there_are_any():
-    code = "import anyxp as xp; x = xp.ones(2, device='torch'); v = x[::-1]; a = x._ctx.follows"
-    assert run_python(f"{code}; del v; x + 1; print(a, x._ctx.follows)").stdout.split() == ["True", "False"]
+    code = "import anyxp as xp; x = xp.ones(2, device='torch'); v = x[::-1]; a = x._ctx.takes_emulated_views"
+    assert run_python(f"{code}; del v; x + 1; print(a, x._ctx.takes_emulated_views)").stdout.split() == [
+        "True",
+        "False",
+    ]

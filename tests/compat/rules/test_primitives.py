@@ -13,7 +13,7 @@ from anyxp._rules.declaring import PRIMITIVES
 from anyxp._rules.dtypes import NUMPY
 from support import ROOT, assert_same, nan, run_python
 
-DEFINED = [row for row in PRIMITIVES.values() if row.definition and row.in_standard]
+DEFINED = [primitive for primitive in PRIMITIVES.values() if primitive.definition and primitive.in_standard]
 OF_NUMPY = {"": np, "linalg": np.linalg}
 x = np.array([[4, 1, 0], [1, 3, 0.5], [0, 0.5, 2]])
 ARGUMENTS = {"stack": [[x, x]], "expand_dims": [x, 1], "moveaxis": [x, 0, 1], "outer": [x[0], x[1]]}
@@ -31,13 +31,16 @@ def without(name):
     return Sparse(types.SimpleNamespace(**names | {"linalg": linalg, "fft": np.fft}))
 
 
-@pytest.mark.parametrize("row", DEFINED, ids=lambda row: row.name)
-def test_a_definition_gives_numpys_answer(row):
-    function, (module, _, name) = getattr(without(row.name), row.name), row.path.rpartition(".")
+@pytest.mark.parametrize("primitive", DEFINED, ids=lambda primitive: primitive.name)
+def test_a_definition_gives_numpys_answer(primitive):
+    function, (module, _, name) = (
+        getattr(without(primitive.name), primitive.name),
+        primitive.path.rpartition("."),
+    )
     theirs = getattr(OF_NUMPY[module], name)
-    if row.arity:
-        values = np.array([nan, -np.inf, 1, -0.5, 2]) if "f" in row.kinds else np.array([False, True])
-        operands = [values[:, None], values][: row.arity]
+    if primitive.arity:
+        values = np.array([nan, -np.inf, 1, -0.5, 2]) if "f" in primitive.kinds else np.array([False, True])
+        operands = [values[:, None], values][: primitive.arity]
         found, expected = function(*operands), theirs(*operands)
     elif name in ("ones", "zeros"):
         found, expected = function((2,)), theirs((2,))
@@ -60,12 +63,13 @@ def test_new_primitives_work_on_every_backend_and_may_share_a_name():
         from anyxp._core import calls
         from anyxp._rules.declaring import primitive, unary
         from anyxp._rules.primitives import Primitives
+        from anyxp._rules.traits import POINTWISE, REDUCES
         from anyxp_strict import StrictBackend
 
         cubed = lambda p, x: p.multiply(p.square(x), x)
-        Primitives.cube = unary("cube", "iufc", None, cubed, in_standard=False)
+        Primitives.cube = unary("cube", POINTWISE, "iufc", None, cubed, in_standard=False)
 
-        @primitive(path="trace", in_standard=False, defined=True)
+        @primitive(REDUCES, path="trace", in_standard=False, defined=True)
         def first_axes_trace(self, x, /):
             return self.trace(self.permute_dims(x, (2, 0, 1)))
 

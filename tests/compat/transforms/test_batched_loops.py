@@ -1,4 +1,4 @@
-"""Under `jit` on NumPy, a loop's independent turns are done together, and no other loop's are."""
+"""Under `jit` on NumPy, a loop's independent iterations are done together, and no other loop's are."""
 
 import random
 import re
@@ -46,7 +46,7 @@ def batches(source, make=arguments):
         with np.errstate(all="ignore"):
             assert arrays_after(jitted, make(seed)) == arrays_after(plain, make(seed)), source
             text = jitted.explain(*map(xp.asarray, make(0)))
-    return re.findall(r"batched over a loop's turns: ([\w, ]*\w)", text)
+    return re.findall(r"batched over a loop's iterations: ([\w, ]*\w)", text)
 
 
 @pytest.mark.parametrize(
@@ -80,15 +80,15 @@ def batches(source, make=arguments):
         ("for i in range(1, N): A[i] = A[i - 1] * (B[i] * 2 + B[i - 1] - 1)", "multiply, add, subtract"),
     ],
 )
-def test_independent_turns_are_batched_and_keep_their_bits(source, batched):
+def test_independent_iterations_are_batched_and_keep_their_bits(source, batched):
     assert batches(source) == [batched]
 
 
 def test_a_loop_is_batched_only_where_that_pays(monkeypatch):
     monkeypatch.undo()
-    for turns, size, count in ((8, (), 0), (200, (), 1), (8, (4,), 1), (8, (5000,), 0)):
-        f = xp.jit(function_of(f"for i in range({turns}): y[i] = x[i] * 2"))
-        assert f.explain(None, None, *np.ones((2, turns, *size))).count("batched") == count
+    for iterations, size, count in ((8, (), 0), (200, (), 1), (8, (4,), 1), (8, (5000,), 0)):
+        f = xp.jit(function_of(f"for i in range({iterations}): y[i] = x[i] * 2"))
+        assert f.explain(None, None, *np.ones((2, iterations, *size))).count("batched") == count
 
 
 def test_the_batches_of_an_inner_loop_are_batched_again():
@@ -110,7 +110,7 @@ def test_the_batches_of_an_inner_loop_are_batched_again():
         "R = [m.flip(row) for row in A]\nfor i in range(N - 1): A[i] = B[i]; y[:N] += R[i + 1]",
     ],
 )
-def test_turns_that_depend_on_each_other_are_not(source):
+def test_iterations_that_depend_on_each_other_are_not(source):
     assert batches(source) == []
 
 
@@ -241,9 +241,9 @@ def random_loop(rng):
         return f"{target + '[...]' * (len(target) == 1)} {rng.choice(('=', '=', '+=', '-='))} {value}"
 
     body = "; ".join([statement() for _ in range(rng.randint(1, 3))])
-    turns = rng.choice(("N - 2", "N - 3, -1, -1", "1, N - 2"))
+    iterations = rng.choice(("N - 2", "N - 3, -1, -1", "1, N - 2"))
     start = "s, t, L, F, kept = x[0] * 1, B[0] * 1, y[:N] * 1, A.reshape(-1).reshape(N, N), []"
-    loops = f"for j in range({rng.choice((1, 2, 7))}):\n  for i in range({turns}): {body}"
+    loops = f"for j in range({rng.choice((1, 2, 7))}):\n  for i in range({iterations}): {body}"
     return f"{start}\n{loops}\nreturn [s, t, L, *kept]"
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import anyxp as xp
 from anyxp._rules.declaring import PRIMITIVES
-from anyxp._transforms.rules import CONSTANT, EXPANSIONS, REFUSED, RULES
+from anyxp._transforms.autodiff.rules import EXPANSIONS, RULES
 from support import ROOT, SLOW, few
 from vocabulary import CALLS, leaves, operands
 
@@ -144,9 +144,11 @@ def test_what_is_refused_is_in_the_manual(path):
 
 
 def test_every_primitive_that_takes_a_floating_array_is_accounted_for():
-    from_nothing = "arange asarray empty eye from_dlpack from_numpy full linspace adopt".split()
-    leaving = "to_numpy export dlpack_device".split()
-    known = {*RULES, *EXPANSIONS, *CONSTANT, *REFUSED, *from_nothing, *leaving}
+    from_other_data = ("asarray", "from_dlpack", "from_numpy")
+    known = {
+        n for n, row in PRIMITIVES.items() if row in RULES or row in EXPANSIONS or row.traits.is_discrete
+    }
+    known.update(from_other_data)
     assert [
         n for n, row in PRIMITIVES.items() if "f" in row.kinds and not row.definition and n not in known
     ] == []

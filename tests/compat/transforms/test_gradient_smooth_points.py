@@ -227,7 +227,7 @@ def test_zero_and_repeated_singular_values_have_derivatives_of_high_order(case):
 
 
 def test_the_derivatives_of_a_truncated_pinv_that_are_not_computed_are_nan(monkeypatch):
-    monkeypatch.setattr(importlib.import_module("anyxp._transforms.rules.linalg"), "_REFINEMENTS", 1)
+    monkeypatch.setattr(importlib.import_module("anyxp._transforms.autodiff.rules.linalg"), "_REFINEMENTS", 1)
     found, expected = along_a_line(*TRUNCATED, TALL * [3, 2, 1], 3, xp.get_device("numpy"))
     assert found == pytest.approx([*expected[:2], np.nan], nan_ok=True)
 

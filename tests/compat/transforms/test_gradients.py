@@ -157,7 +157,7 @@ def test_a_later_write_spoils_no_saved_value(size, device, whole_blocks):
         return total
 
     assert gradient(f, np.ones(size), device)[:2] == [4, 6]
-    assert counter.tolist() == [3 * size - 1] and counter._ctx.below is None
+    assert counter.tolist() == [3 * size - 1] and not counter._ctx.is_traced
     x = xp.ones(size, device=device)
     y, back = xp.vjp(lambda x: xp.exp(x * plain - 7) * x, x)
     x[:] = y[:] = plain[:] = 0

@@ -30,7 +30,7 @@ import scipy.special
 from array_api_compat import array_namespace
 
 import anyxp as xp
-from anyxp._transforms.guards import arrays, capture
+from anyxp._transforms.jit.guards import arrays, capture
 
 SCALE = 2.0
 

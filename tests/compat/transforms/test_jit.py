@@ -15,7 +15,7 @@ import torch
 
 import anyxp as xp
 from anyxp._backends.numpy import workers
-from anyxp._transforms import recording
+from anyxp._transforms.jit.recording import recorder as recording
 from support import SLOW, assert_same, few
 from vocabulary import CALLS, WRITTEN, leaves, scope
 

@@ -1,29 +1,36 @@
 """Each pass over a record, alone."""
 
+import pytest
+
 import anyxp as xp
-from anyxp._backends.engines import Run
-from anyxp._core.context import listened
-from anyxp._transforms import passes
-from anyxp._transforms.fusion import find_runs
-from anyxp._transforms.recording import Recorder
-from anyxp._transforms.replay import Program
+from anyxp._backends.records import Record
+from anyxp._core.interpreters import run_under
+from anyxp._transforms.jit import passes
+from anyxp._transforms.jit.engines import Engines
+from anyxp._transforms.jit.passes import fusion, simplify, stores
+from anyxp._transforms.jit.recording.recorder import Recorder
+from anyxp._transforms.jit.replay.program import Program
 
 
 def recorded(function, shape=(4,)):
     recorder, x = Recorder(), xp.ones(shape)
     recorder.admit(x._native)
     source = recorder.value_of(x._native, x._ctx)
-    result = listened(recorder, function, x)
-    return recorder.operations, [recorder.value_of(result._native, x._ctx)], source
+    result = run_under(recorder, function, x)
+    return Record([source], recorder.nodes, [recorder.value_of(result._native, x._ctx)])
 
 
-def names(steps):
-    return [names(step.operations) if isinstance(step, Run) else step.row.name for step in steps]
+def names(nodes):
+    return [names(node.group.nodes) if node.group else node.primitive.name for node in nodes]
+
+
+def after(one_pass, record):
+    return names(one_pass(record, Engines()).nodes)
 
 
 def test_dead_code_goes_but_a_write_and_what_may_raise_stay():
-    operations, results, _ = recorded(lambda x: (xp.sin(x), x.__iadd__(1), x[xp.argmax(x)], -x)[-1])
-    assert names(passes.drop_dead_code(operations, results)) == [
+    record = recorded(lambda x: (xp.sin(x), x.__iadd__(1), x[xp.argmax(x)], -x)[-1])
+    assert after(simplify.drop_dead_code, record) == [
         "add",
         "argmax",
         "index",
@@ -38,9 +45,9 @@ def test_a_repeat_is_merged_unless_a_write_came_between():
         x[1] = 0
         return y * xp.sin(x[1:]) * 0.0 * -0.0
 
-    operations, results, _ = recorded(f)
+    record = recorded(f)
     kept = ["getitem", "sin", "add", "setitem", "sin", "multiply", "multiply", "multiply"]
-    assert names(passes.merge_repeats(operations, results)) == kept
+    assert after(simplify.merge_repeats, record) == kept
 
 
 def test_a_view_is_not_assigned_to_itself():
@@ -48,7 +55,7 @@ def test_a_view_is_not_assigned_to_itself():
         x[1:] += 1
         return x
 
-    assert names(passes.drop_self_assignments(recorded(f)[0])) == ["getitem", "add"]
+    assert after(stores.drop_self_assignments, recorded(f)) == ["getitem", "add"]
 
 
 def test_an_element_is_neither_read_back_nor_written_twice():
@@ -57,9 +64,9 @@ def test_an_element_is_neither_read_back_nor_written_twice():
         x[-1] /= x[1]
         return x
 
-    operations, results, _ = recorded(f)
+    record = recorded(f)
     kept = ["getitem", "getitem", "add", "getitem", "divide", "setitem"]
-    assert names(passes.forward_elements(operations, results)) == kept
+    assert after(stores.forward_elements, record) == kept
 
 
 def test_an_element_is_kept_for_whatever_else_may_read_or_write_it():
@@ -70,13 +77,13 @@ def test_an_element_is_kept_for_whatever_else_may_read_or_write_it():
         x[::2] = 5
         return x[0] * 1
 
-    operations, results, _ = recorded(f)
-    assert passes.forward_elements(operations, results) == operations
+    record = recorded(f)
+    assert stores.forward_elements(record, Engines()).nodes == record.nodes
 
 
 def test_constants_are_folded_unless_they_are_written_to():
-    operations, results, _ = recorded(lambda x: xp.ones(4) * 2 + xp.zeros(4).__iadd__(x))
-    assert names(passes.fold_constants(operations, results)) == ["zeros", "add", "add"]
+    record = recorded(lambda x: xp.ones(4) * 2 + xp.zeros(4).__iadd__(x))
+    assert after(simplify.fold_constants, record) == ["zeros", "add", "add"]
 
 
 def test_a_run_passes_over_views_and_ends_at_a_write_or_a_total():
@@ -84,18 +91,70 @@ def test_a_run_passes_over_views_and_ends_at_a_write_or_a_total():
         x[1:] = xp.exp(x[1:] * 2 + x[:-1])
         return (x * x).sum() + 1
 
-    operations, results, _ = recorded(f, (10**5,))
+    record = recorded(f, (10**5,))
     runs = ["getitem", "getitem", ["multiply", "add", "exp", "setitem"], ["multiply", "sum"], "add"]
-    assert names(find_runs(operations, results, lambda ctx: ctx.engine())) == runs
+    assert after(fusion.fuse, record) == runs
 
 
 def test_work_on_a_smaller_operand_goes_before_the_run_and_does_not_split_it():
-    operations, results, _ = recorded(lambda x: xp.sin(x) * xp.exp(x[0] + 1) - x, (4, 10**5))
+    record = recorded(lambda x: xp.sin(x) * xp.exp(x[0] + 1) - x, (4, 10**5))
     runs = ["getitem", ["add", "exp"], ["sin", "multiply", "subtract"]]
-    assert names(find_runs(operations, results, lambda ctx: ctx.engine())) == runs
+    assert after(fusion.fuse, record) == runs
 
 
 def test_a_long_chain_needs_few_registers():
-    operations, results, source = recorded(lambda x: sum([x] * 100, x))
-    program = Program(operations, [source], results)
+    program = Program(recorded(lambda x: sum([x] * 100, x)))
     assert len(program._variables) <= 4 and program(xp.ones(4).native)[0].tolist() == [101] * 4
+
+
+def test_a_square_is_written_once_for_all_engines():
+    assert after(simplify.expand, recorded(lambda x: x**2 + x**3)) == ["square", "pow", "add"]
+
+
+def test_a_record_prints():
+    def f(x):
+        x[1:] = xp.exp(x[:-1] * 2)
+        return x.max()
+
+    assert str(fusion.fuse(recorded(f, (10**5,)), Engines())).splitlines() == [
+        "record(v0: float64[100000]):",
+        "  v1: float64[99999] = getitem(v0, [:-1])",
+        "  fused(v1, v0)",
+        "    v2: float64[99999] = multiply(v1, 2.0)",
+        "    v3: float64[99999] = exp(v2)",
+        "    setitem(v0, [1:], v3) in place",
+        "  v4: float64[] = max(v0, axis=None, keepdims=False)",
+        "  return v4",
+    ]
+
+
+def test_no_pass_changes_the_record_that_it_is_given():
+    def f(x):
+        for i in range(8):
+            x[i, 0] += x[i, 1] ** 2
+        x[0, 0] = x[0, 0] * 2
+        x[1:] += 1
+        return ((x * 2)[1:] + (x * 2)[1:] + xp.ones(8) * 3).sum() + (x[:, None] * x).sum(-1)
+
+    record, engines, texts = recorded(f, (64, 8)), Engines(may_batch=True), []
+    for one in passes.PIPELINE:
+        texts.append(str(record))
+        record, before = one(record, engines), record
+        assert str(before) == texts[-1]
+    assert len(set(texts)) > 5
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda nodes: nodes[::-1], "before it is made"),
+        (lambda nodes: nodes + nodes[-1:], "a second time"),
+        (lambda nodes: nodes[:1], "never made"),
+        (lambda nodes: [nodes[0], nodes[1].calling(nodes[1].kernel, [1.0])], "other operands"),
+    ],
+)
+def test_the_check_finds_a_broken_record(spoil, fault):
+    record = recorded(lambda x: xp.sin(x + 1))
+    record.check()
+    with pytest.raises(ValueError, match=fault):
+        record._replace(nodes=spoil(record.nodes)).check()

@@ -10,7 +10,8 @@ import cupy
 import numpy as np
 
 from ..base import Kernel
-from ..engines import Engine, Operation, Run, Value
+from ..engines import Engine
+from ..records import FusionGroup, Node, Value
 from .kernels import SOURCE
 from .splitting import parameter_limit, split
 
@@ -38,19 +39,17 @@ _MOST_OPERATIONS = 200
 """A longer kernel is slow to compile, and saves little more."""
 
 
-def _work(operation: Operation) -> np.dtype[Any]:
+def _work(node: Node) -> np.dtype[Any]:
     """Return the dtype in which an operation computes."""
-    return operation.operands[-1].dtype  # type: ignore[no-any-return]
+    return node.operands[-1].dtype  # type: ignore[no-any-return]
 
 
-def _expression(operation: Operation) -> str | None:
-    name, work = operation.row.name, _work(operation)
+def _expression(node: Node) -> str | None:
+    name, work = node.primitive.name, _work(node)
     if name == "cast":
-        return "{}" if work.kind != "f" or operation.results[0].dtype.kind != "i" else None
+        return "{}" if work.kind != "f" or node.results[0].dtype.kind != "i" else None
     if name == "bitwise_invert":
         return "!{}" if work.kind == "b" else "~{}"
-    if name == "pow" and work.kind == "f" and type(operation.args[1]) is float and operation.args[1] == 2:
-        return "{0} * {0}"
     return _ANY.get(name) or (_FLOATING.get(name) if work.kind == "f" else None)
 
 
@@ -63,39 +62,39 @@ def _kernel(inputs: str, outputs: str, body: str) -> Kernel:
     return launch
 
 
-def _lowered(run: Run) -> tuple[Kernel, list[Any]]:
+def _lowered(group: FusionGroup) -> tuple[Kernel, list[Any]]:
     """Return the kernel for a run, and the scalars that it takes after the inputs.
 
     The source holds only names that are made here.
     """
-    names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
-    inputs, lines = [f"{x.dtype.name} {names[x]}" for x in run.inputs], []
+    names = {value: f"v{i}" for i, value in enumerate([*group.inputs, *group.values()])}
+    inputs, lines = [f"{x.dtype.name} {names[x]}" for x in group.inputs], []
     scalars: list[Any] = []
-    for operation in run.operations:
+    for node in group.nodes:
         args = []
-        for x in operation.args[: 1 if operation.row.name == "cast" else None]:
+        for x in node.args[: 1 if node.primitive.name == "cast" else None]:
             if type(x) is not Value:
-                scalars.append(_work(operation).type(x))
-                inputs.append(f"{_work(operation).name} c{len(scalars)}")
+                scalars.append(_work(node).type(x))
+                inputs.append(f"{_work(node).name} c{len(scalars)}")
             args.append(names[x] if type(x) is Value else f"c{len(scalars)}")
-        (result,) = operation.results
-        if operation.row.name in _WRAPPING and result.dtype.kind == "i":
+        (result,) = node.results
+        if node.primitive.name in _WRAPPING and result.dtype.kind == "i":
             args = [f"(unsigned {_TYPES[result.dtype.char]}){arg}" for arg in args]
-        text = str(_expression(operation)).format(*args)
+        text = str(_expression(node)).format(*args)
         lines.append(f"const {_TYPES[result.dtype.char]} {names[result]} = {text};")
-    lines += [f"out{i} = {names[x]};" for i, x in enumerate(run.outputs)]
-    outputs = [f"{x.dtype.name} out{i}" for i, x in enumerate(run.outputs)]
+    lines += [f"out{i} = {names[x]};" for i, x in enumerate(group.outputs)]
+    outputs = [f"{x.dtype.name} out{i}" for i, x in enumerate(group.outputs)]
     return _kernel(", ".join(inputs), ", ".join(outputs), "\n".join(lines)), scalars
 
 
 class _Launch:
     """One kernel, or the same operations one by one if it does not compile."""
 
-    def __init__(self, run: Run, ops: Any) -> None:
-        self.run, self.is_fused = run, len(run.operations) > 1
+    def __init__(self, group: FusionGroup, ops: Any) -> None:
+        self.group, self.is_fused = group, len(group.nodes) > 1
         if self.is_fused:
-            kernel, self._scalars = _lowered(run)
-            self._kernel = ops.guard(kernel, run.operations[0].ctx.device)
+            kernel, self._scalars = _lowered(group)
+            self._kernel = ops.guard(kernel, group.nodes[0].ctx.device)
 
     def __call__(self, *arrays: Any) -> Any:
         """CuPy compiles again for other strides, so any call may be the one that fails."""
@@ -106,43 +105,39 @@ class _Launch:
             except (cupy.cuda.compiler.CompileException, cupy.cuda.driver.CUDADriverError) as error:
                 logging.getLogger("anyxp").info("a run is replayed, because its kernel failed: %s", error)
                 self.is_fused = False
-        return self.run.plainly(*arrays)
+        return self.group.plainly(*arrays)
 
 
 class _Launches:
     """A run that is too wide for one kernel, part by part."""
 
-    def __init__(self, run: Run, parts: list[_Launch]) -> None:
-        self.run, self.parts = run, parts
+    def __init__(self, group: FusionGroup, parts: list[_Launch]) -> None:
+        self.group, self.parts = group, parts
 
     def __call__(self, *arrays: Any) -> Any:
-        found = dict(zip(self.run.inputs, arrays, strict=True))
+        found = dict(zip(self.group.inputs, arrays, strict=True))
         for part in self.parts:
-            found.update(zip(part.run.outputs, part(*[found[x] for x in part.run.inputs]), strict=True))
-        return [found[x] for x in self.run.outputs]
+            found.update(zip(part.group.outputs, part(*[found[x] for x in part.group.inputs]), strict=True))
+        return [found[x] for x in self.group.outputs]
 
 
 class KernelEngine(Engine):
     name = "compiled to one kernel"
-    least_size, longest_run = 1, _MOST_OPERATIONS
+    least_size, longest_group = 1, _MOST_OPERATIONS
 
-    def takes(self, operation: Operation) -> bool:
-        if not operation.operands or operation.writes or operation.options or None in operation.args:
+    def takes(self, node: Node) -> bool:
+        if not node.operands or node.writes or node.options or None in node.args:
             return False
-        values = (*operation.operands, *operation.results)
-        is_uniform = all(
-            x.dtype == _work(operation) for x in operation.operands[operation.row.name == "where" :]
-        )
-        return (
-            is_uniform and all(x.dtype.char in _TYPES for x in values) and _expression(operation) is not None
-        )
+        values = (*node.operands, *node.results)
+        is_uniform = all(x.dtype == _work(node) for x in node.operands[node.primitive.name == "where" :])
+        return is_uniform and all(x.dtype.char in _TYPES for x in values) and _expression(node) is not None
 
-    def fused(self, run: Run) -> Kernel:
-        limit = parameter_limit(run.operations[0].ctx.device.index)
-        parts = [_Launch(part, self.ops) for part in split(run, limit)]
-        return parts[0] if len(parts) == 1 else _Launches(run, parts)
+    def fuse(self, group: FusionGroup) -> Kernel:
+        limit = parameter_limit(group.nodes[0].ctx.device.index)
+        parts = [_Launch(part, self.ops) for part in split(group, limit)]
+        return parts[0] if len(parts) == 1 else _Launches(group, parts)
 
-    def how(self, fused: Kernel) -> str:
+    def describe(self, fused: Kernel) -> str:
         parts = fused.parts if isinstance(fused, _Launches) else [fused]
         count = sum(isinstance(part, _Launch) and part.is_fused for part in parts)
         if not count:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cupy
 
-from ..engines import Run, Value
+from ..records import FusionGroup, Value
 
 
 def parameter_limit(index: int) -> int:
@@ -16,31 +16,27 @@ def parameter_limit(index: int) -> int:
     return 32764 if is_recent and int(cupy.cuda.Device(index).compute_capability) >= 70 else 4096
 
 
-def _parameter_bytes(run: Run) -> int:
+def _parameter_bytes(group: FusionGroup) -> int:
     """Return an upper bound. CuPy passes each array with its shape and strides, and adds an indexer."""
-    arrays = len(run.inputs) + len(run.outputs) + 1
-    scalars = sum(type(x) is not Value for operation in run.operations for x in operation.args)
-    return arrays * 16 * (1 + len(run.lead)) + 8 * scalars
+    arrays = len(group.inputs) + len(group.outputs) + 1
+    scalars = sum(type(x) is not Value for node in group.nodes for x in node.args)
+    return arrays * 16 * (1 + len(group.leading_shape)) + 8 * scalars
 
 
-def _part(run: Run, start: int, stop: int) -> Run:
+def _part(group: FusionGroup, start: int, stop: int) -> FusionGroup:
     """Return some of a run's operations, with the values that come from before and are needed after."""
-    part = Run(run.lead)
-    part.operations = run.operations[start:stop]
-    inside = set(part.values())
-    needed = {*run.outputs, *[x for operation in run.operations[stop:] for x in operation.operands]}
-    part.inputs = [*dict.fromkeys(x for one in part.operations for x in one.operands if x not in inside)]
-    part.outputs = [x for x in part.values() if x in needed]
+    part = FusionGroup(group.leading_shape, group.nodes[start:stop])
+    part.connect({*group.outputs, *[x for node in group.nodes[stop:] for x in node.operands]})
     return part
 
 
-def split(run: Run, limit: int) -> list[Run]:
+def split(group: FusionGroup, limit: int) -> list[FusionGroup]:
     """Return consecutive parts of a run, each with at most `limit` bytes of parameters or one operation."""
-    if _parameter_bytes(run) <= limit:
-        return [run]
-    parts, start, count = [], 0, len(run.operations)
+    if _parameter_bytes(group) <= limit:
+        return [group]
+    parts, start, count = [], 0, len(group.nodes)
     for stop in range(1, count + 1):
-        if stop == count or _parameter_bytes(_part(run, start, stop + 1)) > limit:
-            parts.append(_part(run, start, stop))
+        if stop == count or _parameter_bytes(_part(group, start, stop + 1)) > limit:
+            parts.append(_part(group, start, stop))
             start = stop
     return parts

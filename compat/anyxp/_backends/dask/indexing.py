@@ -51,8 +51,8 @@ def _axes_taken(part: Any) -> int:
 
 def parse(x: Native, key: Any) -> Key:
     parts = list(key) if type(key) is tuple else [key]
-    spare = x.ndim - sum(map(_axes_taken, parts))
-    if spare < 0:
+    implied = x.ndim - sum(map(_axes_taken, parts))
+    if implied < 0:
         raise IndexError(f"too many indices for a {x.ndim}-d array.")
     basic: list[Any] = []
     advanced: list[int] = []
@@ -61,7 +61,7 @@ def parse(x: Native, key: Any) -> Key:
         count, kept = _axes_taken(part), sum(type(done) is not int for done in basic)
         lengths = x.shape[axis : axis + count]
         if part is ...:
-            basic, count = basic + [ALL] * spare, spare
+            basic, count = basic + [ALL] * implied, implied
         elif type(part) is slice:
             basic.append(
                 slice(*[None if n is None else index(n) for n in (part.start, part.stop, part.step)])

@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..base import Kernel, Native
-from ..engines import Engine, Operation, Run, Value, called, frozen
+from ..engines import Engine
+from ..records import FusionGroup, Node, Value, called, frozen
 from .indexing import is_concrete
 
 _ARITHMETIC = ("add", "subtract", "multiply", "divide")
@@ -34,9 +35,9 @@ def _is_inexact(x: Any) -> bool:
     return bool(jnp.issubdtype(x.dtype, jnp.inexact))
 
 
-def _must_hide(operation: Operation, result: Native) -> bool:
+def _must_hide(node: Node, result: Native) -> bool:
     """Hiding costs time to compile, so what XLA leaves alone is left out."""
-    name = operation.row.name
+    name = node.primitive.name
     if name in ("add", "subtract") and result.dtype in (np.float32, np.float64):
         return False  # such sums are regrouped only with constants, and all those are hidden
     is_magnitude = name == "abs" and result.dtype.kind == "i"  # XLA forgets that the least integer stays
@@ -45,24 +46,32 @@ def _must_hide(operation: Operation, result: Native) -> bool:
 
 class TracingEngine(Engine):
     name = "compiled by jax.jit"
-    least_size, takes_all = 0, True
-    longest_run = 500
+    least_size = 0
+    longest_group = 500
     """The time that XLA takes to compile grows faster than the length of a run."""
 
     def signature(self, x: Any) -> Hashable:
         return (x.shape, x.dtype, jax.config.jax_enable_x64) if is_concrete(x) else None
 
-    def takes(self, operation: Operation) -> bool:
+    def takes(self, node: Node) -> bool:
         """Traced code cannot raise, so a mistake in the values would give a wrong answer."""
-        return not operation.may_raise and operation.row.name != "from_numpy"
+        return not node.may_raise and node.primitive.name != "from_numpy"
 
-    def fused(self, run: Run) -> Kernel:
+    def admit(self, group: FusionGroup, node: Node, guarded: set[Value | None]) -> bool:
+        return True
+
+    def traced_loop(self, test: Kernel, step: Kernel, state: list[Any]) -> Any:
+        return jax.lax.while_loop(
+            lambda parts: test(*parts)[0].native != 0, lambda parts: step(*parts), state
+        )
+
+    def fuse(self, group: FusionGroup) -> Kernel:
         with jax.ensure_compile_time_eval():
             zero = jnp.asarray(np.uint32(0))
-        return functools.partial(jax.jit(functools.partial(self._traced, run)), zero)
+        return functools.partial(jax.jit(functools.partial(self._traced, group)), zero)
 
-    def _traced(self, run: Run, zero: Native, *inputs: Native) -> list[Native]:
-        found = dict(zip(run.inputs, inputs, strict=True))
+    def _traced(self, group: FusionGroup, zero: Native, *inputs: Native) -> list[Native]:
+        found = dict(zip(group.inputs, inputs, strict=True))
         hidden = dict(found)
         numbers: dict[Hashable, Native] = {}
 
@@ -72,19 +81,19 @@ class TracingEngine(Engine):
                     numbers[key] = _opaque(np.asarray(x, dtype), zero)
             return numbers[key]
 
-        for operation in run.operations:
-            result = self._called(operation, hidden, number)
-            results = result if operation.is_several else [result]
-            for value, x in zip(operation.results, results, strict=False):
+        for node in group.nodes:
+            result = self._called(node, hidden, number)
+            results = result if node.is_several else [result]
+            for value, x in zip(node.results, results, strict=False):
                 found[value] = x
-                hidden[value] = _opaque(x, zero) if _must_hide(operation, x) else x
-        return [found[value] for value in run.outputs]
+                hidden[value] = _opaque(x, zero) if _must_hide(node, x) else x
+        return [found[value] for value in group.outputs]
 
-    def _called(self, operation: Operation, found: dict[Value, Native], number: Kernel) -> Any:
+    def _called(self, node: Node, found: dict[Value, Native], number: Kernel) -> Any:
         """Do an operation. A number in it is hidden too, or `-0.0 + 0.0` would keep its sign."""
-        name, operands = operation.row.name, operation.operands
+        name, operands = node.primitive.name, node.operands
         if name not in _ARITHMETIC or len(operands) != 1 or not _is_inexact(operands[0]):
-            return called(operation, found.__getitem__)
+            return called(node, found.__getitem__)
         dtype = operands[0].dtype
-        args = [found[x] if type(x) is Value else number(x, dtype) for x in operation.args]
+        args = [found[x] if type(x) is Value else number(x, dtype) for x in node.args]
         return self.ops.kernel(name, self.ops.by_native_dtype[dtype])(*args)

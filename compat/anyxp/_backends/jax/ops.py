@@ -57,10 +57,6 @@ def _raising(function: Kernel, problem: str) -> Kernel:
     return call
 
 
-def _loop(test: Kernel, step: Kernel, state: list[Any]) -> Any:
-    return jax.lax.while_loop(lambda parts: test(*parts)[0].native != 0, lambda parts: step(*parts), state)
-
-
 class _Draws:
     """NumPy's generator methods, from one key."""
 
@@ -82,13 +78,12 @@ class _Draws:
 
 
 class JaxOps(Ops):
-    is_lazy = dtypes_vary = True
+    is_lazy = dtypes_vary = traces_arrays = True
 
     getitem: Any = staticmethod(indexing.getitem)
     setitem: Any = staticmethod(indexing.setitem)
     take = staticmethod(indexing.take)
     take_along_axis = staticmethod(indexing.take_along_axis)
-    traced_loop = staticmethod(_loop)
     has_values: Any = staticmethod(is_concrete)
     stop_gradient: Any = staticmethod(jax.lax.stop_gradient)
 

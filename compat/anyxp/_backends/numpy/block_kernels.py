@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._rules.shapes import many_axes
 from ..base import Kernel, Native
-from ..engines import Operation
+from ..records import Node
 
 _SHORT_ROW = 12
 """Elements. NumPy starts a loop for each row, which up to here costs more than a pass over each column."""
@@ -31,7 +31,7 @@ def select(condition: Native, a: Native, b: Native, out: Native) -> None:
     np.bitwise_xor((a ^ b) * condition, b, out)
 
 
-def has_bits_to_select(where: Operation) -> bool:
+def has_bits_to_select(where: Node) -> bool:
     """Return whether `select` can do an operation."""
     dtype = where.results[0].dtype
     return dtype.itemsize <= 8 and [x.dtype for x in where.operands] == [np.dtype(bool), dtype, dtype]
@@ -43,6 +43,17 @@ def fill_where(number: Native, x: Native, mask: Native) -> None:
         select(mask, number, x, x)
     else:
         x[mask] = number
+
+
+def shifts_of(roll: Node) -> dict[int, int]:
+    """Return how far a `roll` moves along each axis, or nothing if it flattens the array."""
+    ndim, shift, axis = len(roll.args[0].shape), roll.args[1], roll.options["axis"]
+    if axis is None:
+        return {0: shift} if ndim == 1 and type(shift) is int else {}
+    found: dict[int, int] = {}
+    for i, distance in np.broadcast(axis, shift):
+        found[int(i) % ndim] = found.get(int(i) % ndim, 0) + int(distance)
+    return found
 
 
 def roll_into(shifts: dict[int, int], x: Native, index: tuple[slice, ...], out: Native) -> None:
@@ -58,9 +69,9 @@ def roll_into(shifts: dict[int, int], x: Native, index: tuple[slice, ...], out: 
         out[place] = x[source]
 
 
-def by_columns(reduction: Operation) -> Kernel | None:
+def by_columns(reduction: Node) -> Kernel | None:
     """Return the kernel for a reduction of short rows, which takes the array to compute into."""
-    name, x, axis = reduction.row.name, reduction.operands[0], reduction.options.get("axis")
+    name, x, axis = reduction.primitive.name, reduction.operands[0], reduction.options.get("axis")
     if name not in _BY_COLUMNS or x.dtype.char not in "fd" or reduction.results[0].dtype != x.dtype:
         return None
     if (

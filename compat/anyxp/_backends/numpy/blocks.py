@@ -13,9 +13,10 @@ import numpy as np
 from anyxp_devices import get_num_threads
 
 from ..._rules.shapes import reduced_size
+from ..._rules.traits import Args
 from ..base import Kernel, Native
-from ..engines import Operation, Run, Value
-from .block_kernels import assign, by_columns, has_bits_to_select, roll_into, select
+from ..records import FusionGroup, Node, Value
+from .block_kernels import assign, by_columns, has_bits_to_select, roll_into, select, shifts_of
 from .overlaps import EdgesLast, may_share, reach, shift
 from .workers import shared_out
 
@@ -42,17 +43,15 @@ _INDEX = 0
 _scratch = threading.local()
 
 
-def as_ufunc(operation: Operation, ops: Any) -> tuple[Any, list[Any], Kernel] | None:
+def as_ufunc(node: Node, ops: Any) -> tuple[Any, Args, Kernel] | None:
     """Return the ufunc that gives an operation's bits, its arguments, and its form that takes `out`."""
-    row, args = operation.row, operation.args
-    if not row.arity or row.is_special or not operation.operands:
-        return (operation.kernel, args, operation.kernel) if isinstance(operation.kernel, np.ufunc) else None
-    name, dtype = row.name, operation.operands[0].dtype
-    if name == "pow" and dtype.char in "fd" and type(args[1]) is float and args[1] != 0.5:
-        name, args = ("square", args[:1]) if args[1] == 2 and not operation.writes else (name, args)
-    elif any(
-        ops.by_native_dtype[x.dtype] in ops.corrections.get(name, ()) for x in operation.operands
-    ) or name in ("floor_divide", "pow"):
+    primitive, args = node.primitive, node.args
+    if not primitive.arity or primitive.is_special or not node.operands:
+        return (node.kernel, args, node.kernel) if isinstance(node.kernel, np.ufunc) else None
+    name, dtype = primitive.name, node.operands[0].dtype
+    is_plain_power = name == "pow" and dtype.char in "fd" and type(args[1]) is float and args[1] != 0.5
+    is_corrected = any(ops.by_native_dtype[x.dtype] in ops.corrections.get(name, ()) for x in node.operands)
+    if not is_plain_power and (is_corrected or name in ("floor_divide", "pow")):
         return None
     ufunc = getattr(np, name, None)
     if not isinstance(ufunc, np.ufunc):
@@ -104,18 +103,18 @@ def _assigning(kernel: Kernel, *args: Any) -> None:
 class BlockPlan:
     """Every operand has a register, which holds its part of the block that is being computed."""
 
-    def __init__(self, run: Run, ops: Any, writes: bool = True, keeps_source: bool = False) -> None:
-        self.run, self.ops, end = run, ops, run.end
+    def __init__(self, group: FusionGroup, ops: Any, writes: bool = True, keeps_source: bool = False) -> None:
+        self.group, self.ops, end = group, ops, group.end
         self.write = end if end is not None and end.writes else None
         self.total = end if self.write is None else None
         self.source: Any = end and end.operands[-1]
         """The value that is written or reduced."""
-        self.outputs = [x for x in run.outputs if not (self.total and x in self.total.results)]
+        self.outputs = [x for x in group.outputs if not (self.total and x in self.total.results)]
         if self.write and not writes:
             source: Any = self.source
             self.write = None
             self.outputs += [source] * (keeps_source and source not in self.outputs)
-        self.body = run.operations[: -1 if end else None]
+        self.body = group.nodes[: -1 if end else None]
         self._choose_blocks()
         self.registers: list[Any] = [None]
         self._rolled_inputs: set[Value] = set()
@@ -124,30 +123,30 @@ class BlockPlan:
         self.scratch: list[tuple[int, int, tuple[int, ...], Any]] = []
         self.code: list[tuple[Kernel, list[int], int | None]] = []
         self._assign_registers()
-        read = [(x, ndim) for _, x, ndim, _ in self.parts if x is not None and x in run.inputs]
+        read = [(x, ndim) for _, x, ndim, _ in self.parts if x is not None and x in group.inputs]
         shifted = self._rolled_inputs | {x for x, ndim in read if len(x.shape) < ndim}
         self._is_aligned = {x: x not in shifted for x, _ in read}
         """For each array that the blocks read, whether each reads just its own place in it."""
 
     def _choose_blocks(self) -> None:
         values = [x for one in self.body for x in (*one.results, *one.operands[: not one.is_pointwise])]
-        full, lead = max(values, key=lambda x: x.size), self.run.lead
-        self.work = full.size * len(self.run.operations)
-        is_turnable = all(one.is_pointwise for one in self.body) and lead == full.shape
+        full, leading = max(values, key=lambda x: x.size), self.group.leading_shape
+        self.work = full.size * len(self.group.nodes)
+        is_turnable = all(one.is_pointwise for one in self.body) and leading == full.shape
         order = (
             _order(full)
             if is_turnable and not (self.total and self.total.options["axis"] is not None)
             else []
         )
         self.order = None if order == sorted(order) else order
-        lead = tuple([lead[axis] for axis in self.order]) if self.order else lead
-        row, depth = max(x.size * x.dtype.itemsize for x in values) // lead[0], 1
-        most = BLOCK_BYTES * (2 if row * lead[0] >= _MANY_BLOCKS * BLOCK_BYTES else 1)
-        while row > most and depth < len(lead):
-            row, depth = row // lead[depth], depth + 1
+        leading = tuple([leading[axis] for axis in self.order]) if self.order else leading
+        row, depth = max(x.size * x.dtype.itemsize for x in values) // leading[0], 1
+        most = BLOCK_BYTES * (2 if row * leading[0] >= _MANY_BLOCKS * BLOCK_BYTES else 1)
+        while row > most and depth < len(leading):
+            row, depth = row // leading[depth], depth + 1
         last = full.shape[self.order[-1] if self.order else -1]
         self.buffer_size = min(last // 16 * 16, 8192) if last >= _LONG_ROW else 8192
-        self.outer, self.length, self.depth = lead[: depth - 1], lead[depth - 1], depth
+        self.outer, self.length, self.depth = leading[: depth - 1], leading[depth - 1], depth
         self.across = -(-self.length // max(most // row, 1))
         self.step = -(-self.length // self.across)
         self.across = -(-self.length // self.step)
@@ -167,7 +166,7 @@ class BlockPlan:
         return len(self.registers) - 1
 
     def _assign_registers(self) -> None:
-        last = {x: i for i, one in enumerate(self.run.operations) for x in one.operands}
+        last = {x: i for i, one in enumerate(self.group.nodes) for x in one.operands}
         inside: dict[Value, int] = {}
         outside: dict[tuple[Value, int], int] = {}
         slots: dict[Value, int] = {}
@@ -178,7 +177,7 @@ class BlockPlan:
         }
         write, source = self.write, self.source
         target = self._part(None, source.shape, len(source.shape)) if write and source else -1
-        is_direct = write and write.row.name == "setitem" and source.dtype == write.args[0].dtype
+        is_direct = write and write.primitive.name == "setitem" and source.dtype == write.args[0].dtype
 
         def register(x: Any, ndim: int) -> int:
             if type(x) is not Value:
@@ -191,7 +190,7 @@ class BlockPlan:
             result = one.args[0] if one.writes else one.results[0]
             ndim = len((result if one.is_pointwise else one.operands[0]).shape)
             kernel, args, has_out = self._kernel(one)
-            places = self._rolled(one.args[0], inside) if one.row.name == "roll" else []
+            places = self._rolled(one.args[0], inside) if one.primitive.name == "roll" else []
             places += [register(x, ndim) for x in args]
             spent += [
                 x for x in dict.fromkeys(one.operands) if last[x] == i and x in slots and x not in viewed
@@ -209,8 +208,8 @@ class BlockPlan:
             elif is_direct and result is source and one is self.body[-1] and one.is_pointwise:
                 inside[result], write = target, None
             else:
-                spare = free.get((result.shape, result.dtype))
-                inside[result] = slots[result] = spare.pop() if spare else self._new_buffer(result)
+                unused = free.get((result.shape, result.dtype))
+                inside[result] = slots[result] = unused.pop() if unused else self._new_buffer(result)
             if has_out or result in self.outputs:
                 self.code.append(
                     (kernel if has_out else partial(_assigning, kernel), [*places, inside[result]], None)
@@ -218,7 +217,7 @@ class BlockPlan:
             else:
                 self.code.append((kernel, places, inside[result]))
         if write is not None and source is not None:
-            kernel = _store if write.row.name == "setitem" else write.kernel
+            kernel = _store if write.primitive.name == "setitem" else write.kernel
             self.code.append((kernel, [target, inside[source]], None))
         self.last = inside.get(source, -1)
 
@@ -230,20 +229,20 @@ class BlockPlan:
         self._rolled_inputs.add(x)
         return [len(self.registers) - 1, _INDEX]
 
-    def _kernel(self, one: Operation) -> tuple[Kernel, list[Any], bool]:
+    def _kernel(self, one: Node) -> tuple[Kernel, Args, bool]:
         """Return a kernel, its arguments, and whether it then takes the array to compute into."""
-        found = as_ufunc(one, self.ops) if one.row.arity else None
+        found = as_ufunc(one, self.ops) if one.primitive.arity else None
         if found is not None:
             return found[2], found[1], True
-        if one.row.name in ("cast", "copy"):
+        if one.primitive.name in ("cast", "copy"):
             return assign, one.args[:1], True
-        if one.row.name == "where" and has_bits_to_select(one):
+        if one.primitive.name == "where" and has_bits_to_select(one):
             return select, one.args, True
-        if one.row.name == "roll":
-            return partial(roll_into, one.shifts), [], True
+        if one.primitive.name == "roll":
+            return partial(roll_into, shifts_of(one)), [], True
         if not one.is_pointwise and (kernel := by_columns(one)):
             return kernel, one.args, True
-        if one.row.name == "matmul":  # whose vector is given as a row
+        if one.primitive.name == "matmul":  # whose vector is given as a row
             return lambda rows, vector: one.kernel(rows, vector[0]), one.args, False
         return partial(one.kernel, **one.options) if one.options else one.kernel, one.args, False
 
@@ -254,22 +253,22 @@ class BlockPlan:
 
     @cached_property
     def _writing_afterwards(self) -> BlockPlan:
-        return BlockPlan(self.run, self.ops, writes=False, keeps_source=True)
+        return BlockPlan(self.group, self.ops, writes=False, keeps_source=True)
 
     @cached_property
     def _handing_over(self) -> BlockPlan:
-        return BlockPlan(self.run, self.ops, writes=False)
+        return BlockPlan(self.group, self.ops, writes=False)
 
     def __call__(self, *inputs: Native) -> list[Native]:
-        found: dict[Any, Native] = dict(zip(self.run.inputs, inputs, strict=True))
+        found: dict[Any, Native] = dict(zip(self.group.inputs, inputs, strict=True))
         if self.write is None:
             self._compute(found)
         else:
             self._compute_and_write(self.write, found)
-        return [found[x] for x in self.run.outputs]
+        return [found[x] for x in self.group.outputs]
 
-    def _compute_and_write(self, write: Operation, found: dict[Any, Native]) -> None:
-        whole, is_assignment = found[write.args[0]], write.row.name == "setitem"
+    def _compute_and_write(self, write: Node, found: dict[Any, Native]) -> None:
+        whole, is_assignment = found[write.args[0]], write.primitive.name == "setitem"
         target = found[None] = whole[write.args[1]] if is_assignment else whole
         kernel = _store if is_assignment else write.kernel
         shifts = [self._shift(x, target, found) for x in self._is_aligned if may_share(target, found[x])]
@@ -332,9 +331,9 @@ class BlockPlan:
                 for length in self.outer[::-1]:
                     index, place = (slice(place % length, place % length + 1), *index), place // length
                 if filled != (rows := min(step, self.length - start)):
-                    filled, lead = rows, (*[1] * len(self.outer), rows)
+                    filled, leading = rows, (*[1] * len(self.outer), rows)
                     for register, number, rest, dtype in self.scratch:
-                        r[register] = np.ndarray(lead + rest, dtype, memory[number])
+                        r[register] = np.ndarray(leading + rest, dtype, memory[number])
                 r[_INDEX] = index
                 for register, x, spans in parts:
                     r[register] = x[index if spans is True else _within(index, spans)]
@@ -350,14 +349,14 @@ class BlockPlan:
                 elif writer is not None:
                     writer(index, r[self.last])
 
-    def _added(self, total: Operation, before: Any, block: Native) -> Any:
-        kernel = self.ops.sum if total.row.name == "mean" else total.kernel
+    def _added(self, total: Node, before: Any, block: Native) -> Any:
+        kernel = self.ops.sum if total.primitive.name == "mean" else total.kernel
         part = kernel(block, **total.options)
-        return part if before is None else _COMBINING.get(total.row.name, np.add)(before, part)
+        return part if before is None else _COMBINING.get(total.primitive.name, np.add)(before, part)
 
-    def _finished(self, total: Operation, parts: list[Any]) -> Native:
-        result = _COMBINING.get(total.row.name, np.add).reduce(np.array(parts), 0, parts[0].dtype.type)
-        if total.row.name != "mean":
+    def _finished(self, total: Node, parts: list[Any]) -> Native:
+        result = _COMBINING.get(total.primitive.name, np.add).reduce(np.array(parts), 0, parts[0].dtype.type)
+        if total.primitive.name != "mean":
             return result
         return result / reduced_size(total.operands[0].shape, total.options["axis"])
 

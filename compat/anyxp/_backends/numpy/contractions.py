@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._rules.shapes import many_axes
 from ..base import Kernel, Native
-from ..engines import Operation
+from ..records import Node
 from .blocks import empty_as
 
 _SHORTEST = 8
@@ -30,7 +30,7 @@ def _finite_product(a: Native, b: Native) -> Native | None:
         return None
 
 
-def contraction(product: Operation, total: Operation) -> Kernel | None:
+def contraction(product: Node, total: Node) -> Kernel | None:
     """Return a function of the two operands, if each has an axis of the result to itself."""
     (a, b), (result,), shape = product.operands, total.results, product.results[0].shape
     if not a.dtype == b.dtype == result.dtype or a.dtype.char not in "fd" or total.options["axis"] is None:

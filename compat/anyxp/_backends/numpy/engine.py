@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base import Kernel, Native
-from ..engines import Batched, Engine, Operation, Run, Value
+from ..engines import Engine
+from ..records import FusionGroup, Node, Record, Value
+from . import grouping
 from .batching.batches import batched
 from .batching.windows import indexed, quick_view, strides_of
 from .blocks import BlockPlan, as_ufunc
 from .contractions import contraction
 from .expansions import RULES
 
-_METHODS: dict[str, Kernel] = {"matrix_transpose": operator.attrgetter("mT"), "item": operator.index}
+_transposed = operator.attrgetter("mT")
 _sum: Any = np.add.reduce
 _COPIED_UP_TO = 1024
 """Elements. A copy of so few is quicker than the test for an overlap."""
@@ -45,70 +46,62 @@ def _assign_copy(x: Native, key: Any, value: Native) -> None:
 
 class BlockEngine(Engine):
     name = "fused, block by block"
-    least_size, works_by_rows = 2**16, True
-    least_product = 2**12
+    least_size, least_product = 2**16, 2**12
     signature: Any = staticmethod(operator.attrgetter("shape", "dtype", "strides"))
+    extent: Any = staticmethod(grouping.extent)
+    admit: Any = staticmethod(grouping.admit)
 
-    def __init__(self, ops: Any) -> None:
-        super().__init__(ops)
-        self._plans: dict[Any, BlockPlan] = {}
+    def takes(self, node: Node) -> bool:
+        return not node.may_raise
 
-    def takes(self, operation: Operation) -> bool:
-        return not operation.may_raise
+    def fuse(self, group: FusionGroup) -> Kernel:
+        return BlockPlan(group, self.ops)
 
-    def fused(self, run: Run) -> Kernel:
-        """The turns of a loop share one plan, which then stays in the cache."""
-        key = run.outline()
-        return self._plans.get(key) or self._plans.setdefault(key, BlockPlan(run, self.ops))
+    def expand(self, node: Node) -> list[Node] | None:
+        rule = RULES.get(node.primitive.name)
+        return None if rule is None else rule(node, self.ops, self.least_size)
 
-    def expanded(self, operation: Operation) -> list[Operation] | None:
-        rule = RULES.get(operation.row.name)
-        return None if rule is None else rule(operation, self.ops, self.least_size)
+    def batch(self, record: Record) -> Record | None:
+        return batched(record, self.ops)
 
-    def batched(
-        self, operations: list[Operation], inputs: Sequence[Value], results: Sequence[Value]
-    ) -> Batched | None:
-        return batched(operations, inputs, results, self.ops)
-
-    def contraction(self, product: Operation, total: Operation) -> Kernel | None:
+    def contract(self, product: Node, total: Node) -> Kernel | None:
         return contraction(product, total) if product.results[0].size >= self.least_product else None
 
-    def quick(self, operation: Operation, spare: Value | None) -> tuple[Kernel, list[Any]]:
-        name, args = operation.row.name, operation.args
-        if operation.row.arity:
-            target = args[0] if operation.writes else operation.results[0]
-            found = as_ufunc(operation, self.ops) if target.shape else None
+    def lower(self, node: Node, donated: Value | None) -> Node:
+        name, args, options = node.primitive.name, node.args, node.options
+        if node.primitive.arity:
+            target = args[0] if node.writes else node.results[0]
+            found = as_ufunc(node, self.ops) if target.shape else None
             if found is None:
-                return operation.kernel, args
+                return node
             ufunc, args, with_out = found
-            out = target if operation.writes else spare
-            return (ufunc, args) if out is None else (with_out, [*args, out])
+            out = target if node.writes else donated
+            return node.calling(ufunc, args) if out is None else node.calling(with_out, [*args, out])
         if name == "window":
             kernel, key = quick_view(args[1])
-            return kernel, [args[0], key]
-        if name == "setitem" and not operation.has_index_arrays:
+            return node.calling(kernel, [args[0], key])
+        if name == "setitem" and Value not in map(type, args[1]):
             if _needs_no_copy(*args):
-                return operator.setitem, args
+                return node.calling(operator.setitem, args)
             if args[2].size <= _COPIED_UP_TO:
-                return _assign_copy, args
-        elif name == "getitem" and len(operation.operands) == 2 and type(args[1]) is tuple:
+                return node.calling(_assign_copy, args)
+        elif name == "getitem" and len(node.operands) == 2:
             at = next(i for i, part in enumerate(args[1]) if type(part) is Value)
-            kernel, before, after = operation.kernel, args[1][:at], args[1][at + 1 :]
-            return lambda x, i: kernel(x, (*before, i, *after)), [args[0], args[1][at]]
-        elif name == "flip" and len(args[0].shape) == 1 and operation.options.get("axis") != ():
-            operation.options = {}
-            return operator.getitem, [args[0], slice(None, None, -1)]
+            kernel, before, after = node.kernel, args[1][:at], args[1][at + 1 :]
+            return node.calling(lambda x, i: kernel(x, (*before, i, *after)), [args[0], args[1][at]])
+        elif name == "flip" and len(args[0].shape) == 1 and options["axis"] != ():
+            return node.calling(operator.getitem, [args[0], slice(None, None, -1)], {})
         elif name == "matmul" and args[0].dtype == args[1].dtype and args[0].dtype.char in "fdFD":
-            if len(args[0].shape) == len(args[1].shape) == 1:
-                return np.ndarray.dot, args
+            are_vectors = len(args[0].shape) == len(args[1].shape) == 1
             is_small = all(
                 len(x.shape) == 2 and min(x.shape) > 1 and x.size <= 4096 and _is_dense(x) for x in args
             )
-            return np.ndarray.dot if is_small else np.matmul, args  # which call the same routine
-        elif name == "mean" and args[0].dtype.char in "fd" and operation.options == _WHOLE and args[0].size:
-            operation.options, count = {}, args[0].size
-            return lambda x: _sum(x, None) / count, args
-        elif name in _REDUCING and not operation.options.get("dtype") and not operation.options["keepdims"]:
-            axis, operation.options = operation.options["axis"], {}
-            return _REDUCING[name].reduce, [args[0], axis]
-        return _METHODS.get(name, operation.kernel), args
+            return node.calling(np.ndarray.dot if are_vectors or is_small else np.matmul, args)  # one routine
+        elif name == "mean" and args[0].dtype.char in "fd" and options == _WHOLE and args[0].size:
+            count = args[0].size
+            return node.calling(lambda x: _sum(x, None) / count, args, {})
+        elif name in _REDUCING and not options.get("dtype") and not options["keepdims"]:
+            return node.calling(_REDUCING[name].reduce, [args[0], options["axis"]], {})
+        elif name == "matrix_transpose":
+            return node.calling(_transposed, args)
+        return node

@@ -209,9 +209,10 @@ class NumpyOps(NumpyLikeOps):
         getattr(np, how).at(x, tuple(indices), values)
         return x
 
-    def unless_unused(self, x: Native, weights: Native, axes: tuple[int, ...], /) -> Native:
-        is_finite = cmath.isfinite(x.ravel("K").dot(x.ravel("K")) if x.dtype.char in "fd" else _sum(x, None))
-        return x[...] if is_finite else super().unless_unused(x, weights, axes)
+    def is_surely_finite(self, x: Native, /) -> bool:
+        if not x.ndim:
+            return cmath.isfinite(x)
+        return cmath.isfinite(x.ravel("K").dot(x.ravel("K")) if x.dtype.char in "fd" else _sum(x, None))
 
     def engine(self) -> Engine:
         from .engine import BlockEngine
@@ -380,11 +381,19 @@ class NumpyOps(NumpyLikeOps):
         if (
             extra < 0
             or type(x) is not np.ndarray
-            or shape[extra:] != x.shape
             or not (x.size and x.flags.c_contiguous and x.dtype in _NUMBERS)
         ):
             return np.broadcast_to(x, shape)
-        view = np.ndarray(shape, x.dtype, x, 0, (0,) * extra + x.strides)
+        strides = x.strides
+        if shape[extra:] != x.shape:
+            if any(
+                have not in (1, want) or want < 0 for have, want in zip(x.shape, shape[extra:], strict=True)
+            ):
+                return np.broadcast_to(x, shape)  # which raises
+            strides = tuple(
+                [0 if length == 1 else step for length, step in zip(x.shape, strides, strict=True)]
+            )
+        view = np.ndarray(shape, x.dtype, x, 0, (0,) * extra + strides)
         view.setflags(write=False)
         return view
 

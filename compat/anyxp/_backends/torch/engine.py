@@ -9,12 +9,14 @@ from __future__ import annotations
 import functools
 import logging
 import warnings
+from collections.abc import Hashable
 from typing import Any
 
 import torch
 
 from ..base import Kernel
-from ..engines import Engine, Operation, Run, Value, frozen
+from ..engines import Engine
+from ..records import FusionGroup, Node, Value
 from .compile_options import known
 
 _DTYPES = (torch.bool, torch.int32, torch.int64, torch.float32, torch.float64)
@@ -71,7 +73,7 @@ class _Compiled:
 
 
 @functools.lru_cache(256)
-def _compiled(source: str, kernels: tuple[Kernel, ...], about: Any) -> _Compiled:
+def _compiled(source: str, kernels: tuple[Kernel, ...], key: Hashable) -> _Compiled:
     names: dict[str, Any] = {"__name__": __name__} | {f"k{i}": kernel for i, kernel in enumerate(kernels)}
     exec(source, names)
     return _Compiled(names["run"])
@@ -79,7 +81,7 @@ def _compiled(source: str, kernels: tuple[Kernel, ...], about: Any) -> _Compiled
 
 class CompilingEngine(Engine):
     name = "compiled by torch.compile"
-    least_size, longest_run = 2**17, 300
+    least_size, longest_group = 2**17, 300
 
     def __init__(self, ops: Any) -> None:
         super().__init__(ops)
@@ -89,50 +91,46 @@ class CompilingEngine(Engine):
         is_plain = self.ops.has_values(x) and not self.ops.tracks_gradient(x)
         return (x.shape, x.dtype, x.stride()) if is_plain else None
 
-    def takes(self, operation: Operation) -> bool:
-        name, values = operation.row.name, (*operation.operands, *operation.results)
-        if operation.writes or operation.options or any(value.dtype not in _DTYPES for value in values):
+    def takes(self, node: Node) -> bool:
+        name, values = node.primitive.name, (*node.operands, *node.results)
+        if node.writes or node.options or any(value.dtype not in _DTYPES for value in values):
             return False
-        if name == "sqrt" and operation.ctx.on_host and torch.backends.mkl.is_available():
+        if name == "sqrt" and node.ctx.on_host and torch.backends.mkl.is_available():
             return False  # MKL's root, which a plain call takes, is rounded differently
-        return name in _EXACT or (name in _FLOATING and operation.results[0].dtype.is_floating_point)
+        return name in _EXACT or (name in _FLOATING and node.results[0].dtype.is_floating_point)
 
-    def fused(self, run: Run) -> Kernel:
+    def fuse(self, group: FusionGroup) -> Kernel:
         """The source holds only names that are made here. All else is passed in."""
-        if len(run.operations) < 2:
-            return run.plainly
-        if not run.operations[0].ctx.on_host and known(_AS_WRITTEN).keys() != _AS_WRITTEN.keys():
-            return run.plainly  # an older Torch cannot be told to keep the formula on a GPU
-        names = {value: f"v{i}" for i, value in enumerate([*run.inputs, *run.values()])}
+        if len(group.nodes) < 2:
+            return group.plainly
+        if not group.nodes[0].ctx.on_host and known(_AS_WRITTEN).keys() != _AS_WRITTEN.keys():
+            return group.plainly  # an older Torch cannot be told to keep the formula on a GPU
+        names = {value: f"v{i}" for i, value in enumerate([*group.inputs, *group.values()])}
         constants: list[Any] = []
         lines = []
-        for i, operation in enumerate(run.operations):
+        for i, node in enumerate(group.nodes):
             args = []
-            for x in operation.args:
+            for x in node.args:
                 if type(x) is not Value:
-                    if operation.row.name == "divide":  # the compiler would multiply by its reciprocal
-                        x = torch.tensor(x, dtype=operation.results[0].dtype, device=operation.ctx.place)
+                    if node.primitive.name == "divide":  # the compiler would multiply by its reciprocal
+                        x = torch.tensor(x, dtype=node.results[0].dtype, device=node.ctx.place)
                     constants.append(x)
                 args.append(names[x] if type(x) is Value else f"c{len(constants) - 1}")
-            (result,) = operation.results
+            (result,) = node.results
             lines.append(f"    {names[result]} = k{i}({', '.join(args)})")
-            if operation.row.name in _WRAPPING and result.dtype in (torch.int32, torch.int64):
+            if node.primitive.name in _WRAPPING and result.dtype in (torch.int32, torch.int64):
                 # A zero that arrives at run time hides from the next operation how this value was made.
-                constants.append(torch.zeros((), dtype=result.dtype, device=operation.ctx.place))
+                constants.append(torch.zeros((), dtype=result.dtype, device=node.ctx.place))
                 lines[-1] += f" ^ c{len(constants) - 1}"
-        given = [*[f"c{i}" for i in range(len(constants))], *[names[x] for x in run.inputs]]
-        returned = ", ".join([names[x] for x in run.outputs])
+        given = [*[f"c{i}" for i in range(len(constants))], *[names[x] for x in group.inputs]]
+        returned = ", ".join([names[x] for x in group.outputs])
         source = "\n".join([f"def run({', '.join(given)}):", *lines, f"    return [{returned}]"])
-        about = (
-            [(x.shape, x.dtype) for x in run.inputs],
-            [frozen(x) for x in constants if not torch.is_tensor(x)],
-        )
-        function = _compiled(source, tuple([one.kernel for one in run.operations]), (*about[0], *about[1]))
+        function = _compiled(source, tuple([one.kernel for one in group.nodes]), group.cache_key())
         if function not in self._used and len(self._used) >= _MOST_COMPILED:
-            return run.plainly
+            return group.plainly
         self._used.add(function)
         return functools.partial(function, *constants)
 
-    def how(self, fused: Kernel) -> str:
+    def describe(self, fused: Kernel) -> str:
         function = getattr(fused, "func", None)
         return self.name if isinstance(function, _Compiled) and not function.has_failed else Engine.name

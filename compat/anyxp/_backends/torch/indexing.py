@@ -106,8 +106,8 @@ def _as_arrays(part: Tensor, lengths: Any) -> list[Tensor]:
 
 def _plan(x: Tensor, key: Any) -> _Plan:
     parts = key if type(key) is tuple else (key,)
-    spare = x.ndim - sum([_axes_taken(part) for part in parts])
-    if spare < 0:
+    implied = x.ndim - sum([_axes_taken(part) for part in parts])
+    if implied < 0:
         raise IndexError(f"too many indices for a {x.ndim}-d array.")
     has_arrays = any(isinstance(part, TENSOR) for part in parts)
 
@@ -117,12 +117,12 @@ def _plan(x: Tensor, key: Any) -> _Plan:
     array_parts, flips = [], []
     axis = view_axis = 0
     for number, part in enumerate(parts):
-        taken = made = spare if part is ... else _axes_taken(part)
+        taken = made = implied if part is ... else _axes_taken(part)
         if part is None:
             basic.append(None)
             made = 1
         elif part is ...:
-            basic += [_ALL] * spare
+            basic += [_ALL] * implied
         elif type(part) is slice:
             forward, reverses = _forward(part, x.shape[axis])
             basic.append(forward)

@@ -249,8 +249,8 @@ class TorchOps(Ops):
         result = scattering.combine_at(x, indices, values, how)
         return super().combine_at(x, indices, values, how) if result is None else result
 
-    def unless_unused(self, x: Tensor, weights: Tensor, axes: tuple[int, ...], /) -> Tensor:
-        return x.view(x.shape) if is_finite(x) else super().unless_unused(x, weights, axes)
+    def is_surely_finite(self, x: Tensor, /) -> bool:
+        return is_finite(x)
 
     def engine(self) -> Engine:
         return CompilingEngine(self)

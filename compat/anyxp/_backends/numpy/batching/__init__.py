@@ -1,1 +1,1 @@
-"""Doing the turns of a recorded Python loop together, where they do not depend on each other."""
+"""Doing the iterations of a recorded Python loop together, where they do not depend on each other."""

@@ -7,28 +7,28 @@ import operator
 from functools import cached_property
 from itertools import repeat
 
-from ...engines import Value
-from .turns import Place, Statement, Statements
+from ...records import Value
+from .loops import Place, Statement, Statements
 from .windows import Index
 
 
 class Source(enum.Enum):
     """Where an operand's base comes from."""
 
-    FIXED = "before the loop, and it is the same in every turn"
-    LOCAL = "a statement of the same turn"
-    CARRIED = "this statement in the turn before, and nothing writes to it"
+    FIXED = "before the loop, and it is the same in every iteration"
+    LOCAL = "a statement of the same iteration"
+    CARRIED = "this statement in the iteration before, and nothing writes to it"
     SETTLED = "anywhere, but nothing writes to it"
     UNKNOWN = "anywhere, so it may overlap anything"
 
 
 class Access:
-    """One operand of a statement, through all the turns. Its base and window are those of the first."""
+    """One operand of a statement, through all the iterations. Its base and window are those of the first."""
 
     def __init__(self, loop: Loop, statement: int, places: list[Place], writes: bool) -> None:
         self.statement, self.writes, (self.base, self.window) = statement, writes, places[0]
         self.step: Index = tuple(map(operator.sub, places[1][1].origin, self.window.origin))
-        """What a turn adds to the origin."""
+        """What an iteration adds to the origin."""
         self.maker = loop.statements.makers.get(self.base, -1) - loop.start
         self.source = self._source(loop, places)
 
@@ -61,7 +61,7 @@ def _overlaps_itself(x: Value) -> bool:
 
 
 def _distances(a: Access, b: Access, last: int) -> range:
-    """Return by how many turns `b` may be later than `a` where both touch one element of their base."""
+    """Return by how many iterations `b` may be later than `a` where both touch one element of their base."""
     least, most = -last, last
     for (a_low, a_high), (b_low, b_high), p, q in zip(a.bounds, b.bounds, a.step, b.step, strict=True):
         low, high = a_low - b_high, a_high - b_low
@@ -81,17 +81,17 @@ class Loop:
         self.columns: list[list[Statement]] = [
             statements[start + k : start + period * count : period] for k in range(period)
         ]
-        """Each statement in all its turns."""
+        """Each statement in all its iterations."""
         self.accesses: list[list[Access]] = []
         self.conflicts: set[tuple[int, int]] = set()
         """Two statements that touch an element in this order, and one of them writes to it."""
         self.rewriting: set[int] = set()
-        """The statements that write to an element in several turns."""
+        """The statements that write to an element in several iterations."""
         self.apart: set[tuple[Value, Value]] = set()
         """The inputs that are taken to have no memory in common."""
 
     def made(self, statement: int) -> list[Value | None]:
-        return [next(iter(one.operation.results), None) for one in self.columns[statement]]
+        return [next(iter(one.node.results), None) for one in self.columns[statement]]
 
     def analyse(self) -> bool:
         """Find the accesses and their conflicts. Return whether this is a loop after all."""
@@ -99,7 +99,7 @@ class Loop:
             return False
         for k, column in enumerate(self.columns):
             operands = zip(*[one.places for one in column], strict=True)
-            writes = column[0].operation.writes
+            writes = column[0].node.writes
             self.accesses.append([Access(self, k, [*x], writes and not i) for i, x in enumerate(operands)])
         everything = [access for accesses in self.accesses for access in accesses]
         for write in [access for access in everything if access.writes]:
@@ -140,7 +140,7 @@ class Loop:
             self.conflicts.add((j, i))
 
     def hoistable(self, candidates: set[int]) -> set[int]:
-        """Return the most statements that can each do all its turns at once, in order, before the others."""
+        """Return the most statements that can each do all its iterations at once, before the others."""
         flows = {
             (access.maker, access.statement)
             for accesses in self.accesses

@@ -1,4 +1,4 @@
-"""The operations that can take an axis of turns in front, and the kernels that only a batch needs."""
+"""The operations that can take an axis of iterations in front, and the kernels that only a batch needs."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base import Kernel, Native
-from ...engines import Operation, Value
+from ...records import Node, Value
 from ..blocks import as_ufunc
 
 CREATIONS = ("empty", "full", "ones", "scalar", "zeros")
@@ -33,32 +33,32 @@ _LONGEST_SUM = 4096
 """Terms. A batch may add them along an axis on which NumPy does not add in pairs."""
 
 
-def is_elementwise(operation: Operation, ops: Any) -> bool:
+def is_elementwise(node: Node, ops: Any) -> bool:
     """Return whether an operation gives an element the same bits in any array, and as a scalar."""
-    name = operation.row.name
-    if not operation.row.arity:
-        return operation.is_pointwise or name in _LIKE
-    if operation.operands[0].dtype.kind == "c" and name not in ("add", "subtract"):
+    name = node.primitive.name
+    if not node.primitive.arity:
+        return node.is_pointwise or name in _LIKE
+    if node.operands[0].dtype.kind == "c" and name not in ("add", "subtract"):
         return False  # NumPy fuses the multiplications and additions of some layouts
     if name == "pow":
-        return type(operation.args[1]) is not Value
-    is_whole = name == "floor_divide" and operation.operands[0].dtype.kind in "iu"
-    return is_whole or (operation.is_pointwise and as_ufunc(operation, ops) is not None)
+        return type(node.args[1]) is not Value
+    is_whole = name == "floor_divide" and node.operands[0].dtype.kind in "iu"
+    return is_whole or (node.is_pointwise and as_ufunc(node, ops) is not None)
 
 
-def is_short_reduction(operation: Operation) -> bool:
+def is_short_reduction(node: Node) -> bool:
     """Return whether it reduces an array that has axes, and few enough elements."""
-    if operation.row.name not in REDUCTIONS or len(operation.args) > 1 or "axis" not in operation.options:
+    if node.primitive.name not in REDUCTIONS or len(node.args) > 1 or "axis" not in node.options:
         return False
-    (x,) = operation.args
-    is_flat = operation.row.name.startswith("arg") and operation.options["axis"] is None and len(x.shape) > 1
+    (x,) = node.args
+    is_flat = node.primitive.name.startswith("arg") and node.options["axis"] is None and len(x.shape) > 1
     return bool(x.shape) and x.size <= _LONGEST_SUM and not is_flat
 
 
-def can_run_on(operation: Operation, total: Value, ops: Any) -> bool:
+def can_run_on(node: Node, total: Value, ops: Any) -> bool:
     """Return whether an elementwise operation can take a running total."""
-    is_same = all(x.dtype == total.dtype for x in (*operation.operands, *operation.results))
-    return operation.row.name in _RUNNING and is_same and as_ufunc(operation, ops) is not None
+    is_same = all(x.dtype == total.dtype for x in (*node.operands, *node.results))
+    return node.primitive.name in _RUNNING and is_same and as_ufunc(node, ops) is not None
 
 
 def _stacked(first: Native, terms: Any, count: int) -> Native:
@@ -88,5 +88,5 @@ def folding(name: str, count: int) -> Kernel:
 
 
 def repeated(x: Native, count: int) -> Native:
-    """Return a copy for each turn."""
+    """Return a copy for each iteration."""
     return x[None].repeat(count, 0)

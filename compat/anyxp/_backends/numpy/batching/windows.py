@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...base import Kernel, Native
-from ...engines import Operation
+from ...records import Node
 
 Index = tuple[int, ...]
 
@@ -54,7 +54,7 @@ def whole(shape: Index) -> Window:
 
 def indexed(shape: Index, key: Any) -> Window | None:
     """Return what a key selects, or None if that is no view."""
-    parts, units = key if type(key) is tuple else (key,), _unit_steps(len(shape))
+    parts, units = key, _unit_steps(len(shape))
     origin: list[int] = []
     axes: list[Index] = []
     lengths: list[int] = []
@@ -80,14 +80,14 @@ def indexed(shape: Index, key: Any) -> Window | None:
     return Window(tuple(origin), tuple(axes), tuple(lengths))
 
 
-def window_of(operation: Operation) -> Window | None:
+def window_of(node: Node) -> Window | None:
     """Return the part of its first operand that an operation views, reads or assigns, if that is known."""
-    name, args = operation.row.name, operation.args
+    name, args = node.primitive.name, node.args
     if name == "getitem" or name == "setitem":
         return indexed(args[0].shape, args[1])
     if name == "window":
         return args[1]  # type: ignore[no-any-return]
-    if name not in ("expand_dims", "matrix_transpose", "permute_dims") or operation.options:
+    if name not in ("expand_dims", "matrix_transpose", "permute_dims") or node.options:
         return None
     origin, units, shape = whole(args[0].shape)
     if name == "expand_dims":

@@ -1,0 +1,1 @@
+"""Making a recorded call again."""
