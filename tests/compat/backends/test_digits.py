@@ -44,6 +44,18 @@ def test_long_products_drift_no_further_than_numpys(case, spec):
     np.testing.assert_allclose(found, case.function(np, x.astype("float64")), rtol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "case",
+    cases("""
+        m.tensordot(x, x.T * 1j, axes=([0, 1], [1, 0])); m.tensordot(x, x, axes=([0], [0]))
+        m.vecdot(x * 1j, x[:, :1] * 1j + 1, axis=-2); m.einsum("...i,i...->...", x.T, x)
+    """),
+)
+def test_long_products_pair_the_right_axes(case):
+    x = np.random.default_rng(0).integers(-3, 4, (2**14, 2)).astype("float32")
+    assert_same(case.function(xp, xp.asarray(x, device="jax")), case.function(np, x))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_results_that_are_exact(dtype, device, whole_blocks):
     if not dtypes_of(device, [dtype]):

@@ -60,6 +60,6 @@ def test_without_a_compiler_a_run_is_replayed(log):
 
 def test_a_run_is_replayed_once_torch_will_not_compile_it_again(log):
     x, f = xp.full((SIZE, 2), 3.0, device="torch"), xp.jit(lambda x: x * x + x)
-    with torch._dynamo.config.patch(recompile_limit=1):
+    with torch._dynamo.config.patch(cache_size_limit=1):  # the name that every version knows
         assert [float(f(y)[5]) for y in (x[:, 0].copy(), x[:, 0]) for _ in range(2)] == [12] * 4
     assert FAILED in log.text

@@ -12,7 +12,7 @@ class DaskBackend(Backend):
     library = "dask.array"
     automatic = False
     remedy = 'pip install "anyxp[dask]"'
-    oldest = "2025.1"
+    oldest = "2025.3"
 
     def is_array_type(self, cls: type) -> bool:
         return issubclass(cls, self.load().Array)

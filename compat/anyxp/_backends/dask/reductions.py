@@ -6,14 +6,20 @@ import math
 from functools import partial
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
+
+from anyxp_devices import release
 
 from ..._rules.shapes import Axes, many_axes, one_axis, only_axis
 from ..base import Kernel, Native
 from .blocks import elementwise, on_numpy, per_block, solid, unchanged, whole
 from .creation import full
 from .manipulation import reshape
+
+_SUMS_ITS_META = release(dask.__version__) < (2025, 12)
+"""Before 2025.12, Dask describes a 0-d result by summing an empty array, which fails for records."""
 
 
 def _axes(x: Native, axis: Axes) -> tuple[int, ...]:
@@ -27,6 +33,8 @@ def _reduce(
     axes = _axes(x, axis)
     if not axes:
         return _reduce(x[None], 0, False, dtype, first, merge, last)
+    if _SUMS_ITS_META and np.dtype(dtype).names and len(axes) == x.ndim and not keepdims:
+        return _reduce(x, axis, True, dtype, first, merge, last)[(0,) * x.ndim]
     meta = np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), dtype)
     parts = per_block(partial(first, axis=axes, keepdims=True), x, dtype, dict.fromkeys(axes, 1))
     return da.reduction(parts, unchanged, last, axes, keepdims, dtype, combine=merge, meta=meta)

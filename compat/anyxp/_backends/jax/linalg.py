@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from anyxp_devices import release
 
 from ..._rules.shapes import Axes
 from .. import long_sums
@@ -15,6 +18,13 @@ from ..base import Native
 from .indexing import can_read
 
 _BLOCK = 2**10
+_DOTS_DRIFT = release(jax.__version__) < (0, 10)
+"""JAX 0.8 adds the terms of a dot product one at a time, and 0.10 does not."""
+
+
+def _drifts(x1: Native, x2: Native) -> bool:
+    """Return whether dot products of these operands should be a `multiply` and a `sum`."""
+    return _DOTS_DRIFT and x1.size >= long_sums.LONG and x1.dtype == x2.dtype in (np.float32, np.complex64)
 
 
 def _precision() -> Any:
@@ -43,20 +53,37 @@ _by_blocks = jax.jit(_blocked)
 
 def matmul(x1: Native, x2: Native, /) -> Native:
     """Return the matrix product."""
+    if _drifts(x1, x2) and x1.ndim == 1 and x1.shape == x2.shape:
+        return jnp.sum(x1 * x2)
     return (_by_blocks if x1.ndim + x2.ndim > 2 and long_sums.is_long_product(x1, x2) else _multiply)(x1, x2)
 
 
 def tensordot(x1: Native, x2: Native, /, *, axes: Any = 2) -> Native:
     """Contract axes of two arrays."""
+    if _drifts(x1, x2) and not jax.eval_shape(partial(jnp.tensordot, axes=axes), x1, x2).ndim:
+        if not isinstance(axes, int):
+            x1, x2 = (x.transpose(np.atleast_1d(own).tolist()) for x, own in zip((x1, x2), axes, strict=True))
+        return jnp.sum(x1 * x2)
     return jnp.tensordot(x1, x2, axes, precision=_precision())
 
 
 def vecdot(x1: Native, x2: Native, /, *, axis: int = -1) -> Native:
     """Return the dot product of vectors, conjugating the first."""
+    if _drifts(x1, x2):
+        a, b = jnp.moveaxis(x1, axis, -1), jnp.moveaxis(x2, axis, -1)
+        if a.shape[-1] == b.shape[-1] >= long_sums.LONG:
+            return jnp.sum(a.conj() * b, axis=-1)
     return jnp.vecdot(x1, x2, axis=axis, precision=_precision())
 
 
 def einsum(subscripts: str, *operands: Native, optimize: Any) -> Native:
+    if len(operands) == 2 and _drifts(*operands):
+        inputs, _, output = subscripts.partition("->")
+        first, _, second = inputs.partition(",")
+        if set(first) == set(second):
+            every = "".join(sorted(set(first))).replace(".", "...")
+            products = jnp.einsum(f"{inputs}->{every}", *operands, precision=_precision())
+            return jnp.einsum(f"{every}->{output}", products)
     return jnp.einsum(subscripts, *operands, precision=_precision())
 
 

@@ -9,7 +9,8 @@ import torch
 
 from .. import special_cases
 from ..base import Kernel
-from .tensors import RELEASE, Tensor, can_read, is_compiling, is_constant
+from ..loading import ops_for
+from .tensors import DTYPES, RELEASE, Tensor, can_read, is_compiling, is_constant
 
 _as_complex, _as_real = torch.view_as_complex, torch.view_as_real
 _SMALL = 256  # elements
@@ -58,6 +59,20 @@ def _asin(z: Tensor, /) -> Tensor:
     return torch.complex(w.imag, -w.real)
 
 
+def _with_numpys_special_cases(name: str, function: Kernel) -> Kernel:
+    """Before 2.7, the vector code of the CPU gives NaN for many infinite, NaN or zero parts."""
+
+    def kernel(*operands: Tensor) -> Tensor:
+        result: Tensor = function(*operands)
+        if not (can_read(result) and is_constant(result)) or not result.isnan().any():
+            return result
+        by_numpy = ops_for("numpy").kernel(name, DTYPES[result.dtype])
+        with np.errstate(all="ignore"):
+            return torch.from_numpy(np.asarray(by_numpy(*[z.numpy(force=True) for z in operands])))
+
+    return kernel
+
+
 def _pow(x1: Tensor, x2: Tensor, /) -> Tensor:
     if can_read(x1) and can_read(x2) and is_constant(x1) and is_constant(x2):
         with np.errstate(all="ignore"):  # NumPy reads the same memory, and needs none of the passes below
@@ -86,5 +101,8 @@ KERNELS: dict[str, Kernel] = {
     "sign": partial(special_cases.complex_sign, torch, torch.complex),
     "tanh": partial(special_cases.complex_tanh, torch, torch.complex),
 }
+if RELEASE < (2, 7):
+    for _name in ("atan", "divide", "exp", "expm1", "reciprocal"):
+        KERNELS[_name] = _with_numpys_special_cases(_name, KERNELS.get(_name) or getattr(torch, _name))
 if RELEASE < (2, 8):
     KERNELS["asin"] = _asin

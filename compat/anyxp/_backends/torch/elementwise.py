@@ -190,7 +190,7 @@ def corrections() -> Iterator[tuple[str, tuple[DType, ...], Kernel]]:
 
 _RANGES = {NATIVE[dtype]: bounds for dtype, bounds in dt.RANGE.items()}
 _CLAMPED = frozenset(NATIVE[dtype] for dtype in (*_SIGNED, dt.uint8, *_FULL_FLOATS))
-_SCALARS = frozenset((float, int, bool, complex))
+_SCALARS = (float, int, bool, complex)  # the compiler of Torch 2.6 cannot look a class up in a set
 _TAKE_SCALARS = ("add", "subtract", "multiply", "divide", *COMPARISONS)
 
 
