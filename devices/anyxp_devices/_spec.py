@@ -52,7 +52,7 @@ def get_device(spec: DeviceSpec, /, *, backend: str | None = None) -> Device:
     if device is None:
         if len(known) >= _MOST_CACHED:
             known.clear()
-        device = known[key] = Device(*_fields(spec, backend))
+        device = known[key] = Device(*_fields(plain if is_tracing() else spec, backend))
     return device
 
 

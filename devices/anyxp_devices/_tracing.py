@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 F = TypeVar("F")
 T = TypeVar("T")
@@ -23,6 +23,7 @@ def untraced(function: F) -> F:
     It is for look-ups that import a library on first use. This is what
     `torch.compiler.assume_constant_result` does, and it costs nothing outside the compiler.
     The result must be a plain value such as a string: the compiler cannot call an object's methods.
+    So must the arguments, for Torch 2.10.
     """
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
     return function
@@ -38,14 +39,20 @@ class Once(Generic[T]):
     def __init__(self, build: Callable[[str], T]) -> None:
         self._build = build
         self._shelf = Shelf()
+        self._key = str(id(self))
+        _every_once[self._key] = self
 
     def get(self, name: str) -> T:
-        _stock(self, name)
+        _stock(self._key, name)
         found: T = getattr(self._shelf, name)
         return found
 
 
+_every_once: dict[str, Once[Any]] = {}
+
+
 @untraced
-def _stock(once: Once[T], name: str) -> None:
+def _stock(key: str, name: str) -> None:
+    once = _every_once[key]
     if name not in vars(once._shelf):  # no lock: building imports, and importing under one can deadlock
         vars(once._shelf).setdefault(name, once._build(name))

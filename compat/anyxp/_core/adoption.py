@@ -21,9 +21,9 @@ def adopt(obj: Any) -> Array | None:
     backend = backend_of_type(type(obj))
     if backend is None:
         return obj._array if isinstance(obj, Proxy) else None
+    ctx = context_of(backend.device_of(obj))  # first, because a library's first use may replace `new`
     out = new(Array)
-    out._link = PLAIN
-    out._ctx = ctx = context_of(backend.device_of(obj))
+    out._ctx, out._link = ctx, PLAIN
     out._native = native = ctx.ops.adopt(obj)  # not boxed: an accepted subclass stays what it is
     if native.dtype not in ctx.dtypes:
         ctx.native_dtype(native.dtype)  # says what is wrong with it

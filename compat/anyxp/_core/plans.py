@@ -177,7 +177,8 @@ def plan_promoted(ctx: Context, defaults: Defaults, primitive: Kernel, *kinds: K
         if all(type(k) is DType for k in kinds)
         else None
     )
-    plan = plan or joined(ctx.kernel(primitive), *[array_step(ctx, kind, work) for kind in kinds])
+    if plan is None:  # Torch 2.10 cannot compile the truth of a function
+        plan = joined(ctx.kernel(primitive), *[array_step(ctx, kind, work) for kind in kinds])
     return finished(ctx, plan, work, result)
 
 

@@ -104,7 +104,7 @@ def _plan_assignment(ctx: Context, defaults: Defaults, _: Any, dtype: DType, kin
         value_step(ctx, kind, dtype),
         ctx.direct_kernel(primitive_of(Primitives.setitem), (dtype, kind), dtype),
     )
-    kernel = direct or ctx.kernel(Primitives.setitem)
+    kernel = ctx.kernel(Primitives.setitem) if direct is None else direct
     if step is None or (direct is not None and type(kind) is DType):
         return kernel
     return lambda x, key, value: kernel(x, key, step(value))

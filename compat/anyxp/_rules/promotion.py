@@ -58,7 +58,7 @@ class Defaults:
 
 class _Fixed(Defaults):
     def __init__(self, widest: DType, integer: DType, floating: Any) -> None:
-        super().__init__(widest, integer)
+        self.widest, self.integer = widest, integer  # Torch 2.10 cannot compile the base's defaults
         self._floating: DType = floating
 
     def floating(self) -> DType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any
+from weakref import WeakValueDictionary
 
 from anyxp_devices import NUMPY_CPU, DeviceSpec, Shelf, fork_safe_lock, get_device, untraced
 
@@ -22,6 +23,8 @@ from .._rules.policy import using_dtype
 from .._rules.promotion import complex_of
 
 _lock = fork_safe_lock()
+_by_name: WeakValueDictionary[str, Constant] = WeakValueDictionary()
+"""Torch 2.10 passes only plain values to an `untraced` function."""
 
 
 class Constant:
@@ -40,6 +43,8 @@ class Constant:
         check_detached(array, "a Constant")
         self._values = upload(read_values(array).copy(), host)
         self._own, self._uploads = self._values.dtype, Shelf()  # a compiler cannot ask NumPy for the dtype
+        self._name = str(id(self))
+        _by_name[self._name] = self
 
     def on(self, device: DeviceSpec, dtype: DTypeLike = None) -> Array:
         """Return the values on a device: in `dtype`, or else as `asarray` would type them."""
@@ -62,7 +67,7 @@ class Constant:
         key, own = ctx.device.name + dtype.name, ctx.plain
         if is_recording():
             return wrap(ctx.wrap_kernel(COMPOSITE, lambda: self._copy(own, dtype)._native)(), ctx)
-        _keep(self, ctx.device.name, dtype.name, key)
+        _keep(self._name, ctx.device.name, dtype.name, key)
         uploaded = getattr(self._uploads, key, None)
         return lifted(self._upload(own, dtype) if uploaded is None else uploaded, ctx).copy()
 
@@ -83,8 +88,9 @@ class Constant:
 
 
 @untraced
-def _keep(constant: Constant, device: str, dtype: str, key: str) -> None:
+def _keep(name: str, device: str, dtype: str, key: str) -> None:
     """Upload the values once, unless the result has none: it may then belong to a trace that will end."""
+    constant = _by_name[name]
     if not hasattr(constant._uploads, key):
         ctx = context_of(get_device(device))
         with _lock:

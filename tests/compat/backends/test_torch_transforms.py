@@ -1,5 +1,7 @@
 """Autograd, `vmap`, `grad` and `torch.compile`, through both doors."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ import torch
 import anyxp as xp
 from anyxp._backends.loading import ops_for
 from anyxp._backends.torch.linalg import matmul_by_sums
+from anyxp._backends.torch.tensors import RELEASE
 from anyxp._rules.primitives import COMPARISONS
 from support import ELEMENTWISE, run_python
 
@@ -105,12 +108,35 @@ def test_vmap_agrees_with_a_loop(door, text):
     torch.testing.assert_close(torch.vmap(function)(batch), torch.stack([function(one) for one in batch]))
 
 
+WHOLE = RELEASE >= (2, 10)
+"""Whether one graph can hold anyxp. An older compiler must give the same results with graph breaks."""
+
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+
+    def __gt__(self, other):
+        return self.value > other
+
+
+KEY = Box(0)
+TABLE = {KEY: 1}
+
+
+@pytest.mark.parametrize("function", [lambda t: Box(t) > 0, lambda t: t + TABLE[KEY]])
+def test_an_old_compiler_breaks_the_graph_without_anyxp_too(function):
+    compiled = torch.compile(function, fullgraph=True, backend="eager")
+    with nullcontext() if WHOLE else pytest.raises(torch._dynamo.exc.Unsupported):
+        compiled(point())
+
+
 @pytest.mark.parametrize(("door", "text"), CASES)
 def test_compiling_needs_no_graph_break(door, text):
     function = as_function(door, text)
     torch.compiler.reset()
     torch.testing.assert_close(
-        torch.compile(function, fullgraph=True, backend="eager")(point()), function(point())
+        torch.compile(function, fullgraph=WHOLE, backend="eager")(point()), function(point())
     )
 
 
@@ -121,7 +147,7 @@ def test_transforms_take_and_return_arrays():
         and doubled.tolist() == (x * 2).tolist()
     )
     assert torch.func.grad(lambda y: xp.sum(y * xp.stop_gradient(y)).native)(x).tolist() == x.tolist()
-    assert torch.compile(lambda y: y + y, fullgraph=True, backend="eager")(x).tolist() == doubled.tolist()
+    assert torch.compile(lambda y: y + y, fullgraph=WHOLE, backend="eager")(x).tolist() == doubled.tolist()
 
 
 @pytest.mark.parametrize("text", ["m.sum((x + 1) @ x.mT)", "x * ~(x > 0.5)"])
@@ -138,7 +164,7 @@ def test_compiled_code_follows_setters_and_blocks():
             half = xp.ones(2)
         return i / 2 + xp.zeros(2), half
 
-    whole, lenient = (torch.compile(shifted, fullgraph=full, backend="aot_eager") for full in (True, False))
+    whole, lenient = (torch.compile(shifted, fullgraph=full, backend="aot_eager") for full in (WHOLE, False))
     i = torch.arange(2)
     assert [y.dtype for y in whole(i)] == [torch.float64, torch.float16]
     xp.set_default_dtype("float32")
@@ -154,7 +180,7 @@ def test_compiled_code_follows_setters_and_blocks():
 def test_the_first_use_of_anyxp_may_be_inside_compiled_code(body):
     run_python(f"""
         import torch, anyxp as xp
-        assert torch.compile(lambda t: {body}, fullgraph=True, backend="eager")(torch.ones(2)).item() == 4
+        assert torch.compile(lambda t: {body}, fullgraph={WHOLE}, backend="eager")(torch.ones(2)).item() == 4
     """)
 
 
@@ -212,7 +238,7 @@ def test_lists_constants_and_views_compile_as_one_graph(function):
 
     torch.compiler.reset()
     torch.testing.assert_close(
-        torch.compile(unwrapped, fullgraph=True, backend="eager")(point()), unwrapped(point())
+        torch.compile(unwrapped, fullgraph=WHOLE, backend="eager")(point()), unwrapped(point())
     )
 
 
@@ -223,13 +249,14 @@ def test_a_constant_keeps_nothing_of_a_trace():
         def forward(self, x):
             return (weights.like(x) * x).native
 
-    assert torch.export.export(Model(), (torch.ones(2),)).module()(torch.ones(2)).tolist() == [1, 2]
+    exported = torch.export.export(Model(), (torch.ones(2),), strict=False)
+    assert exported.module()(torch.ones(2)).tolist() == [1, 2]
     result = Model()(torch.ones(2))
     assert type(result) is torch.Tensor and result.tolist() == [1, 2]
 
 
 def test_a_reversed_view_follows_its_base_within_compiled_code_and_after_it():
-    @torch.compile(fullgraph=True, backend="eager")
+    @torch.compile(fullgraph=WHOLE, backend="eager")
     def f(t):
         x = xp.asarray(t) * 1
         backwards = x[::-1]
