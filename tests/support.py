@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
+import recent_numpy
 from anyxp._rules.declaring import PRIMITIVES
 
 ROOT = Path(__file__).parent.parent
@@ -169,7 +170,7 @@ def _numpys(function, arrays, errors, reference=None):
     """Return NumPy's result, or its error if that is one of `errors`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        expected = outcome(reference or function, np, *[a.copy() for a in arrays])
+        expected = outcome(reference or function, recent_numpy.numpy, *[a.copy() for a in arrays])
     assert not isinstance(expected, type) or expected in errors, f"NumPy raises {expected} unexpectedly"
     return expected
 

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from recent_numpy import numpy
+
 _ARGUMENTS = {
     "a": """abs acos asin asinh atan atanh ceil conj cos cosh exp expm1 floor isfinite isinf isnan log log10
         log1p log2 negative positive reciprocal sign signbit sin sinh sqrt square tan tanh trunc exp2
@@ -57,7 +59,7 @@ _ARGUMENTS = {
     "a, 0.3": "quantile percentile",
     "gaps, 0.3": "nanquantile nanpercentile",
     "a, n // 2": "partition argpartition",
-    "a, i": "take take_along_axis",
+    "a, i": "take",
     "n": "arange empty ones zeros fft.fftfreq fft.rfftfreq bartlett blackman hamming hanning diag_indices",
     "k": "eye identity tri",
     "k, 1": "tril_indices triu_indices",
@@ -71,7 +73,7 @@ _OTHERS = """
     indices((k, k)); insert(a, v_i, v); interp(a, table, v); ix_(v_i, v_i); kaiser(n, 5.0); ldexp(a, j)
     mask_indices(k, xp.triu); permute_dims(M, (1, 0)); polydiv(v, w); polyfit(a, b, 2); polyval(w, a); poly(w)
     piecewise(a, [mask], [xp.sin, 1.0]); ravel_multi_index((j, j), (9, 9)); reshape(M.T, (-1,))
-    rollaxis(M, 1)
+    rollaxis(M, 1); take_along_axis(a, i, axis=0)
     resize(a, 2 * n); roots(w); searchsorted(table, a); select([mask, a > b], [a, b]); squeeze(a[None], 0)
     unpackbits(octets); unravel_index(i, (k, k)); where(mask, a, b); fromfunction(xp.add, (k, k))
     apply_along_axis(xp.sum, 1, M); apply_over_axes(xp.sum, M, [0, 1]); copyto(c, b, where=mask)
@@ -107,8 +109,8 @@ def oracle():
 
     own = {"top_k": top_k, "one_hot": lambda x, n: (x[..., None] == np.arange(n)).astype(float)}
     own |= {"materialize": np.asarray, "sliding_window_view": np.lib.stride_tricks.sliding_window_view}
-    own |= {"special": scipy.special, "linalg": SimpleNamespace(**vars(np.linalg) | extra)}
-    return SimpleNamespace(**vars(np) | own | {"fft": np.fft})
+    own |= {"special": scipy.special, "linalg": SimpleNamespace(**vars(numpy.linalg) | extra)}
+    return SimpleNamespace(**vars(numpy) | own | {"fft": np.fft})
 
 
 WRITTEN = ("c", "C")

@@ -257,6 +257,14 @@ def _with_axes(function: Function, *args: Any, **options: Any) -> Any:
     return function(*args, **options)
 
 
+if release(np.__version__) < (2, 3):
+
+    @_around("count_nonzero")
+    def _as_pythons_int(function: Function, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        count = function(a, axis=axis, keepdims=keepdims)
+        return int(count) if axis is None and not keepdims and not is_in_transform() else count
+
+
 @_around("fft.fftn fft.ifftn fft.rfftn fft.irfftn fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2")
 def _over_distinct_axes(
     function: Function, a: Any, s: Any = None, axes: Any = _NOT_GIVEN, *args: Any, **options: Any

@@ -32,7 +32,9 @@ min nonzero prod put repeat round searchsorted squeeze std sum swapaxes take tra
 _LIKE_ARRAYS = "compress conj conjugate copy fill flatten ravel reshape transpose".split()
 _WRITING = ("fill", "put", "sort", "partition", "setfield")
 _VIEWS = ("diagonal", "squeeze", "swapaxes", "ravel", "reshape", "transpose", "view", "astype")
-_ON_THE_HOST = ("tobytes", "tofile")
+_ON_THE_HOST = ["tobytes", "tofile"]
+if hasattr(np.empty(0), "tostring"):  # before NumPy 2.3
+    _ON_THE_HOST.append("tostring")
 _FOR_PACKAGES = ("copy", "astype", "flatten", "ravel", "reshape", "view")
 """A package calls these to get an array for its compiled code, so it gets an ndarray."""
 

@@ -43,7 +43,7 @@ def mirror(module: ModuleType, own: ModuleType) -> None:
         return importlib.import_module(f"{module.__name__}.{name}") if is_submodule else thing
 
     vars(module).update(__getattr__=find, __dir__=lambda: dir(own))
-    for name in getattr(own, "__all__", None) or [name for name in vars(own) if name[0] != "_"]:
+    for name in vars(own).get("__all__") or [name for name in vars(own) if name[0] != "_"]:
         if not isinstance(vars(own).get(name, own), ModuleType):  # each of those is loaded when it is used
             find(name)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import anyxp as xp
+import recent_numpy
 from support import assert_same, few
 from vocabulary import CALLS, evaluated, leaves, operands, oracle, scope
 
@@ -53,6 +54,8 @@ def test_numpys_parameter_names_and_positions_work():
     for ours, theirs in ((xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft)):
         for name, function in functions(ours).items():
             if name not in OTHER_ORDER and not isinstance(getattr(theirs, name, np.add), np.ufunc):
+                if recent_numpy.RELEASE < (2, 4) and inspect.isbuiltin(inspect.unwrap(getattr(theirs, name))):
+                    continue  # NumPy's functions in C had no signatures yet
                 own, wanted = (inspect.signature(f).parameters for f in (function, getattr(theirs, name)))
                 if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.values()):
                     continue

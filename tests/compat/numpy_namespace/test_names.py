@@ -5,6 +5,7 @@ import importlib
 import inspect
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
@@ -24,6 +25,7 @@ def test_every_public_name_is_there(path):
     starred = [{}, {}]
     for module, names in zip((own, ours), starred, strict=True):
         exec(f"from {module.__name__} import *", names)
+        names.pop("__warningregistry__", None)
     assert starred[0].keys() == starred[1].keys()
     for name in starred[0].keys() - {"__builtins__"}:
         thing = getattr(own, name)
@@ -38,7 +40,8 @@ def test_every_public_name_is_there(path):
 
 def test_an_array_has_every_public_member_of_ndarray():
     x = np.ones(2, device="torch")[None]
-    assert [name for name in dir(numpy.ndarray) if name[0] != "_" and not hasattr(x, name)] == []
+    names = [name for name in dir(numpy.ndarray) if name[0] != "_" and hasattr(numpy.ones((1, 2)), name)]
+    assert len(names) > 60 and [name for name in names if not hasattr(x, name)] == []
 
 
 def test_a_function_looks_like_numpys():
@@ -99,4 +102,7 @@ def test_mypy_sees_numpys_signatures(tmp_path):
     (tmp_path / "anyxp/numpy").symlink_to(ROOT / "compat/anyxp/numpy")
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", "cache", "program.py"]
     lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.splitlines()
-    assert {line.split(":")[1] for line in lines if ": error:" in line} == {"6"}, lines
+    wrong = {line.split(":")[1] for line in lines if ": error:" in line}
+    # Stubs that give `__all__` no value, as NumPy 2.1's do, hide their names from every `import *`.
+    hides_names = "\n__all__: list[str]\n" in Path(numpy.__file__).with_suffix(".pyi").read_text("utf-8")
+    assert wrong == ({"2", "4", "5", "6"} if hides_names else {"6"}), lines
