@@ -1,10 +1,10 @@
 import gc
+import importlib.util
 import os
 import sys
 from contextlib import nullcontext
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 from anyxp._transforms.jit import passes
 
@@ -15,15 +15,18 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # read when SciPy is imported
 
 import anyxp as xp  # noqa: E402
 
-settings.register_profile(
-    "quick",
-    max_examples=150,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("quick")
+if importlib.util.find_spec("hypothesis"):  # `anyxp gpu-report` needs only pytest
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "quick",
+        max_examples=150,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("quick")
 
 
 ON_CUPY = "on_cupy"
@@ -51,6 +54,8 @@ def _devices(config):
 
 
 def pytest_configure(config):
+    # On Python 3.14, Hypothesis looks for the owner of its generator, and `gc.freeze` has hidden that.
+    config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed")
     _devices(config)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,12 @@ def _positive(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def _minutes(text: str) -> float:
+    if not re.fullmatch(r"\d{1,4}(\.\d+)?", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of minutes between 0 and 10,000")
+    return float(text)
 
 
 def _path(text: str) -> Path:
@@ -66,6 +73,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_positive, default=600, metavar="S", help="seconds before a test counts as hung")
     for form in ("json", "html", "markdown"):
         add(f"--{form}", type=_path, metavar="F", help=f"write the report as {form}")
+
+    add = commands.add_parser(
+        "gpu-report", help="test and time every GPU, offline, for one report"
+    ).add_argument
+    add("--device", action="append", default=[], metavar="SPEC", help="instead of every GPU (repeatable)")
+    add("--output", type=_path, default="anyxp-report.md", metavar="F", help="(default: anyxp-report.md)")
+    add("--tests", type=_path, metavar="PATH", help="a checkout's tests, or some of them (default: all)")
+    add("--minutes", type=_minutes, default=30, metavar="M", help="leave out what takes longer (default: 30)")
+    add("--jobs", type=_positive, metavar="N", help="processes for the tests (default: the cores, up to 4)")
     return parser
 
 
@@ -76,6 +92,11 @@ def _require(packages: dict[str, str]) -> None:
         raise CannotRun(
             f"this command needs more packages. Install them with: pip install {' '.join(missing)}"
         )
+
+
+def _require_writable(path: Path) -> None:
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise CannotRun(f"cannot write a report to {path}. Name a file in a folder that exists.")
 
 
 def _devices(args: argparse.Namespace) -> list[xp.Device]:
@@ -95,8 +116,7 @@ def _conformance(args: argparse.Namespace) -> int:
     columns += [runner.Column(name, name, None) for name in dict.fromkeys(args.module)]
     outputs = {form: path for form in ("json", "html", "markdown") if (path := getattr(args, form))}
     for path in outputs.values():
-        if path.is_dir() or not os.access(path.parent, os.W_OK):
-            raise CannotRun(f"cannot write a report to {path}. Name a file in a folder that exists.")
+        _require_writable(path)
     dtype = str(xp.get_default_dtype())
     suite = checkout.find(args.suite)
     runner.run(columns, suite, args.examples, args.random, args.timeout)
@@ -113,6 +133,11 @@ def _test(args: argparse.Namespace) -> int:
     xp.get_default_dtype()  # a bad setting is reported before any work
     if args.command == "conformance":
         return _conformance(args)
+    if args.command == "gpu-report":
+        from . import gpu_report
+
+        _require_writable(args.output)
+        return gpu_report.run(args.device, args.output, args.tests, args.minutes * 60, args.jobs)
     _require({"array_api_strict": "array-api-strict"})
     from .check import run
 

@@ -134,7 +134,7 @@ def _run_column(column: Column, suite: Path, options: list[str], timeout: int, s
                 stderr=output,
             )
         try:
-            hung = _follow(process, events, column, timeout, stop)
+            hung = follow(process, events, column, timeout, stop)
         finally:
             process.kill()
             process.wait()
@@ -156,7 +156,7 @@ def _run_column(column: Column, suite: Path, options: list[str], timeout: int, s
         column.error = f"stopped after {len(column.tests)} of {column.total} tests"
 
 
-def _follow(
+def follow(
     process: subprocess.Popen[bytes], events: Path, column: Column, timeout: int, stop: threading.Event
 ) -> bool:
     """Read events until the process ends. Return whether it fell silent for too long instead."""

@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -37,16 +37,19 @@ class Findings:
 
 
 def check(
-    namespace: Any,
-    lacking: frozenset[str] = frozenset(),
-    keep: Callable[[Call], bool] | None = None,
-    reference: oracle.Oracle = oracle.expected,
+    namespace: Any, lacking: frozenset[str] = frozenset(), keep: Callable[[Call], bool] | None = None
 ) -> Findings:
     """Make every call that passes `keep` in a namespace and in the oracle, unless it is `lacking` a dtype."""
+    return _compare_all(filter(keep, all_calls()), namespace, lacking, oracle.expected)
+
+
+def _compare_all(
+    calls: Iterable[Call], namespace: Any, lacking: frozenset[str], reference: oracle.Oracle
+) -> Findings:
     findings = Findings()
     compare = partial(difference, namespace=namespace, lacking=lacking, reference=reference)
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        for call in filter(keep, all_calls()):
+        for call in calls:
             problem = compare(call)
             if problem is NOT_STANDARD:
                 continue
@@ -59,14 +62,13 @@ def check(
 
 
 def check_device(
-    device: xp.Device, keep: Callable[[Call], bool] | None = None, reference: oracle.Oracle = oracle.expected
+    device: xp.Device, calls: Iterable[Call], reference: oracle.Oracle = oracle.expected
 ) -> Findings:
     """Check anyxp on a device, in the dtypes that it has."""
     present = xp.__array_namespace_info__().dtypes(device=device)
+    lacking = frozenset({"float64", "complex128", "int64", "uint64"} - present.keys())
     with xp.using_device(device):
-        return check(
-            xp, frozenset({"float64", "complex128", "int64", "uint64"} - present.keys()), keep, reference
-        )
+        return _compare_all(calls, xp, lacking, reference)
 
 
 def _note(shown: list[str], call: Call, compare: Callable[[Call], str | None]) -> None:
@@ -103,7 +105,7 @@ def run(devices: Sequence[xp.Device], modules: Sequence[str]) -> int:
     namespaces = {name: _import(name) for name in modules}
     failed = 0
     for device in devices:
-        findings = check_device(device)
+        findings = check_device(device, all_calls())
         _report(str(device), findings)
         failed += findings.failed
     for name, namespace in namespaces.items():
