@@ -3,7 +3,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-lazy test-cupy test-gpu lint reference bench bench-cluster conformance clean
+# The two ends of the supported range. Python, NumPy and Torch come from conda-forge, and the rest from pip.
+# Not the MKL build of Torch 2.6: once NumPy has used MKL, its own complex `dot` gives 0 or crashes.
+CONDA_oldest := python=3.11 numpy=2.1 "pytorch=2.6=cpu_generic*"
+PIP_oldest := "numpy==2.1.*" jax==0.8.0 dask==2025.3.0 cupy-cuda12x==14.2.0 \
+	array-api-compat==1.16.0 threadpoolctl==3.5.0
+CONDA_newest := python=3.14 numpy "pytorch=*=cpu*"
+
+.PHONY: demo test test-lazy test-cupy test-gpu test-versions test-oldest test-newest
+.PHONY: gpu-report lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	@set -e; for device in $$($(BIN)/python -c 'import anyxp; print(*anyxp.available_devices(), "sim:0")'); do \
@@ -25,6 +33,16 @@ test-cupy: .venv-cupy/ready
 test-gpu: $(READY)-dev
 	$(BIN)/pytest -q --gpu
 
+# It installs nothing, so it works without a network. Options go in ARGS.
+gpu-report:
+	PYTHONPATH="compat:devices:conformance$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) -m anyxp_conformance gpu-report $(ARGS)
+
+test-versions: test-oldest test-newest
+
+# The environment is activated, because conda-forge's Torch finds its compiler's headers that way.
+test-oldest test-newest: test-%: .venv-%/ready
+	OMP_NUM_THREADS=1 micromamba run --prefix "$(CURDIR)/.venv-$*" python -m pytest -q -n auto --dist worksteal
+
 lint: $(READY)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -44,10 +62,16 @@ conformance: $(READY)-dev
 	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0
 
 clean:
-	rm -rf .venv .venv-cupy dist
+	rm -rf .venv .venv-cupy .venv-oldest .venv-newest dist
 
 .venv-cupy/ready: $(READY)-dev $(wildcard tests/cupy_on_cpu/*.*)
 	$(BIN)/python tests/cupy_on_cpu/install.py .venv-cupy
+	touch $@
+
+.venv-oldest/ready .venv-newest/ready: .venv-%/ready: pyproject.toml Makefile
+	rm -rf .venv-$*
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-$*" --override-channels -c conda-forge pip $(CONDA_$*)
+	.venv-$*/bin/python -m pip install --quiet --editable ".[dev]" $(PIP_$*)
 	touch $@
 
 # Torch comes first, at the tested version, so that nothing else asks for a newer one.

@@ -1,5 +1,6 @@
 """The corrections for Torch's GPUs: their values on a CPU, and on a meta tensor that they are used."""
 
+import re
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import anyxp as xp
 import anyxp.numpy
 from anyxp._backends.loading import ops_for
 from anyxp._backends.torch import off_cpu
+from anyxp._backends.torch.tensors import RELEASE
 from anyxp._core.array import wrap
 from anyxp._core.context import Context
 from anyxp._core.placement import context_of
-from support import nan
+from anyxp_devices import release
+from support import ROOT, nan
 
 
 def test_nans_lose_their_sign_and_all_else_keeps_its_bits_and_gradient():
@@ -138,9 +141,26 @@ def test_a_composite_is_not_replaced_by_what_they_lack():
     assert sinc(x).tolist() == [1]
 
 
-def test_svd_is_refused_just_where_torch_would_go_through_the_host(monkeypatch):
+def has_kernel_for_mps(operator):
     table = Path(torchgen.__file__).with_name("packaged") / "ATen/native/native_functions.yaml"
-    has_kernel = "MPS" in table.read_text("utf-8").partition("func: _linalg_svd.U")[2].partition("- func")[0]
+    overloads = re.findall(rf"^- func: {operator}[.(].*\n((?: .*\n)+)", table.read_text("utf-8"), re.M)
+    assert overloads, operator
+    return bool(re.search(r"^    [\w, ]*\bMPS\b", "".join(overloads), re.M))
+
+
+def test_the_manual_lists_what_this_torch_lacks_there():
+    manual = (ROOT / "docs/backends.md").read_text("utf-8")
+    rows = re.findall(r"^\| (2\.\d+) \| (`.*?) \|", manual, re.M)
+    is_listed = f" {RELEASE[0]}.{RELEASE[1]}" in re.search("dispatch tables of .*", manual)[0]
+    assert len(rows) > 5
+    for last, operators in rows:
+        for operator in re.findall(r"\w+", operators):
+            if is_listed:  # the manual says nothing of another version
+                assert has_kernel_for_mps(operator) == (RELEASE[:2] > release(last)), operator
+
+
+def test_svd_is_refused_just_where_torch_would_go_through_the_host(monkeypatch):
+    has_kernel = has_kernel_for_mps("_linalg_svd")
     ops, x = ops_for("torch"), torch.eye(2)
     monkeypatch.delenv("PYTORCH_ENABLE_MPS_FALLBACK", raising=False)
     for name, options in (("pinv", {}), ("svd", {}), ("svdvals", {}), ("matrix_norm", {"ord": "nuc"})):

@@ -13,7 +13,7 @@ class CupyBackend(Backend):
     name = library = "cupy"
     priority = 20
     kinds = ("cuda",)
-    remedy = "pip install cupy-cuda12x"
+    remedy = 'pip install "anyxp[cuda12]" or "anyxp[cuda13]"'
     oldest = "14.2"
 
     def count(self, kind: str) -> int:
