@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import jax.scipy.linalg
 import jax.scipy.special
 
+from anyxp_devices import release
+
 from ..._rules import dtypes as dt
 from ..base import Kernel, Native
 from ..special import Composed
@@ -18,6 +20,8 @@ _WRONG = tuple(
     """betaln digamma erfcx erfinv gamma gammainc gammaincc gammaln i0 i1 log_ndtr logit ndtr polygamma
     rel_entr""".split()
 )
+if release(jax.__version__) < (0, 10):  # JAX 0.8 gives 0 for a NaN beside a zero
+    _WRONG += ("xlog1py", "xlogy")
 _ROUGH = "betaln digamma erfcx gamma gammainc gammaincc gammaln log_ndtr ndtr polygamma".split()
 """In float32 these lose more than a few bits."""
 _MOST_HALVINGS = 128

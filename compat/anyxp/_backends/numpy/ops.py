@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import Device
+from anyxp_devices import Device, release
 
 from ..._rules import dtypes as dt
 from ..._rules.results import UniqueInverseResult
@@ -31,6 +31,8 @@ from ..top_places import top_places
 from .scientific import linalg_for, special_kernel
 from .substitutes import SUBSTITUTES
 
+_KEY_CAN_CHANGE = release(np.__version__) < (2, 3)
+"""Before 2.3, NumPy reads an index array while it writes, even if they share memory, as in `x[x] = v`."""
 _PLAIN = (np.ndarray, np.memmap)
 _BOOL, _FLOAT64 = np.dtype(bool), np.dtype(float)
 _FLOATING_SCALARS = (np.float64, np.float32)
@@ -153,7 +155,7 @@ class NumpyOps(NumpyLikeOps):
         wanted = dt.NUMPY[dtype]
         arrays = [dt.NUMPY[kind] for kind in operands if type(kind) is dt.DType]
         if name == "setitem":
-            return self.setitem if type(operands[1]) is dt.DType else operator.setitem
+            return self.setitem if type(operands[1]) is dt.DType or _KEY_CAN_CHANGE else operator.setitem
         if name == "vecdot":
             return _vecdot if dtype.kind == "f" and np.result_type(*arrays) == wanted else None
         if name == "matmul":
@@ -227,6 +229,8 @@ class NumpyOps(NumpyLikeOps):
         return kernel and _IN_PLACE.get(name, kernel)
 
     def setitem(self, x: Native, key: Any, value: Any) -> Native:
+        if _KEY_CAN_CHANGE and type(key) is tuple:
+            key = tuple([k.copy() if type(k) in _PLAIN and np.may_share_memory(k, x) else k for k in key])
         # Two arrays that own their memory cannot overlap, and one value cannot change while it is written.
         if (
             type(value) in _PLAIN
@@ -236,6 +240,12 @@ class NumpyOps(NumpyLikeOps):
             value = self._apart(x, key, value)
         x[key] = value
         return x
+
+    def export(self, x: Native, /, **options: Any) -> Any:
+        """Before version 1, which Torch has from 2.9, DLPack cannot say that memory is read-only."""
+        if not x.flags.writeable and options.get("max_version", (0,))[0] < 1 and "copy" not in options:
+            x = x.copy()
+        return x.__dlpack__(**options)
 
     def _apart(self, x: Native, key: Any, value: Native) -> Native:
         """NumPy's own care for overlap misses index arrays, and unequal steps along one axis."""

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..base import Kernel
-from .tensors import DTYPES, TENSOR, Tensor, checked
+from .tensors import DTYPES, RELEASE, TENSOR, Tensor, checked
 from .unsigned import SIGNED
 
 _arange, _asarray, _eye, _full, _linspace = torch.arange, torch.asarray, torch.eye, torch.full, torch.linspace
@@ -110,6 +110,8 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> T
         return asarray(x, device=device, copy=copy)
     if isinstance(x, TENSOR):
         x = x.resolve_conj().resolve_neg()
+    if RELEASE < (2, 9):  # which takes no options
+        return asarray(torch.from_dlpack(x), device=device, copy=copy)
     return torch.from_dlpack(x, device=device, copy=copy)
 
 

@@ -254,7 +254,8 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
     divides = name == "divide"
     by_parts = name in ("add", "subtract") and dtype in dt.COMPLEX
     same_bits = name in _SAME_BITS and dtype in _WIDE_UNSIGNED
-    if corrected and not (by_parts or same_bits):
+    is_careful = divides and corrected and dtype in dt.COMPLEX  # before 2.7
+    if corrected and not (by_parts or same_bits or is_careful):
         return None
     method = getattr(torch.Tensor, f"{name}_")
     takes_scalars = dtype in (*_FULL_FLOATS, *_SIGNED, dt.uint8) and not float_pow
@@ -270,6 +271,12 @@ def in_place(name: str, dtype: DType, corrected: bool) -> Kernel | None:
             method(x1.imag, x2.imag)
         elif same_bits:
             method(unsigned.signed(x1), unsigned.signed(x2))
+        elif (
+            is_careful
+            and can_read(x1)
+            and not (is_finite(x1) and is_finite(x2) and x2.count_nonzero() == x2.numel())
+        ):
+            x1.copy_(complex_math.KERNELS["divide"](x1.clone(), x2))
         else:
             method(x1, x2)
         return x1

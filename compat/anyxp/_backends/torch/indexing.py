@@ -17,6 +17,7 @@ from . import off_cpu
 from .tensors import (
     BOOL,
     INT64,
+    RELEASE,
     TENSOR,
     Tensor,
     apart_from,
@@ -65,13 +66,17 @@ def _is_plain(key: Any) -> bool:
 
 def _is_plain_with_arrays(key: tuple[Any, ...]) -> bool:
     """Return whether Torch reads a key with index arrays as NumPy does. Those must stand together."""
-    runs, was_array = 0, False
+    runs, was_array, after_wide_mask = 0, False, False
     for part in key:
         if type(part) is slice:
             if part.step is not None:
                 return False
             was_array = False
         elif type(part) is int or (type(part) is TENSOR and part.ndim and part.numel()):
+            if RELEASE < (2, 13):  # Torch 2.6 counts a mask as one axis when it places a later integer
+                if type(part) is int and after_wide_mask:
+                    return False
+                after_wide_mask |= type(part) is TENSOR and part.dtype is BOOL and part.ndim > 1
             runs += not was_array
             was_array = True
         else:

@@ -20,6 +20,8 @@ _BY_SCIPY = ("betaln", "gamma", "gammainc", "gammaincc", "logit", "rel_entr")
 """Torch's own lose digits, or a formula in them takes several times SciPy's time and memory."""
 _ROUGH = ("ndtr", "gamma", "polygamma", "betaln", "gammainc", "gammaincc", "digamma", "log_ndtr")
 """In float32 these lose more than a few bits."""
+_WITHOUT_MKL = () if torch.backends.mkl.is_available() else ("erf", "erfinv")
+"""A build without MKL, as for Arm, approximates `erf` roughly near 0, and `erfinv` near 1 and -1."""
 
 
 class _Torch(Composed):
@@ -69,7 +71,7 @@ _formulas = _Torch(compat, torch.special)
 def kernel(name: str, dtype: dt.DType) -> Kernel | None:
     """Return a special function for tensors of one dtype."""
     function = _formulas.kernel(name, (name,) if dtype.kind == "c" else _WRONG)
-    function = _by_scipy(name, function) if function and name in _BY_SCIPY else function
-    if function is None or dtype is not dt.float32 or name not in _ROUGH:
+    function = _by_scipy(name, function) if function and name in _BY_SCIPY + _WITHOUT_MKL else function
+    if function is None or dtype is not dt.float32 or name not in _ROUGH + _WITHOUT_MKL:
         return function
     return lambda *xs: function(*xs) if xs[0].is_mps else function(*[x.double() for x in xs]).float()
