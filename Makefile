@@ -41,7 +41,8 @@ test-versions: test-oldest test-newest
 
 # The environment is activated, because conda-forge's Torch finds its compiler's headers that way.
 test-oldest test-newest: test-%: .venv-%/ready
-	OMP_NUM_THREADS=1 micromamba run --prefix "$(CURDIR)/.venv-$*" python -m pytest -q -n auto --dist worksteal
+	OMP_NUM_THREADS=1 micromamba run -p "$(CURDIR)/.venv-$*" python -m pytest -q -n auto --dist worksteal --eager
+	OMP_NUM_THREADS=1 micromamba run -p "$(CURDIR)/.venv-$*" python -m pytest -q -n auto --dist worksteal --device dask:cpu --device jax:cpu
 
 lint: $(READY)-dev
 	$(BIN)/ruff check .

@@ -25,13 +25,16 @@ def _size(a, axis=None):
     return np.size(a, None if axis is None else np.lib.array_utils.normalize_axis_index(axis, np.ndim(a)))
 
 
-def _zero_if_empty(norm, other_order):
-    """The greatest of no sizes is 0, as their sum is."""
+def _zero_if_empty(norm, usual):
+    """The greatest of no sizes is 0, as the usual norm of none is."""
 
-    def call(x, /, **options):
-        if not x.size and options.get("ord") in (np.inf, 1, 2):
-            options["ord"] = other_order
-        return norm(x, **options)
+    def call(x, ord=usual, axis=None, keepdims=False):
+        try:
+            return norm(x, ord=ord, keepdims=keepdims, **({} if axis is None else {"axis": axis}))
+        except ValueError as error:
+            if "zero-size array to reduction operation maximum" not in str(error):
+                raise
+        return call(x, usual, axis, keepdims)
 
     return call
 
@@ -40,7 +43,8 @@ _top, _linalg = {}, {}
 if RELEASE < (2, 2):
     _top |= {"matvec": _matvec, "vecmat": _vecmat}
 if RELEASE < (2, 3):
-    _linalg["vector_norm"] = _zero_if_empty(np.linalg.vector_norm, 1)
+    _linalg["vector_norm"] = _zero_if_empty(np.linalg.vector_norm, 2)
+    _linalg["norm"] = _zero_if_empty(np.linalg.norm, None)
     _linalg["matrix_norm"] = _zero_if_empty(np.linalg.matrix_norm, "fro")
     _linalg["cond"] = lambda x, p=None: np.linalg.cond(x, p).real
 if RELEASE < (2, 4):

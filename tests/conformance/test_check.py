@@ -1,5 +1,6 @@
 """`anyxp check` and `anyxp info`."""
 
+import importlib.metadata
 import itertools
 import json
 import re
@@ -12,6 +13,7 @@ import anyxp as xp
 from anyxp_conformance.check import check
 from anyxp_conformance.check.cases import all_calls
 from anyxp_conformance.cli import main
+from anyxp_devices import release
 from support import SLOW, few, run_python
 
 
@@ -46,7 +48,14 @@ def test_every_function_and_operator_is_covered():
     assert wanted - {call.name for call in all_calls()} == set()
 
 
-def test_it_fails_on_array_api_compats_torch(capsys):
+def test_it_fails_on_array_api_compats_torch(capsys, monkeypatch):
+    if release(importlib.metadata.version("torch")) < (
+        2,
+        10,
+    ):  # where the least integer over -1 kills the process
+        divisions = ("floor_divide", "floordiv", "remainder", "mod")
+        calls = [call for call in all_calls() if not call.name.strip("_").endswith(divisions)]
+        monkeypatch.setattr("anyxp_conformance.check.all_calls", lambda: calls)
     assert main(["check", "--module", "array_api_compat.torch"]) == 1
     assert re.search(r"DIFFERS on array_api_compat.torch: xp\.\w+\(", capsys.readouterr().out)
 

@@ -242,6 +242,9 @@ def test_lists_constants_and_views_compile_as_one_graph(function):
     )
 
 
+@pytest.mark.filterwarnings(
+    "ignore:.*get_attr Node", "ignore:Node .* does not reference"
+)  # Torch 2.6, for any constant tensor
 def test_a_constant_keeps_nothing_of_a_trace():
     weights = xp.Constant([1.0, 2.0])
 

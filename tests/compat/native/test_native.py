@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import anyxp as xp
+import recent_numpy
 from anyxp._backends.base import function_at
 from anyxp._backends.loading import ops_for
 from anyxp._rules.declaring import PRIMITIVES
@@ -37,6 +38,15 @@ def test_native_functions_follow_the_standard(library):
     assert findings.differences == {} and findings.compared > 8000
 
 
+def takes(function, keywords):
+    """Before 2.4, NumPy's functions in C have no signature to read."""
+    try:
+        function(1, **dict.fromkeys(keywords))
+    except TypeError as error:
+        return "keyword" not in str(error)
+    return True
+
+
 def test_functions_taken_straight_from_numpy_have_the_standards_signature():
     """NumPy's backend skips array-api-compat's wrappers, so each keyword of theirs must exist in NumPy."""
     import array_api_compat.numpy as compat
@@ -48,7 +58,10 @@ def test_functions_taken_straight_from_numpy_have_the_standards_signature():
             if inspect.isfunction(theirs) and not isinstance(ours, np.ufunc):
                 wanted = inspect.signature(theirs).parameters.values()
                 keywords = {p.name for p in wanted if p.kind is p.KEYWORD_ONLY}
-                assert keywords <= set(inspect.signature(ours).parameters), row.name
+                if recent_numpy.RELEASE < (2, 4) and inspect.isbuiltin(inspect.unwrap(ours)):
+                    assert takes(ours, keywords) and not takes(ours, ["nonsense"]), row.name
+                else:
+                    assert keywords <= set(inspect.signature(ours).parameters), row.name
 
 
 def test_array_namespace():

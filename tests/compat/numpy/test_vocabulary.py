@@ -50,6 +50,11 @@ def test_a_submodule_has_all_of_numpys_names(name):
     assert set(getattr(np, name).__all__) <= set(getattr(xp, name).__all__)
 
 
+def is_dropped(name, key):
+    """These were deprecated, and are gone in NumPy 2.4."""
+    return key in ("newshape", "interpolation") or (name == "corrcoef" and key in ("bias", "ddof"))
+
+
 def test_numpys_parameter_names_and_positions_work():
     for ours, theirs in ((xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft)):
         for name, function in functions(ours).items():
@@ -59,6 +64,7 @@ def test_numpys_parameter_names_and_positions_work():
                 own, wanted = (inspect.signature(f).parameters for f in (function, getattr(theirs, name)))
                 if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.values()):
                     continue
+                wanted = {key: p for key, p in wanted.items() if not is_dropped(name, key)}
                 named = {
                     key for key, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
                 }
