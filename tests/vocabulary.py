@@ -124,6 +124,48 @@ FACTORING = {"polyfit"} | {
     tensorsolve""".split()
 }
 """A GPU is waited for, to learn whether one of these failed."""
+_HERMITIAN = "(S + m.conj(S.T))"
+_MORE = f"""
+    m.linalg.cholesky({_HERMITIAN}); m.linalg.cholesky({_HERMITIAN}, upper=True)
+    m.linalg.eigvalsh({_HERMITIAN})
+    [abs(p) ** 2 for p in m.linalg.eigh({_HERMITIAN})]; [abs(p) ** 2 for p in m.linalg.eig(M)]
+    [abs(p) ** 2 for p in m.linalg.svd(T, False)]; [abs(p) ** 2 for p in m.linalg.svd(T.T, False)]
+    (lambda u, s, v: u @ v)(*m.linalg.svd(M)); m.linalg.svd(T)[1]; m.linalg.qr(T); m.linalg.qr(T.T)
+    m.linalg.qr(M)
+    m.linalg.lu(T); m.linalg.lu(T.T); m.linalg.pinv(T); m.linalg.pinv(T.T); m.linalg.det(m.stack([M, S]))
+    m.linalg.slogdet(M); m.linalg.solve(m.stack([M, S]), v); m.linalg.solve(S, m.stack([M, C]))
+    m.linalg.expm(M)
+    m.linalg.solve_triangular(S + M, v, "C", True); m.linalg.solve_triangular(M, C, unit_diagonal=True)
+    m.linalg.matrix_power(S, -2); m.linalg.matrix_power(M, 5)
+    [m.linalg.norm(T, p) for p in (1, -2, "nuc", m.inf)]
+    [m.linalg.norm(T, p, 1) for p in (1, 3, 0.5, -m.inf)]; m.linalg.diagonal(T, offset=-1)
+    m.linalg.cross(T, T[0] ** 2)
+    M @ v; v @ M; v @ v; m.stack([M, C]) @ S; S @ m.stack([M, C]); v @ m.stack([M, C]); m.stack([M, C]) @ v
+    m.einsum("ii,ij->j", M, C); m.einsum("...i,i,j->...", T, w[:3], v); m.einsum("ij,ij->", M, C[:1])
+    m.einsum("ij->j", M)
+    m.tensordot(T, M[:3], (1, 0)); m.vecdot(M, v); M * v[:, None] / C[0, 0]; 2.0**M; M**C; M**-1.5
+    m.sign(M); m.conj(M) * M
+    m.sum(M, 0); m.mean(T, (0,), keepdims=True); m.prod(T, 1); m.var(T, 0, ddof=1); m.std(T, -1)
+    m.max(m.real(T), 0)
+    m.cumulative_prod(T, axis=0, include_initial=True); m.cumsum(T, 1); m.diff(T, 2, 0, v[0])
+    m.sort(m.real(T), 0)
+    a[[1, 1, 3]]; M[[0, 0], 1:]; M[:, [2, 2]]; M[[[0], [0]], None, [1, 1]]; a[mask]; a[::-3]; M[j[0] % 4]
+    m.take(M, j % 4, 1)
+    m.repeat(T, [2, 0, 1], 1); m.tile(T, (2, 1, 2)); m.roll(T, (1, 2), (0, 1)); m.concat([T, v], None)
+    m.stack([M, C], -1)
+    m.pad(T, 2, "reflect"); m.meshgrid(v, w); m.clip(m.real(a), m.real(b) - 0.1, m.real(b) + 0.1)
+    m.bincount(j, m.real(a))
+    m.fft.fft(T, 7, 0, "ortho"); m.fft.ifft(T, 2); m.fft.irfft(T, 5); m.fft.irfft(T, 2)
+    m.fft.hfft(T, 6, norm="forward")
+    m.fft.rfft(m.real(T), 4); m.fft.ihfft(m.real(T), axis=0); m.fft.irfftn(T, (4, 5), (0, 1))
+    m.fft.rfftn(m.real(T), (3,), (0,))
+    m.special.gammainc(2.5, m.real(a)); m.special.gammaincc(2.5, m.real(a)); m.special.logsumexp(M, 1, C)
+    m.special.log_ndtr(-9 * m.real(a)); m.linspace(a[0], a[1], 3); m.asarray([[a[0], 1.0], [b[1], a[0]]])
+    m.full(2, a[0])
+    m.fft.fftfreq(4, m.real(a[0]), device=a.device); m.to_device(M.to_device("sim:1") ** 2, M.device)
+"""
+DIFFERENTIATED = [call.strip() for call in re.split("; |\n", _MORE.strip())]
+"""Further calls, of the namespace `m`, that reach the corners of the rules."""
 
 
 def operands(k):

@@ -188,8 +188,12 @@ if _typing.TYPE_CHECKING:
     from ._standard.sorting import *
     from ._standard.statistics import *
     from ._standard.utility import *
-    from ._transforms.autodiff.custom_rules import *
+    from ._transforms.autodiff.checkpoints import *
+    from ._transforms.autodiff.forward import *
     from ._transforms.autodiff.gradients import *
+    from ._transforms.batching.function import *
+    from ._transforms.custom_rules import *
+    from ._transforms.jacobians import *
     from ._transforms.jit.function import *
     from ._transforms.jit.loops import *
 else:

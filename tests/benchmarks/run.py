@@ -4,6 +4,7 @@ import argparse
 import platform
 import sys
 
+import batching
 import compiled
 import cross
 import fixed_costs
@@ -66,7 +67,10 @@ def main():
                 (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
             ]
     targets += (
-        other_threads.run() + gradients.run() + compiled.run(() if args.targets_only else compiled.PEERS)
+        other_threads.run()
+        + gradients.run()
+        + batching.run()
+        + compiled.run(() if args.targets_only else compiled.PEERS)
     )
     bare, with_a_call = fixed_costs.imports()
     targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]

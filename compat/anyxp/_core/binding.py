@@ -12,6 +12,7 @@ from .interpreters import (
     Interpreter,
     Operation,
     Tracer,
+    VmapError,
     cannot_replay,
     lineage,
     stack,
@@ -123,6 +124,10 @@ def _resolve(x: Argument, op: Operation, top: Interpreter, entries: list[Interpr
 
 def outlived(x: Tracer, ctx: Argument) -> Argument:
     """Return the value of a tracer whose interpreter has ended. A pullback may still need its memory."""
+    if x.is_batched:
+        raise VmapError(
+            "a value that differs by example is used after its vmap() has ended. Return it instead."
+        )
     if not x.is_shared:
         value = ctx.traced.box(x.value)
         x.value, x.is_shared = ctx.traced.ops.copy(value) if ctx.has_views else value, True

@@ -92,7 +92,7 @@ class Tracer:
 
     __slots__ = (
         *("interpreter", "value", "payload", "dtype", "ndim", "shape"),
-        *("created_in", "is_shared", "buffer", "is_owner", "strides"),
+        *("created_in", "is_shared", "buffer", "is_owner", "strides", "__weakref__"),
     )
 
     interpreter: Interpreter
@@ -118,10 +118,32 @@ class Tracer:
         self.dtype, self.shape, self.ndim = value.dtype, value.shape, value.ndim
         self.created_in, self.is_shared, self.buffer = interpreter.scope, False, None
 
+    def with_value(self, value: Argument) -> Tracer:
+        """Return a tracer that stands for the same, with a copy of its value."""
+        other = Tracer(self.interpreter, value, self.payload)
+        other.shape, other.ndim = self.shape, self.ndim
+        return other
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether its value has an axis of examples in front."""
+        return self.value.ndim > self.ndim  # type: ignore[no-any-return]
+
     @property
     def device(self) -> Any:
         """The library's own, as the definitions of primitives ask for it."""
         return getattr(self.value, "device", None)
+
+
+def innermost(x: Argument) -> Argument:
+    """Return the backend's array within all tracers. It has an axis for each batch among them."""
+    while type(x) is Tracer:
+        x = x.value
+    return x
+
+
+class VmapError(TypeError):
+    """What `vmap` cannot do for all examples at once."""
 
 
 def tracer_error(cause: str) -> ValueError:
@@ -134,9 +156,9 @@ def tracer_error(cause: str) -> ValueError:
 
 # What the rest of anyxp asks or tells the stack. The kernel gives the answer if no interpreter does.
 
-IS_RECORDING, IS_LOCAL, SIDE_EFFECT, REBOUND = (
+IS_RECORDING, IS_LOCAL, SIDE_EFFECT, REBOUND, DRAW = (
     Operation(Primitive(name, DESCRIBES), lambda *_: False, None)
-    for name in ("is_recording", "is_local", "side_effect", "rebound")
+    for name in ("is_recording", "is_local", "side_effect", "rebound", "draw")
 )
 
 

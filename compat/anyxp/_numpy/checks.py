@@ -12,9 +12,10 @@ from anyxp_devices import is_tracing
 
 from .. import _standard as xp
 from .._core.array import Array, same_kind, wrap
-from .._core.interpreters import is_recording
+from .._core.emulated import current
+from .._core.interpreters import VmapError, innermost, is_recording
 from .._core.operands import SCALARS, as_array, gather
-from .._core.reading import read_values
+from .._core.reading import read_item, read_truth, read_values
 from .._core.value_checks import checked, must_wait
 
 
@@ -50,3 +51,36 @@ def on_host(values: Any) -> np.ndarray[Any, Any]:
 def quietly() -> AbstractContextManager[Any]:
     """Return a block in which NumPy gives no floating-point warning."""
     return nullcontext() if is_tracing() else np.errstate(all="ignore")
+
+
+def of_all_examples(x: Array) -> Array:
+    """Return the values of an array with an axis in front for each `vmap` that it is batched by."""
+    return wrap(innermost(current(x._native)), x._ctx.plain) if x._ctx.is_traced else x
+
+
+def in_any_example(verdict: Array) -> bool:
+    """Read a condition. Under `vmap`, return whether it holds for some example."""
+    verdict = of_all_examples(verdict)
+    return read_truth(xp.any(verdict) if verdict.ndim else verdict)
+
+
+def deciding_a_shape(name: str, number: Array, without_examples: int) -> int:
+    """Read an integer or a bool. Under `vmap`, it must be the same in all examples."""
+    if not (number := of_all_examples(number)).ndim:
+        return int(read_item(number))
+    low, high = (
+        (int(read_item(f(number))) for f in (xp.min, xp.max)) if number.size else [without_examples] * 2
+    )
+    if low != high:
+        raise VmapError(f"under vmap() the shape that {name} gives would differ by example.")
+    return low
+
+
+def is_known_finite(x: Array) -> bool:
+    """Return whether all is finite, if that can be seen without a wait or a broken record."""
+    return not is_recording() and x._ctx.plain.plain_ops.is_surely_finite(innermost(current(x._native)))
+
+
+def is_batched(x: Array) -> bool:
+    """Return whether an array differs by example under some `vmap`."""
+    return x._ctx.is_traced and of_all_examples(x).ndim > x.ndim

@@ -25,7 +25,7 @@ from .._rules.dtypes import DTypeLike, as_dtype
 from .._rules.promotion import complex_of
 from .._rules.shapes import as_shape
 from .._standard.creation import device_like
-from .checks import require
+from .checks import in_any_example, require
 from .operands import as_arrays, at_least_default, cast, default_float, dtype_of, index_dtype, known, widest
 
 
@@ -80,7 +80,7 @@ def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None =
     """Like `asarray`, but NaN or infinity is a `ValueError`. The check waits for the values."""
     check_unlabelled(a)
     x = xp.asarray(a, dtype, order)
-    if x.dtype.kind in "fc" and not _all_finite(x):
+    if x.dtype.kind in "fc" and in_any_example(~_all_finite(x)):
         raise ValueError("the array holds NaN or infinity. Replace them, as xp.nan_to_num does.")
     return x
 

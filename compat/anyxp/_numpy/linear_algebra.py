@@ -18,7 +18,7 @@ from .._rules.promotion import real_of
 from .._rules.shapes import Axes, integers, many_axes
 from .._standard import linalg
 from .axes import flat
-from .checks import require
+from .checks import in_any_example, of_all_examples, require
 from .operands import as_arrays, cast, floating, known
 from .products import dot
 from .slopes import is_differentiated, squared_size
@@ -95,6 +95,11 @@ def least_squares(a: Array, b: Array, rcond: float) -> tuple[Array, Array, Array
     return solution, xp.sum(squared_size(b - a @ solution), 0), xp.count_nonzero(counts), values
 
 
+def has_residuals(rows: int, columns: int, rank: Array) -> bool:
+    """Return whether NumPy gives the residuals. Under `vmap` all examples get them, unless none would."""
+    return rows > columns and (in_any_example(rank == columns) or of_all_examples(rank).size == 0)
+
+
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
     """Return the shortest `x` that minimizes `norm(b - a @ x)`, its residuals, the rank and singular values.
 
@@ -114,7 +119,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     (rows, columns), eps = a.shape, xp.finfo(a).eps
     cutoff = eps * max(rows, columns) if rcond is None else eps / 2 if rcond < 0 else float(rcond)
     solution, residuals, rank, values = least_squares(a, b if b.ndim == 2 else b[:, None], cutoff)
-    residuals = residuals if rows > columns and rank == columns else residuals[:0]
+    residuals = residuals if has_residuals(rows, columns, rank) else residuals[:0]
     solution = cast(solution if b.ndim == 2 else solution[:, 0], dtype)
     return solution, cast(residuals, real_of(dtype)), as_result(rank, dt.int32), cast(values, real_of(dtype))
 

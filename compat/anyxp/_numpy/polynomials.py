@@ -15,10 +15,10 @@ from .._rules import dtypes as dt
 from .._rules.promotion import real_of
 from .._standard import linalg
 from .axes import flat
-from .checks import can_check
+from .checks import can_check, in_any_example
 from .convolution import convolve
 from .creation import vander
-from .linear_algebra import check_finite, least_squares
+from .linear_algebra import check_finite, has_residuals, least_squares
 from .operands import as_arrays, at_least_default, cast, floating, known, promoted
 from .sets import trim_zeros
 from .slopes import constant, is_differentiated, without_slope
@@ -145,7 +145,9 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     if not len(zeros):
         return as_result(xp.ones_like(x, real_of(dtype), shape=()))
     result = _from_roots(zeros)
-    if dtype.kind == "c" and (is_differentiated(x) or xp.any(xp.sort(zeros) != xp.sort(xp.conj(zeros)))):
+    if dtype.kind == "c" and (
+        is_differentiated(x) or in_any_example(xp.any(xp.sort(zeros) != xp.sort(xp.conj(zeros))))
+    ):
         return result
     return result.real.astype(real_of(dtype))
 
@@ -168,7 +170,7 @@ def _roots(p: Array, dtype: dt.DType) -> Array:
         found = xp.concat([linalg.eigvals(companion), found])
     if len(core) < len(whole) and is_differentiated(whole):
         found = _following(whole, constant(found))
-    return found.real.astype(dtype) if dtype.kind != "c" and not xp.any(found.imag) else found
+    return found.real.astype(dtype) if dtype.kind != "c" and not in_any_example(xp.any(found.imag)) else found
 
 
 def _following(p: Array, found: Array) -> Array:
@@ -227,7 +229,7 @@ def polyfit(
     solution = cast(solution / scale[:, None], dtype)
     solution = solution if y.ndim == 2 else solution[:, 0]
     if full:
-        residuals = residuals if len(x) > order and rank == order else residuals[:0]
+        residuals = residuals if has_residuals(len(x), order, rank) else residuals[:0]
         return (
             solution,
             cast(residuals, real_of(dtype)),

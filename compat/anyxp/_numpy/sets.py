@@ -10,6 +10,7 @@ from .._core.substitutes import replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.shapes import Axes, many_axes, one_axis
 from .axes import ALL, flat, iota
+from .checks import deciding_a_shape
 from .operands import as_arrays, cast, known
 from .sorting import lexsort
 
@@ -135,9 +136,12 @@ def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes = None) -> Any:
     key, mask = [ALL] * x.ndim, cast(x, dt.bool)
     for i in range(x.ndim) if axis is None else many_axes(axis, x.ndim):
         used = xp.any(mask, tuple([j for j in range(x.ndim) if j != i])) if x.ndim > 1 else mask
-        if not xp.any(used):
+        if not len(used) or not deciding_a_shape("trim_zeros", xp.any(used), True):
             key[i] = slice(0)
             continue
-        first = int(xp.argmax(used)) if "f" in sides else 0
-        key[i] = slice(first, len(used) - int(xp.argmax(xp.flip(used))) if "b" in sides else None)
+        first, last = (
+            deciding_a_shape("trim_zeros", xp.argmax(used[::step]), 0) if side in sides else 0
+            for side, step in (("f", 1), ("b", -1))
+        )
+        key[i] = slice(first, len(used) - last)
     return filt[key[0]] if isinstance(filt, (list, tuple)) and x.ndim == 1 else x[(*key, ...)]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from .. import _standard as xp
 from .._core.array import Array, wrap
+from .._core.emulated import current
+from .._core.interpreters import innermost
 
 
 def constant(x: Array) -> Array:
@@ -15,7 +17,9 @@ def is_differentiated(x: Array) -> bool:
     """Return whether a derivative may be taken through an array: by anyxp, or by a library that traces it."""
     ctx = x._ctx
     can_trace = ctx.backend.traces_arrays or not ctx.is_lazy  # any other never has values
-    return ctx.ops.tracks_gradient(x._native) or (can_trace and not ctx.ops.has_values(x._native))
+    return ctx.ops.tracks_gradient(x._native) or (
+        can_trace and not ctx.plain.ops.has_values(innermost(current(x._native)))
+    )
 
 
 def squared_size(x: Array) -> Array:

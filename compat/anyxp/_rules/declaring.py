@@ -110,6 +110,11 @@ class Primitive:
         )
 
     @functools.cached_property
+    def takes_several_axes(self) -> bool:
+        """Whether its `axis` can be a tuple."""
+        return self._declaration is not None and self._declaration.__annotations__.get("axis") == "Axes"
+
+    @functools.cached_property
     def normalize(self) -> Callable[[Args, Options], tuple[Args, Options]] | None:
         """The function that gives a call's normal form, or None if it can have no other.
 

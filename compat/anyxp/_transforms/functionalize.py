@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import weakref
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from .._rules.primitives import SETITEM
 from .._rules.traits import POSSIBLE, Args, Argument, Escape, Family, Options
 
 _QUERY = Family.QUERY
+_ARE_HANDLES: dict[type, bool] = {}
 
 
 class Scope:
@@ -42,6 +44,22 @@ ARGUMENT = Scope(None)
 """Where a transform's inputs count as made."""
 
 
+class Refusals(NamedTuple):
+    """What a transform says of the writes that it cannot follow."""
+
+    of_argument: str
+    of_outside: str
+    is_sealed: bool = False
+    """Whether even a constant must not be written to an array from outside."""
+
+
+DIFFERENTIATING = Refusals(
+    "a function that is differentiated cannot write to its argument. Write to x.copy().",
+    "a differentiated value cannot be written to an array from outside the function. "
+    "Make the array inside, return the value as aux, or write xp.stop_gradient(value).",
+)
+
+
 class Buffer:
     """The copy that a first write has made."""
 
@@ -60,20 +78,28 @@ def pin(x: Argument) -> Argument:
 
 def arrays_in(args: Args) -> list[Argument]:
     """Return the arrays and tracers among some arguments, also within a list or a tuple."""
-    parts = [part for x in args for part in (x if type(x) in (tuple, list) else (x,))]
-    return [x for x in parts if is_handle(x)]
+    found = []
+    for x in args:
+        if type(x) is tuple or type(x) is list:
+            found += [*filter(is_handle, x)]
+        elif type(x) is Tracer or is_handle(x):
+            found.append(x)
+    return found
 
 
 def is_handle(x: Argument) -> bool:
     """Return whether an argument is an array or a tracer. One of NumPy's scalars is a constant here."""
-    return hasattr(x, "ndim") and not isinstance(x, (np.generic, np.dtype, type))
+    known = _ARE_HANDLES.get(type(x))
+    if known is None:
+        known = _ARE_HANDLES[type(x)] = hasattr(x, "ndim") and not isinstance(x, (np.generic, np.dtype, type))
+    return known
 
 
 class Functionalize(Interpreter):
     """It lies directly on an interpreter that has tracers, and is their entry for as long as it is open."""
 
-    def __init__(self, parent: Interpreter) -> None:
-        self.parent, below = parent, parent.parent
+    def __init__(self, parent: Interpreter, refusals: Refusals = DIFFERENTIATING) -> None:
+        self.parent, self._refusals, below = parent, refusals, parent.parent
         while below is not EVALUATOR and type(below) is not Functionalize:
             below = below.parent
         outer = below if type(below) is Functionalize else None
@@ -90,7 +116,10 @@ class Functionalize(Interpreter):
         primitive = op.primitive
         if primitive.is_fresh:
             result = self.parent.process(op, args, options)
-            return result if self._is_ours(result) else self._noted(primitive, args, options, result)
+            if type(result) is Tracer:
+                result.created_in = self.scope
+                return result
+            return self._noted(primitive, args, options, result)
         if primitive.writes:
             return self._write(op, args, options)
         if op is IS_LOCAL:
@@ -144,18 +173,13 @@ class Functionalize(Interpreter):
     def _write(self, op: Operation, args: Args, options: Options) -> Argument:
         target, scope = args[0], self._scope_of(args[0])
         is_followed = False
-        for x in args:
+        for x in (*args, *args[1]) if type(args[1]) in (tuple, list) else args:
             if type(x) is Tracer and x.interpreter is self.parent and x.payload is not None:
                 is_followed = True
         if scope is ARGUMENT:
-            raise ValueError(
-                "a function that is differentiated cannot write to its argument. Write to x.copy()."
-            )
-        if is_followed and not self.scope.encloses(scope):
-            raise ValueError(
-                "a differentiated value cannot be written to an array from outside the function. "
-                "Make the array inside, return the value as aux, or write xp.stop_gradient(value)."
-            )
+            raise ValueError(self._refusals.of_argument)
+        if (is_followed or self._refusals.is_sealed) and not self.scope.encloses(scope):
+            raise ValueError(self._refusals.of_outside)
         if is_followed or self._is_ours(target):
             outcome = self._written_anew(op, args, options)
         else:  # which is the business of an outer transform, or a true write
@@ -170,13 +194,13 @@ class Functionalize(Interpreter):
         target, key, source = args[:3]
         is_whole = op.primitive is SETITEM and len(key) == 1 and key[0] is ...
         if is_whole and self._is_ours(source) and _can_replace(ctx.traced, target, source):
-            return Tracer(self.parent, pin(source).value, source.payload)
+            return source.with_value(pin(source).value)  # type: ignore[no-any-return]
         if not (ctx.has_views or self.scope.outer):  # the library's own write gives a new array
             return self.parent.process(op, args, options)  # type: ignore[no-any-return]
         is_ours = self._is_ours(target)
         if not is_ours or target.buffer is None or target.buffer.is_pinned or not target.is_owner:
             copy = ctx.traced.ops.copy(ctx.traced.box(target.value if is_ours else target))
-            target = Tracer(self.parent, copy, target.payload if is_ours else None)
+            target = target.with_value(copy) if is_ours else Tracer(self.parent, copy)
             target.buffer, target.is_owner = Buffer(math.prod(target.shape)), True
         outcome: Tracer = self.parent.process(op, (target, *args[1:]), options)
         if outcome.buffer is None:

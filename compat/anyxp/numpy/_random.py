@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.array import Array
-from .._core.interpreters import cannot_replay, running, stack
+from .._core.draws import repeatable
+from .._core.interpreters import DRAW, ask, cannot_replay, running, stack
 from .._core.proxies import unproxied
 from ._array import DeviceArray, around
 from ._callers import Owner, owner
@@ -52,6 +53,7 @@ def _drawing(cls: type, name: str) -> Callable[..., Any]:
     def draw(self: Any, /, *args: Any, **options: Any) -> Any:
         if Entries.are_numpys_own:
             return own(self, *args, **options)
+        ask(DRAW)
         if rearranged is not None:
             args = (options.pop(rearranged), *args) if rearranged in options else args
             if args and isinstance(args[0], (DeviceArray, Array)) and args[0].shape:  # type: ignore[union-attr]
@@ -63,7 +65,7 @@ def _drawing(cls: type, name: str) -> Callable[..., Any]:
                 cannot_replay(f"it calls {routine.name}")
             return own(self, *args, **options)
         if ATOMS.issuperset(map(type, args)) and not options:
-            return from_nothing(routine, (self, *args), options, None)
+            return repeatable(self, lambda stream: from_nothing(routine, (stream, *args), options, None))
         return dispatch(routine, (self, *args), options)
 
     draw.__name__, draw.__qualname__, draw.__doc__ = name, f"{cls.__name__}.{name}", own.__doc__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import math
 from operator import index
 from typing import Any
@@ -14,7 +15,7 @@ from anyxp_devices import Device, get_default_device
 from .._core.adoption import adopt
 from .._core.array import Array, ArrayLike
 from .._core.context import Context
-from .._core.interpreters import cannot_replay
+from .._core.draws import repeatable, will_draw
 from .._core.moves import check_detached, upload
 from .._core.operands import finish, gather
 from .._core.placement import context_for
@@ -40,7 +41,7 @@ def floating_dtype(dtype: DTypeLike, ctx: Context) -> DType:
 
 def uploaded(values: Any, dtype: DType, ctx: Context) -> Array:
     """Round on the host, so that every device gets the same bits."""
-    cannot_replay("it draws random numbers")
+    will_draw()
     host = np.asarray(values).astype(dt.NUMPY.get(dtype, np.float32), copy=False)
     return finish(upload(host, ctx)._native, ctx, dtype)
 
@@ -75,6 +76,21 @@ def on_host(name: str, x: Any) -> Any:
     return read_values(array)
 
 
+def _sampled(
+    name: str, parameters: Any, shape: Shape | None, options: Any, wanted: DType, ctx: Context, host: Any
+) -> Array:
+    values = np.asarray(getattr(host, name)(*on_host(name, parameters), size=shape, **options))
+    if values.dtype.kind != "f":
+        wanted = as_dtype(values.dtype) if "dtype" in options else ctx.defaults.integer
+        if values.size and values.dtype.itemsize > wanted.itemsize:
+            for extreme in (values.min(), values.max()):
+                dt.check_range(int(extreme), wanted)
+    elif name in ("random", "uniform") and all(isinstance(end, NUMBER_CLASSES) for end in parameters):
+        low, high = map(float, parameters or (0, 1))
+        values = np.minimum(values, greatest_draw(low, high, wanted))
+    return uploaded(values, wanted, ctx)
+
+
 class Distributions:
     """A parameter that is an array decides the device, and is read on the host."""
 
@@ -98,16 +114,9 @@ class Distributions:
         _, ctx = self._gather(name, *filter(_is_array, parameters))
         wanted, shape = floating_dtype(floats, ctx), None if size is None else as_shape(size)
         ctx.native_dtype(wanted)
-        values = np.asarray(getattr(self._host, name)(*on_host(name, parameters), size=shape, **options))
-        if values.dtype.kind != "f":
-            wanted = as_dtype(values.dtype) if "dtype" in options else ctx.defaults.integer
-            if values.size and values.dtype.itemsize > wanted.itemsize:
-                for extreme in (values.min(), values.max()):
-                    dt.check_range(int(extreme), wanted)
-        elif name in ("random", "uniform") and all(isinstance(end, NUMBER_CLASSES) for end in parameters):
-            low, high = map(float, parameters or (0, 1))
-            values = np.minimum(values, greatest_draw(low, high, wanted))
-        return uploaded(values, wanted, ctx)
+        draw = functools.partial(_sampled, name, parameters, shape, options, wanted, ctx)
+        are_numbers = all(isinstance(x, NUMBER_CLASSES) for x in parameters)
+        return repeatable(self._host, draw) if are_numbers else draw(self._host)
 
     def _population(self, name: str, a: Any, axis: int, p: Any = None) -> tuple[Array | None, int, Context]:
         """Return the array to pick from, or None for a range, with its length and the device."""
@@ -128,6 +137,7 @@ class Distributions:
     def _shuffle(self, x: Any, axis: int) -> None:
         array = x if type(x) is Array else adopt(x)
         if array is None:
+            will_draw()
             self._host.shuffle(x)
         elif not array.ndim:
             raise TypeError("shuffle() needs an array with an axis, not a 0-d one.")

@@ -13,7 +13,7 @@ from anyxp_devices import DeviceError, DeviceSpec, get_default_device
 
 from .._core.array import Array, ArrayLike, wrap
 from .._core.context import Context
-from .._core.interpreters import cannot_replay
+from .._core.draws import repeatable, will_draw
 from .._core.operands import as_array, finish
 from .._core.placement import context_for, context_of
 from .._core.reading import read_values
@@ -21,7 +21,7 @@ from .._rules import dtypes as dt
 from .._rules.declaring import Primitive
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.shapes import Shape, as_shape, broadcast_shapes, one_axis
-from .._rules.traits import CREATES
+from .._rules.traits import OPAQUE
 from .._standard.creation import asarray
 from .._standard.elementwise import minimum
 from .._standard.indexing import take, take_along_axis
@@ -30,7 +30,7 @@ from .._standard.sorting import argsort
 from ._distributions import Distributions, as_seed, floating_dtype, greatest_draw, uploaded
 
 VERSION = 1
-_DRAW = Primitive("draw", CREATES)
+_DRAW = Primitive("draw", OPAQUE)
 
 
 def _uploaded_up_to(most: float, values: Any, dtype: DType, ctx: Context) -> Array:
@@ -83,14 +83,16 @@ class Generator(Distributions):
         return rebuild, (state,)
 
     def _draw(self, name: str, ctx: Context, *args: Any) -> Array:
-        cannot_replay("it draws random numbers")
+        will_draw()
         return wrap(ctx.wrap_kernel(_DRAW, getattr(self._own, name))(*args), ctx)
 
     def _floats(self, name: str, shape: tuple[int, ...], dtype: DType, ctx: Context) -> Array:
         ctx.native_dtype(dtype)
         most = greatest_draw(0.0, 1.0, dtype) if name == "random" else math.inf
         if self._own is None:
-            return _uploaded_up_to(most, getattr(self._host, name)(shape), dtype, ctx)
+            return repeatable(
+                self._host, lambda host: _uploaded_up_to(most, getattr(host, name)(shape), dtype, ctx)
+            )
         work = dt.widened(dtype)
         values = self._draw(name, ctx, shape, ctx.natives[work])
         return _finished_up_to(math.inf if work is dtype else most, values, dtype)
@@ -192,7 +194,10 @@ class Generator(Distributions):
         if broadcast_shapes(shape, *shapes) != shape:
             raise ValueError(f"parameters of shapes {shapes} do not fit size {shape}. Leave size out.")
         if self._own is None and not shapes:
-            return _uploaded_up_to(most, offset + scale * getattr(self._host, name)(shape), wanted, ctx)
+            return repeatable(
+                self._host,
+                lambda host: _uploaded_up_to(most, offset + scale * getattr(host, name)(shape), wanted, ctx),
+            )
         work = ctx.defaults.widest if self._own is None or wanted is dt.float64 else dt.float32
         return _finished_up_to(most, offset + scale * self._floats(name, shape, work, ctx), wanted)
 

@@ -179,6 +179,25 @@ def test_random_programs_of_views_and_writes(seed, backend):
     expected = [middle, (high - low) / 2e-4, (high - 2 * middle + low) / 1e-8]
     assert [float(value), float(slope), float(curvature)] == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
+    def along(t):
+        return f(x + t * step)
+
+    def pushed(function):
+        return lambda t: xp.jvp(function, (t,), (1.0,))[1]
+
+    zero, exactly = xp.zeros((), device=backend), functools.partial(pytest.approx, rel=1e-8, abs=1e-8)
+    for first in (pushed, xp.jacfwd, lambda function: xp.grad(xp.checkpoint(function))):
+        assert float(first(along)(zero)) == exactly(float(slope))
+        for second in (pushed, xp.grad):
+            assert float(second(first(along))(zero)) == exactly(float(curvature))
+    examples = xp.stack([x, x * 0.5, x[::-1]], 1)
+    for function in (f, xp.grad(f), xp.jacfwd(f)):
+        looped = xp.stack([function(one) for one in examples.T])
+        assert xp.vmap(function, 1)(examples).ravel().tolist() == exactly(looped.ravel().tolist())
+    of_all = xp.grad(xp.checkpoint(lambda xs: xp.vmap(f, 1)(xs).sum()))(examples)
+    assert of_all.T.ravel().tolist() == exactly(looped.ravel().tolist())
+    assert float(step @ xp.hessian(f)(x) @ step) == exactly(float(curvature))
+
 
 def peak(f, x):
     tracemalloc.start()

@@ -52,6 +52,8 @@ def gradient(function, values, device, **options):
 )
 def test_kinks_and_masks(function, values, expected, device):
     assert gradient(function, values, device) == expected
+    x = xp.asarray(values, float, device=device)
+    assert xp.jacfwd(lambda x: function(x).sum())(x).tolist() == expected
 
 
 def test_a_nan_that_is_selected_stays(device):

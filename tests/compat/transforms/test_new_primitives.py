@@ -42,8 +42,19 @@ def test_grad_takes_a_definition_or_a_trait_and_else_raises():
     x = xp.asarray([1.0, 2.0])
     assert xp.grad(lambda x: defined_cube(x).sum())(x).tolist() == [3, 12]
     assert xp.grad(lambda x: (halves(x) * x).sum())(x).tolist() == [2, 4]
-    with pytest.raises(NotImplementedError, match="cube has no"):
-        xp.grad(lambda x: cube(x).sum())(x)
+    for transform in (xp.grad, xp.jacfwd):
+        with pytest.raises(NotImplementedError, match="cube has no"):
+            transform(lambda x: cube(x).sum())(x)
+    assert xp.jvp(lambda x: defined_cube(x) + halves(x), (x,), (x,))[1].tolist() == [3, 24]
+
+
+def test_vmap_goes_by_the_family_and_else_loops_or_raises():
+    x, shapes = xp.asarray([[1.0, -2.0, 3.0], [4.0, 5.0, 6.0]]), []
+    noting = added("noting", lambda x: shapes.append(x.shape) or x + 1, traits.POINTWISE)
+    assert xp.vmap(noting)(x).tolist() == (x + 1).tolist() and shapes == [(2, 3)]
+    assert xp.vmap(evens)(x).tolist() == [[1, 3], [4, 6]] and xp.vmap(evens)(x[:0]).shape == (0, 2)
+    with pytest.raises(TypeError, match=r"vmap.*positives"):
+        xp.vmap(positives)(x)
 
 
 def test_jit_merges_and_drops_what_is_pure():

@@ -301,7 +301,15 @@ class NumpyOps(NumpyLikeOps):
         owner = base = x
         while (base := getattr(base, "base", None)) is not None:
             owner = base if isinstance(base, np.ndarray) else owner
-        return int(np.lib.array_utils.byte_bounds(owner)[0]) if owner.size else self.address(x)
+        if not owner.size or owner.flags.forc:
+            return self.address(owner if owner.size else x)
+        return int(np.lib.array_utils.byte_bounds(owner)[0])
+
+    def layout(self, x: Native) -> tuple[tuple[float, ...], float]:
+        if x.base is not None:
+            return super().layout(x)
+        size = x.itemsize
+        return tuple([step / size for step in x.strides]), 0.0
 
     def generator(self, host: Any, place: Any) -> Any:
         return HostSeededGenerator(lambda: host)

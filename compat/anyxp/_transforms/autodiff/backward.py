@@ -14,7 +14,7 @@ from ..._core.array import Array
 from .cotangents import Cotangents, fresh
 from .masks import Masks, Slopes
 from .rules.table import Cleared, keep, unchanged
-from .tape import Edges
+from .tape import RECOMPUTE, Edges
 
 _NOTHING = None, False
 
@@ -39,6 +39,11 @@ def backward(
         if is_first := result != node:
             node, (g, is_own) = result, cotangents.pop(result, _NOTHING)
         if g is None:
+            if rule is RECOMPUTE and not cotangents.keys().isdisjoint(residuals.nodes()):
+                start = len(edges)
+                edges += residuals.edges()
+                if masks is not None:
+                    masks.expect(edges[start:])
             continue
         if rule.masks or (masks and (result in masks or operand in masks)):
             masks = Masks(edges, None) if masks is None else masks

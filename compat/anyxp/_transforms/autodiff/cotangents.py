@@ -26,7 +26,7 @@ class Cotangents(dict[int, tuple[Cotangent, bool]]):
                 self[node] = part, is_own
                 return
             total, is_own = self[node]
-            if is_own:
+            if is_own := is_own and not (part._ctx.is_traced or total._ctx.is_traced):  # type: ignore[union-attr]
                 total += part  # type: ignore[operator]
             self[node] = total if is_own else total + part, True  # type: ignore[operator]
         elif type(part) is Scattered and shape is not None:

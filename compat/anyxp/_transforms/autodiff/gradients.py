@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from operator import index
-from typing import Any, cast
-
-import numpy as np
-
-from anyxp_devices import backend_of_type
+from typing import Any
 
 from ... import _standard as xp
-from ..._core.adoption import adopt
-from ..._core.array import PLAIN, SCALAR, Array, ArrayLike, new, with_buffer, wrap
+from ..._core.array import PLAIN, SCALAR, Array, ArrayLike, with_buffer, wrap
 from ..._core.emulated import current
-from ..._core.interpreters import EVALUATOR, Tracer, is_recording, run_under, stack
+from ..._core.interpreters import EVALUATOR, Interpreter, Tracer, run_under, stack
 from ..._core.operands import as_array
-from ..._core.placement import context_for
 from ..._core.proxies import Proxy, unproxied
 from ..._core.view_ops import Detached
 from ..._core.views import viewed
 from ..._numpy.operands import known
-from ..._rules.declaring import Handle
+from ..._rules.traits import Argument
 from ..._runtime.trees import Tree, leaves_of, mapped, matched, rebuilt
-from ..functionalize import ARGUMENT, Functionalize, pin
-from ..proxying import following, has_proxies, is_numpys, proxied, speaks_numpy, watched
+from ..boundary import Boundary, is_array
+from ..functionalize import Functionalize, pin
+from ..opening import lowered
+from ..proxying import following
 from .backward import backward
 from .masks import Slopes
 from .rules.table import conjugate
-from .tape import Tape, lowered
+from .tape import Tape
 
 Numbers = int | Sequence[int]
 
@@ -42,15 +37,8 @@ def stop_gradient(x: ArrayLike, /) -> Array:
     return Proxy.present(result) if isinstance(x, Proxy) else result
 
 
-def _is_native(leaf: Tree) -> bool:
-    return type(leaf) is not Array and backend_of_type(type(leaf)) is not None
-
-
-def _is_array(leaf: Tree) -> bool:
-    return isinstance(leaf, (Array, Proxy)) or _is_native(leaf)
-
-
-def _checked(name: str, argnums: Tree, count: int) -> Tree:
+def checked_numbers(name: str, argnums: Tree, count: int) -> list[int]:
+    """Return `argnums` as a list."""
     numbers = [*map(index, argnums if isinstance(argnums, (tuple, list, range)) else (argnums,))]
     if any(not -count <= n < count for n in numbers):
         raise TypeError(f"{name}() has argnums={argnums}, but got {count} positional arguments.")
@@ -59,112 +47,93 @@ def _checked(name: str, argnums: Tree, count: int) -> Tree:
     return numbers
 
 
-class _Run:
-    """One call of a function on a tape."""
+class Differentiated(Boundary):
+    """One call of a function, some of whose arguments are differentiated."""
 
-    has_none = False
-    _speaks_numpy: bool | None = None
-    presents = False
-    """Whether the caller gets the arrays and scalars of `anyxp.numpy`."""
+    aux: Tree = None
+    result: Tree
+    """The structure of the result, with None for each leaf."""
+    _has_none = False
+
+    def run(self, owner: Interpreter, kwargs: Tree, argnums: Numbers, has_aux: bool) -> None:
+        """Make the call, with tracers of this interpreter."""
+        args, self.owner, self.sources = self.args, owner, []
+        self.outputs: list[tuple[Array, Argument]] = []
+        """Each leaf of the result, and the payload of its tracer."""
+        given = list(args)
+        numbers = (0,) if argnums == 0 and args else checked_numbers(self.name, argnums, len(args))
+        for self._number in numbers:
+            given[self._number] = mapped(self._input, args[self._number])
+        is_several = isinstance(argnums, (tuple, list, range))
+        self._trees = tuple([args[n] for n in numbers]) if is_several else args[self._number]
+        entry = Functionalize(owner)
+        try:
+            result = run_under(entry, self.called, given, kwargs)
+            if has_aux:
+                result, aux = self.with_aux(result)
+                self.aux = mapped(self.beside, aux)
+            self.result = self._output(result) if type(result) is Array else mapped(self._output, result)
+        finally:
+            entry.close()
+
+    def tracer_for(self, x: Array, value: Argument) -> Tracer:
+        """Return the tracer of an input."""
+        raise NotImplementedError
+
+    def _input(self, leaf: Tree) -> Tree:
+        if leaf is None:
+            self._has_none = True
+            return None
+        x = self.floating(leaf, self._number)
+        if type(value := x._native) is not x._ctx.plain_type:
+            x = lowered(known(x), self.owner)[0]
+            value = pin(current(with_buffer(x)))
+        return self.entered(self.tracer_for(x, value), x, leaf)
+
+    def beside(self, leaf: Tree) -> Tree:
+        """Return a leaf of `aux`."""
+        leaf = unproxied(leaf)
+        return self.handed_back(lowered(leaf, self.owner)[0]) if type(leaf) is Array else leaf
+
+    def _output(self, leaf: Tree) -> Tree:
+        x, tracer = lowered(leaf if type(leaf) is Array else self.returned(leaf), self.owner)
+        self.outputs.append((x, None if tracer is None else tracer.payload))
+
+    def like_the_arguments(self, gradients: list[Array]) -> Tree:
+        """Return gradients in the structure and the wrapping of the arguments."""
+        parts = iter(gradients)
+        if self.has_natives or self.presents:
+            parts = map(self.handed_back, gradients, [leaf for _, leaf in self.sources])
+        if self._has_none:
+            return mapped(lambda leaf: leaf if leaf is None else next(parts), self._trees)
+        return rebuilt(self._trees, parts)
+
+
+class Taped(Differentiated):
+    """One call of a function on a tape."""
 
     def __init__(
         self, name: str, function: Tree, args: Tree, kwargs: Tree, argnums: Numbers, has_aux: bool
     ) -> None:
-        self.name, self.is_single, self.is_native = name, not isinstance(argnums, (tuple, list, range)), False
-        numbers = (0,) if argnums == 0 and args else _checked(name, argnums, len(args))
+        self.name, self.function, self.args = name, function, args
         tape = self.tape = Tape(stack.top or EVALUATOR)
-        self.sources: list[tuple[Array, Tree]] = []
-        """Each input, and the leaf of the arguments that it came from."""
+        self.edges, self.residuals = tape.edges, tape.residuals
         self.inputs: list[int] = []
-        self.outputs: list[tuple[Array, int | None]] = []
-        self.trees: list[Tree] = []
-        self._args, self._function, given = args, function, list(args)
-        for self._number in numbers:
-            given[self._number] = mapped(self._input, args[self._number])
-            self.trees.append(args[self._number])
-        if self.presents:
-            given, kwargs = [*map(watched, given)], {key: watched(x) for key, x in kwargs.items()}
-        entry = Functionalize(tape)
         try:
-            result, self.aux = run_under(entry, function, *given, **kwargs), None
-            if not self.presents and type(result) is not Array and has_proxies(result):
-                self.presents = any(is_numpys(leaf) for _, leaf in self.sources)
-            if has_aux:
-                if not isinstance(result, (tuple, list)) or len(result) != 2:
-                    raise TypeError(f"{name}() has has_aux=True, so the function must return (result, aux).")
-                result, self.aux = result[0], mapped(self._beside, result[1])
-            self.result = self._output(result) if type(result) is Array else mapped(self._output, result)
-            """The structure of the result, with None for each leaf."""
+            self.run(tape, kwargs, argnums, has_aux)
         finally:
-            entry.close()
-            self.edges, self.residuals = tape.edges, tape.residuals
             tape.forget()
         self.residuals.check()
 
-    def _input(self, leaf: Tree) -> Tree:
-        if leaf is None:
-            self.has_none = True
-            return None
-        x = leaf if type(leaf) is Array else adopt(leaf)
-        is_presented, tape = x is not leaf and self._is_presented(leaf), self.tape
-        self.is_native |= x is not leaf and x is not None
-        self.presents |= is_presented
-        if x is None and isinstance(leaf, (float, complex, np.inexact)):
-            arrays = [as_array(one) for one in leaves_of(self._args) if _is_array(one)]
-            x = xp.full((), leaf, getattr(leaf, "dtype", None), device=arrays[0].device if arrays else None)
-            x._link = SCALAR
-        if x is None or x._ctx.dtypes[x._native.dtype].kind not in "fc":
-            found = f"the {type(leaf).__name__} {leaf!r}" if x is None else f"an array of {x.dtype}"
-            raise TypeError(
-                f"{self.name}() needs floating values in argument {self._number}, but it holds {found}. "
-                "Cast it, as in 3.0 or x.astype(float), or leave it out of argnums."
-            )
-        value = x._native
-        if type(value) is not x._ctx.plain_type:
-            x = lowered(known(x), tape)[0]
-            value = pin(current(with_buffer(x)))
-        ctx, residuals = x._ctx.plain, tape.residuals
-        if not residuals.borrows:  # so that it keeps its values, whoever writes to the caller's array
+    def tracer_for(self, x: Array, value: Argument) -> Tracer:
+        ctx, borrows = x._ctx.plain, self.residuals.borrows
+        if not borrows:  # so that it keeps its values, whoever writes to the caller's array
             is_plain = type(value) is ctx.array_type and ctx.has_views
-            value = ctx.plain_ops.copy(value) if is_plain else residuals.snapshot(value, ctx)
-        tracer = Tracer(tape, value, node := tape.new_node())
-        tracer.created_in, tracer.is_shared = ARGUMENT, residuals.borrows
-        self.sources.append((x, leaf))
-        self.inputs.append(node)
-        out = new(Array)
-        out._native, out._ctx = cast(Handle, tracer), ctx.traced
-        out._link = SCALAR if x._link is SCALAR else PLAIN
-        return proxied(out) if is_presented else out
-
-    def _is_presented(self, leaf: Tree) -> bool:
-        if Proxy.is_imported_by is None or not is_numpys(leaf):
-            return False
-        if self._speaks_numpy is None:
-            self._speaks_numpy = has_proxies(self._args) or speaks_numpy(self._function)
-        return self._speaks_numpy
-
-    def handed_back(self, x: Array, like: Tree = None) -> Tree:
-        """Return a result in the wrapping of a leaf of the arguments, or of them all."""
-        if self.presents and (like is None or is_numpys(like)):
-            return Proxy.present(x)
-        is_native = self.is_native if like is None else _is_native(like)
-        # What an outer differentiation follows cannot leave its wrapper.
-        return x.native if is_native and not x._ctx.is_traced and not is_recording() else x
-
-    def _beside(self, leaf: Tree) -> Tree:
-        leaf = unproxied(leaf)
-        return self.handed_back(lowered(leaf, self.tape)[0]) if type(leaf) is Array else leaf
-
-    def _output(self, leaf: Tree) -> Tree:
-        if type(leaf) is not Array and type(leaf := unproxied(leaf)) is not Array:
-            if not (_is_native(leaf) or isinstance(leaf, (int, float, complex, np.number))):
-                raise TypeError(
-                    f"{self.name}() needs arrays from the function, but got {leaf!r}. Return its value."
-                )
-            ctx = self.sources[0][0]._ctx if self.sources else context_for(None)
-            leaf = as_array(leaf) if _is_native(leaf) else xp.full((), leaf, device=ctx.device)
-        x, tracer = lowered(leaf, self.tape)
-        self.outputs.append((x, None if tracer is None else tracer.payload))
+            value = ctx.plain_ops.copy(value) if is_plain else self.residuals.snapshot(value, ctx)
+        tracer = Tracer(self.tape, value, self.tape.new_node())
+        tracer.is_shared = borrows
+        self.inputs.append(tracer.payload)
+        return tracer
 
     def pulled_back(
         self, seeds: Sequence[tuple[int | None, Array]], once: bool = False, slopes: Slopes | None = None
@@ -184,19 +153,9 @@ class _Run:
             results.append(g)
         return results
 
-    def like_the_arguments(self, gradients: list[Array]) -> Tree:
-        """Return gradients in the structure and the wrapping of the arguments."""
-        parts = iter(gradients)
-        if self.is_native or self.presents:
-            parts = map(self.handed_back, gradients, [leaf for _, leaf in self.sources])
-        trees = self.trees[0] if self.is_single else tuple(self.trees)
-        if self.has_none:
-            return mapped(lambda leaf: leaf if leaf is None else next(parts), trees)
-        return rebuilt(trees, parts)
-
 
 def _value_and_grad(name: str, f: Tree, argnums: Numbers, has_aux: bool, args: Tree, kwargs: Tree) -> Tree:
-    run = _Run(name, f, args, kwargs, argnums, has_aux)
+    run = Taped(name, f, args, kwargs, argnums, has_aux)
     if run.result is not None:
         raise TypeError(
             f"{name}() needs one real scalar from the function, but got a {type(run.result).__name__}. "
@@ -251,7 +210,7 @@ def value_and_grad(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = 
 
 def as_cotangent(given: Tree, model: Array, what: str, may_follow: bool) -> Array:
     """Return a cotangent that a user gave, in the dtype of the value that it belongs to."""
-    g = as_array(given) if _is_array(given) else xp.asarray(given, model.dtype, device=model.device)
+    g = as_array(given) if is_array(given) else xp.asarray(given, model.dtype, device=model.device)
     g = following(g, model) if may_follow else g
     if g.shape != model.shape or g.device is not model.device:
         raise ValueError(
@@ -271,7 +230,7 @@ def vjp(f: Callable[..., Any], *args: Tree, has_aux: bool = False) -> tuple[Tree
     >>> back([1.0, 1.0, 1.0])[0].tolist()
     [3.0, 2.0, 1.0]
     """
-    run = _Run("vjp", f, args, {}, range(len(args)), has_aux)
+    run = Taped("vjp", f, args, {}, range(len(args)), has_aux)
     run.residuals.copy_before_write()  # the caller may write to anything before going back
 
     def back(cotangent: Tree, /) -> Tree:
@@ -286,48 +245,5 @@ def vjp(f: Callable[..., Any], *args: Tree, has_aux: bool = False) -> tuple[Tree
     result = rebuilt(run.result, iter([run.handed_back(x.copy()) for x, _ in run.outputs]))
     if not has_aux:
         return result, back
-    copies = [as_array(x).copy() if _is_array(x) else x for x in leaves_of(run.aux)]
-    return result, back, rebuilt(run.aux, iter([run._beside(x) for x in copies]))
-
-
-def jacobian(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
-    """Return the function that gives the derivatives of the real outputs of `f` for its `argnums`.
-
-    The output's axes come first, and so does its structure. It goes back once for each element of the output.
-
-    >>> xp.jacobian(lambda x: x * x[0])(xp.asarray([2.0, 3.0])).tolist()
-    [[4.0, 0.0], [3.0, 2.0]]
-    """
-
-    @functools.wraps(f, updated=())
-    def derivatives(*args: Tree, **kwargs: Tree) -> Tree:
-        run = _Run("jacobian", f, args, kwargs, argnums, has_aux)
-        result = rebuilt(run.result, iter([_block(run, y, node) for y, node in run.outputs]))
-        return (result, run.aux) if has_aux else result
-
-    return derivatives
-
-
-def _block(run: _Run, y: Array, node: int | None) -> Tree:
-    if y.dtype.kind != "f":
-        raise TypeError(
-            f"jacobian() needs real floating results, not {y.dtype}. Return xp.real(y) and xp.imag(y)."
-        )
-    with np.errstate(all="ignore"):
-        slopes = Slopes(run.edges)
-    places = xp.reshape(xp.arange(math.prod(y.shape), device=y.device), y.shape)
-    rows = [run.pulled_back([(node, (places == i).astype(y.dtype))], slopes=slopes) for i in range(y.size)]
-    blocks = []
-    for i, (x, _) in enumerate(run.sources):
-        stacked = xp.stack([row[i] for row in rows]) if rows else xp.zeros(0, x.dtype, device=x.device)
-        blocks.append(xp.reshape(stacked, y.shape + x.shape))
-    return run.like_the_arguments(blocks)
-
-
-def hessian(f: Callable[..., Any], argnums: Numbers = 0, has_aux: bool = False) -> Callable[..., Any]:
-    """Return the function that gives the second derivatives of `f`: the `jacobian` of its `jacobian`.
-
-    >>> xp.hessian(lambda x: x[0] ** 2 * x[1])(xp.asarray([3.0, 5.0])).tolist()
-    [[10.0, 6.0], [6.0, 0.0]]
-    """
-    return jacobian(jacobian(f, argnums, has_aux), argnums, has_aux)
+    copies = [as_array(x).copy() if is_array(x) else x for x in leaves_of(run.aux)]
+    return result, back, rebuilt(run.aux, iter([run.beside(x) for x in copies]))

@@ -13,14 +13,15 @@ import math
 from ... import _standard as xp
 from ..._core.array import Array, wrap
 from ..._core.context import Context
-from ..._core.interpreters import Tracer, is_recording, run_under, running, stack
+from ..._core.interpreters import innermost, is_recording, run_under
 from ..._core.operands import gather
 from ..._core.plans import plan_for
+from ..._numpy.checks import is_known_finite
 from ..._rules.declaring import Handle, Kernel, Primitive
 from ..._rules.traits import PASSES_ON, Args, Argument
 from .cotangents import Cotangents, Shape
-from .rules.table import KINKED, MASKED, TRUSTED, Part, Rule, define, keep, unchanged
-from .tape import EDGE, Edges
+from .rules.table import KINKED, MASKED, TRUSTED, Part, Rule, define, define_forward, keep, unchanged
+from .tape import EDGE, RECOMPUTE, Edges
 
 
 def _zero_where_masked(ctx: Context, x: Handle, weights: Handle, axes: tuple[int, ...], /) -> Handle:
@@ -33,22 +34,26 @@ def _zero_where_masked(ctx: Context, x: Handle, weights: Handle, axes: tuple[int
     return ops.where(is_lost, ops.scalar(0.0, x.dtype, place), x)
 
 
-_ZERO_WHERE_MASKED = Primitive("zero_where_masked", PASSES_ON, declaration=_zero_where_masked)
-define(
-    _ZERO_WHERE_MASKED,
-    lambda g, out, x: xp.where(xp.isfinite(x) | (out != 0), g, 0),
-    lambda g: None,
-    masks=TRUSTED,
+def _where_kept(g: Array, out: Array, x: Array) -> Array:
+    return g if is_known_finite(x) else xp.where(xp.isfinite(x) | (out != 0), g, 0)
+
+
+ZERO_WHERE_MASKED = Primitive("zero_where_masked", PASSES_ON, declaration=_zero_where_masked)
+define(ZERO_WHERE_MASKED, _where_kept, lambda g: None, masks=TRUSTED)
+define_forward(
+    ZERO_WHERE_MASKED,
+    lambda t, x, weights, axes, out: zero_where_masked(_where_kept(t, out, x), weights, axes),
+    lambda t: None,
 )
 
 
 def _plan(ctx: Context, *_: object) -> Kernel:
-    return ctx.wrap_kernel(_ZERO_WHERE_MASKED, functools.partial(_zero_where_masked, ctx.plain))
+    return ctx.wrap_kernel(ZERO_WHERE_MASKED, functools.partial(_zero_where_masked, ctx.plain))
 
 
 def zero_where_masked(x: Array, weights: Array, axes: tuple[int, ...] = ()) -> Array:
     """Return `x` with 0 for NaN and infinity wherever the weights, along these axes, are all 0."""
-    if not (x._ctx.is_traced or (running and stack.top)) and x._ctx.plain_ops.is_surely_finite(x._native):
+    if not x._ctx.is_traced and is_known_finite(x):
         return x
     if x._ctx is not weights._ctx:
         (x, weights), _ = gather("grad", (x, weights))
@@ -63,9 +68,15 @@ class Slopes:
         """For each edge whose rule is not bounded, whether its slope may really be infinite."""
         self.needs: dict[int, int] = {}
         """The nodes on the way to such a slope, each with the weakest kind of zeros that gets there."""
+        self.scan(edges)
+
+    def scan(self, edges: Edges) -> None:
+        """Take in some more edges, whose operands are known."""
         needs = self.needs
         for operand, residuals, rule, result in zip(*[edges[i::EDGE] for i in range(1, EDGE)], strict=True):
-            if not rule.is_bounded and self.steep.setdefault(
+            if rule is RECOMPUTE:  # whose slopes are not known yet
+                needs.update(dict.fromkeys(residuals.nodes(), KINKED))
+            elif not rule.is_bounded and self.steep.setdefault(
                 (result, rule), _may_be_infinite(rule, residuals)
             ):
                 needs[result] = KINKED
@@ -81,6 +92,11 @@ class Masks(dict[int, int]):
     def __init__(self, edges: Edges, slopes: Slopes | None) -> None:
         self._edges, self._slopes, self._probes = edges, slopes, Cotangents()
         self._whole: set[int] = set()
+
+    def expect(self, edges: Edges) -> None:
+        """Learn of the edges that a checkpoint has made anew."""
+        if self._slopes is not None:
+            self._slopes.scan(edges)
 
     def select(self, node: int, seed: Array) -> None:
         """Take the zeros of a seed for elements that are not selected."""
@@ -167,18 +183,13 @@ def _may_be_infinite(rule: Rule, residuals: Args) -> bool:
     model = next((x for x in residuals if type(x) is Array), None)
     if model is None or model._ctx.is_lazy or not model._ctx.on_host or is_recording():
         return True
-    if running and stack.top:
-        return run_under(None, _may_be_infinite, rule, [*map(_plain, residuals)])
-    ctx = model._ctx
+    plain = [wrap(innermost(x._native), x._ctx.plain) if type(x) is Array else x for x in residuals]
+    if all(type(x) is not Array or x.ndim == y.ndim for x, y in zip(plain, residuals, strict=True)):
+        return not run_under(None, _has_finite_slope, rule, plain, model)
+    return not _has_finite_slope(rule, residuals, model)  # of a batch, whose axes must be kept apart
+
+
+def _has_finite_slope(rule: Rule, residuals: Args, model: Array) -> bool:
+    ctx = model._ctx.plain
     slope = rule.function(wrap(ctx.ops.scalar(1.0, model._native.dtype, ctx.place), ctx), *residuals)
-    return slope is not None and not slope._ctx.plain_ops.is_surely_finite(slope._native)
-
-
-def _plain(x: Argument) -> Argument:
-    """Return a residual without its tracers."""
-    if type(x) is not Array:
-        return x
-    value: Argument = x._native
-    while type(value) is Tracer:
-        value = value.value
-    return wrap(value, x._ctx.plain)
+    return slope is None or is_known_finite(slope)

@@ -14,9 +14,6 @@ from ..._rules.traits import Argument
 from ..functionalize import is_handle, pin
 from .snapshots import Snapshots, has_changed
 
-_ALWAYS_COPIED = 2**11
-"""Elements. For a larger plain array it pays to look for an earlier copy."""
-
 
 class Residuals:
     """A tracer's own memory is pinned. Memory that plain arrays share is copied.
@@ -25,6 +22,8 @@ class Residuals:
     any write that the tape sees. After another write, a snapshot takes its place.
     """
 
+    always_copied = 2**11
+    """Elements. For a larger plain array it pays to look for an earlier copy."""
     _snapshots: Snapshots | None = None
     _borrowed: list[Array] | None = None
 
@@ -73,10 +72,12 @@ class Residuals:
         if type(x) is Tracer:
             if not pin(x).is_shared or (inner := self.snapshot(x.value, ctx)) is x.value:
                 return x
-            return Tracer(x.interpreter, inner, x.payload)
+            return x.with_value(inner)
         if not ctx.has_views or type(x) in ctx.scalar_types:
             return x
-        return ctx.plain_ops.copy(x) if math.prod(x.shape) <= _ALWAYS_COPIED else self.snapshots.of(x, ctx)
+        return (
+            ctx.plain_ops.copy(x) if math.prod(x.shape) <= self.always_copied else self.snapshots.of(x, ctx)
+        )
 
     def copy_before_write(self) -> None:
         """Copy what is borrowed, because a plain array is about to be written to."""

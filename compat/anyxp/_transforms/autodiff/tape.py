@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
-from ..._core.array import PLAIN, Array, same_kind, wrap
-from ..._core.binding import CONSTANTS, outlived
+from ..._core.array import PLAIN, Array
+from ..._core.binding import CONSTANTS
 from ..._core.context import Context
-from ..._core.emulated import current
-from ..._core.interpreters import EVALUATOR, Interpreter, Operation, Tracer, lineage, new, tracer_error
-from ..._core.moves import TRANSFER
-from ..._core.placement import context_of
-from ..._rules.declaring import PRIMITIVES, Primitive
+from ..._core.interpreters import EVALUATOR, Interpreter, Operation, Tracer, new
 from ..._rules.traits import Args, Argument, Escape, Family, Options
 from ..._runtime.trees import rebuilt
-from ..functionalize import is_handle, pin
+from ..functionalize import pin
+from ..opening import Operands, context_of_result, is_moving_in, opened
+from .common import CUSTOM, BackwardRule, keeps_derivative, without_a_rule
 from .residuals import Residuals
 from .rules import EXPANSIONS, RULES
 from .rules.squares import LENGTHS, is_square
-from .rules.table import DIRECT, SHAPE, Residual, Rule, component
+from .rules.table import DIRECT, SHAPE, Residual, Rule, component, unchanged
 
 Edges: TypeAlias = list[Argument]
 """Each edge is five items in a row: the operand's shape and node, residuals, a rule, and the result's node.
@@ -31,27 +29,35 @@ EDGE = 5
 Edge: TypeAlias = tuple[tuple[int, ...] | None, int | None, Args, Rule]
 """The first four of those."""
 _NO_EDGES: tuple[Argument, ...] = ()
-Moving: TypeAlias = list[tuple[int, int | None, Tracer]]
-"""The operands that are on the tape, each after its position and its place within a sequence."""
 
-_TRACKS_GRADIENT = PRIMITIVES["tracks_gradient"]
+RECOMPUTE = Rule(unchanged)
+"""Marks the edge that stands for all those of a checkpoint. In the place of residuals it has a `Segment`."""
+_GIVEN = Rule(lambda found, place: found.get(place))
+"""Hands one argument its part of what a user's rule gave."""
 
 
 class Tape(Interpreter):
     """The payload of its tracers is their node. That of several results has no shape."""
 
+    is_hidden = False
+    """Whether it only transposes a linear function, which is not to know."""
+
     def __init__(self, parent: Interpreter) -> None:
+        self.logs: Argument = None
+        """What sees each operation first, while some are logged for a replay."""
         self.parent, self.residuals = parent, Residuals()
         self.edges: Edges = []
         self.new_node = itertools.count().__next__
-        self._lengths: dict[int | None, list[Edge]] = {}
+        self.lengths: dict[int | None, list[Edge]] = {}
         """For the node of a length, the edges from its square straight to its operands."""
 
     def forget(self) -> None:
         """Let go of all that was noted. A tracer that outlives its function still refers to its tape."""
-        del self.edges, self.residuals, self._lengths
+        del self.edges, self.residuals, self.lengths, self.logs
 
     def process(self, op: Operation, args: Args, options: Options) -> Argument:
+        if self.logs and self.logs.is_waiting():
+            return self.logs.process(op, args, options)
         rules, ctx = DIRECT.get(op.primitive), op.ctx
         if rules is None or ctx.is_lazy:
             return self._process_any(op, args, options)
@@ -64,14 +70,15 @@ class Tape(Interpreter):
         if (is_binary := len(args) == 2) and type(y) is Tracer and y.interpreter is self:
             b, of_y = y.value, y.payload
         has_index_array = type(y) is tuple and not CONSTANTS.issuperset(map(type, y))
-        if (of_x is None and of_y is None) or has_index_array or of_x in self._lengths:
+        if (of_x is None and of_y is None) or has_index_array or of_x in self.lengths:
             return self._process_any(op, args, options)
         if options or self.parent is not EVALUATOR:
             value = self.parent.process(op, (a, b) if is_binary else (a,), options)
         else:
             value = op.kernel(a, b) if is_binary else op.kernel(a)
-        if type(value) is not ctx.array_type and not (
-            self.parent is EVALUATOR and type(value) in ctx.scalar_types
+        cls = type(value)
+        if not (
+            cls is ctx.array_type or cls is Tracer or (self.parent is EVALUATOR and cls in ctx.scalar_types)
         ):
             value = ctx.traced.box(value)
         out = new(Tracer)
@@ -100,17 +107,9 @@ class Tape(Interpreter):
         return out
 
     def _process_any(self, op: Operation, args: Args, options: Options) -> Argument:
-        primitive, values, plain = op.primitive, [*args], options
-        ours: Moving = []
-        for i, x in enumerate(args):
-            if type(x) is Tracer:
-                if x.interpreter is self:
-                    values[i] = x.value
-                    ours.append((i, None, x))
-            elif (type(x) is tuple or type(x) is list) and Tracer in map(type, x):
-                values[i] = type(x)([self._opened(part, i, ours, place) for place, part in enumerate(x)])
-        if options and Tracer in map(type, options.values()):
-            plain = {name: self._opened(x, i, ours) for i, (name, x) in enumerate(options.items(), len(args))}
+        if op.primitive is CUSTOM:
+            return self._attached(cast(BackwardRule, op.kernel), *args)
+        primitive, (values, plain, ours) = op.primitive, opened(self, args, options)
         if primitive.writes and values[0] is args[0]:
             self.residuals.copy_before_write()
         if not ours:
@@ -121,12 +120,12 @@ class Tape(Interpreter):
                 return self._query(op, args[0], bool(moving), values, plain)
             moving = []
         lacks_a_rule = moving and (primitive in EXPANSIONS or primitive not in RULES)
-        if lacks_a_rule and (result := _decomposed(op, args, options)) is not NotImplemented:
+        if lacks_a_rule and (result := without_a_rule(op, args, options)) is not NotImplemented:
             return result
         # The residuals of a write must be from before it.
         node = self._noted(op, args, options, None, moving) if moving and primitive.writes else None
         result = self.parent.process(op, values, plain)
-        ctx = context_of(args[1]) if primitive is TRANSFER else op.ctx
+        ctx = context_of_result(op, args)
         if type(result) is ctx.array_type or not isinstance(result, (tuple, list)):
             out = self._traced(result, ctx)
             if node is None and moving and ctx.dtypes[out.dtype].kind in "fc":
@@ -139,13 +138,6 @@ class Tape(Interpreter):
         for i, out in floating:
             out.payload = self.add_node([(None, node, (i,), component)])
         return rebuilt(result, iter(outs))
-
-    def _opened(self, x: Argument, position: int, ours: Moving, place: int | None = None) -> Argument:
-        """Return an argument as the parent takes it, and note it if it is this tape's tracer."""
-        if type(x) is not Tracer or x.interpreter is not self:
-            return x
-        ours.append((position, place, x))
-        return x.value
 
     def _traced(self, value: Argument, ctx: Context) -> Tracer:
         """A library's scalar is quicker than a 0-d array, but only kernels take it for one."""
@@ -166,10 +158,10 @@ class Tape(Interpreter):
         self.edges += whole
         return node
 
-    def _noted(self, op: Operation, args: Args, options: Options, out: Argument, moving: Moving) -> int:
+    def _noted(self, op: Operation, args: Args, options: Options, out: Argument, moving: Operands) -> int:
         """Put a call on the tape, and return the node of its result."""
-        if moving[0][2].payload in self._lengths and is_square(op.primitive, args):
-            return self.add_node(self._lengths[moving[0][2].payload])
+        if moving[0][2].payload in self.lengths and is_square(op.primitive, args):
+            return self.add_node(self.lengths[moving[0][2].payload])
         rules, given = RULES[op.primitive], (*args, *options.values(), out)
         edges: list[Edge] = []
         shared: dict[Residual, Argument] = {}
@@ -191,71 +183,28 @@ class Tape(Interpreter):
             edges.append((x.shape, x.payload, tuple(saved), rule))
         node = self.add_node(edges)
         if rule in LENGTHS and (square := LENGTHS[rule](*saved)) is not None:
-            self._lengths[node] = [(*edge[:3], square) for edge in edges]
+            self.lengths[node] = [(*edge[:3], square) for edge in edges]
         return node
 
     def _query(self, op: Operation, x: Argument, is_moving: bool, values: Args, options: Options) -> Argument:
-        if op.primitive is _TRACKS_GRADIENT and is_moving:
+        if is_moving and keeps_derivative(op) and not self.is_hidden:
             return True
-        if op.primitive.traits.escape is not Escape.ARRAY:
-            return self.parent.process(op, values, options)
-        if is_moving:
-            raise TypeError(
-                "`.native`, DLPack and reading an array into NumPy would cut the gradient of a value that is "
-                "being differentiated. Compute with anyxp's functions, or if that is intended pass "
-                "xp.stop_gradient(x)."
-            )
-        return self.residuals.exposed(x, self.parent.process(op, values, options), op.ctx)
-
-
-def _decomposed(op: Operation, args: Args, options: Options) -> Argument:
-    """Compute a primitive in others where it has no rule. Return NotImplemented where it has."""
-    primitive: Primitive = op.primitive
-    ctx, result = op.ctx.traced, NotImplemented
-
-    def as_array(x: Argument) -> Argument:
-        return [*map(as_array, x)] if type(x) is list else wrap(x, ctx) if is_handle(x) else x
-
-    def as_handle(x: Argument) -> Argument:
-        if type(x) is not Array:
-            return tuple(map(as_handle, x))
-        handle = current(x._native)
-        return ctx.ops.copy(handle) if any(handle is one for one in args) and not primitive.writes else handle
-
-    if primitive in EXPANSIONS:
-        result = EXPANSIONS[primitive](*map(as_array, args), **{k: as_array(x) for k, x in options.items()})
-    if result is not NotImplemented:
-        return as_handle(result)
-    if primitive in RULES:
-        return NotImplemented
-    if primitive.definition is None:
-        raise NotImplementedError(
-            f"{primitive.name} has no gradient. Give it one with xp.custom_vjp, "
-            "or pass it xp.stop_gradient(x)."
+        answer = self.parent.process(op, values, options)
+        return (
+            self.residuals.exposed(x, answer, op.ctx)
+            if op.primitive.traits.escape is Escape.ARRAY
+            else answer
         )
-    return primitive.definition(ctx.ops, *args, **options)
 
-
-def lowered(x: Array, tape: Tape | None) -> tuple[Array, Tracer | None]:
-    """Return an array as it is below a tape, and that tape's tracer for it, if it has one.
-
-    Without a tape, it only opens the tracers that have ended or are constants.
-    """
-    if not x._ctx.is_traced:
-        return x, None
-    ctx, handle, ours = x._ctx.plain, current(x._native), None
-    while type(handle) is Tracer:
-        owner = handle.interpreter
-        if owner is tape:
-            ours = handle
-        elif owner.entry is None:
-            handle = outlived(handle, ctx)
-            continue
-        elif tape is not None and owner in lineage(tape):
-            break
-        elif handle.payload is not None:
-            if tape is None:
-                break
-            raise tracer_error("a differentiation got values")
-        handle = pin(handle).value
-    return wrap(handle, ctx.traced if type(handle) is Tracer else ctx, same_kind(x)), ours
+    def _attached(
+        self, rule: BackwardRule, inputs: list[Argument], outputs: Args, residuals: Args
+    ) -> list[Tracer]:
+        """Put the results of a user's forward rule on the tape."""
+        moving = [(i, x) for i, x in enumerate(inputs) if is_moving_in(self, x)]
+        given = self.add_node([(x.shape, x.payload, (i,), _GIVEN) for i, x in moving])
+        saved = [self.residuals.save(x, self, ctx) for x, ctx in zip(residuals, rule.residuals, strict=True)]
+        whole = self.add_node([(None, given, (saved,), Rule(rule.pull, is_opaque=True))])
+        results = [Tracer(self, y) for y in opened(self, [*map(pin, outputs)], {})[0]]
+        for i, y in enumerate(results):
+            y.payload, y.is_shared = self.add_node([(None, whole, (i,), component)]), True
+        return results

@@ -12,10 +12,12 @@ from ..._core.emulated import current
 from ..._core.interpreters import Operation, run_under, stack
 from ..._core.operands import as_array
 from ..._core.reading import read_truth
+from ..._numpy.checks import is_batched
 from ..._rules.declaring import Primitive
 from ..._rules.traits import NEVER, OPAQUE
 from ..._runtime.containers import presented
 from ..._runtime.trees import leaves_of, matched, rebuilt
+from ..batching.loops import as_one_loop, is_recorded_batch, until_all_end
 from ..proxying import following, has_proxies, is_numpys, speaks_numpy
 from .guards.capture import CapturedState
 from .keys import is_array
@@ -38,6 +40,7 @@ class _Loop:
 
     def __init__(self, cond: Any, body: Any, tree: Any) -> None:
         self.cond, self.body, self.tree = cond, body, tree
+        self.functions = [("the condition", cond), ("the body", body)]
         self.presents = has_proxies(tree) or (all(map(is_numpys, leaves_of(tree))) and speaks_numpy(body))
         """Whether the functions are written in `anyxp.numpy`."""
 
@@ -68,11 +71,28 @@ class _Loop:
         while True:
             (verdict,) = self.test(*state)
             ctx = verdict._ctx
+            if is_batched(verdict):
+                return until_all_end(self.test, self.step, state, verdict)
             if not ctx.is_traced and ctx.backend.traces_arrays and not ctx.ops.has_values(verdict._native):
                 return ctx.backend.engine().traced_loop(self.test, self.step, state)  # type: ignore[no-any-return, misc]
             if not read_truth(verdict):
                 return state
             state = self.step(*state)
+
+
+def _looped(loop: _Loop, start: list[Array]) -> list[Array]:
+    top = stack.top
+    if isinstance(top, Recorder) and top.reason is None:
+        return _in_a_record(top, loop, start)
+    if not is_recorded_batch(top):
+        return loop.plainly([x.copy("K") for x in start])
+
+    def below(test: Any, step: Any, state: list[Array]) -> list[Array]:
+        lower = _Loop(test, step, state)
+        lower.presents, lower.functions = False, loop.functions
+        return _looped(lower, state)
+
+    return as_one_loop(loop.test, loop.step, start, below)
 
 
 def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[Array], Any, list[Any]]:
@@ -114,7 +134,7 @@ def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Ar
 
     given = [current(with_buffer(x)) for x in start]
     state = wrapped(run_under(None, copies, given))
-    captured = CapturedState([("the condition", loop.cond), ("the body", loop.body)], reads_all=True)
+    captured = CapturedState(loop.functions, reads_all=True)
     (verdict,), test, tested = _recorded(recorder, loop.test, state)
     if not run_under(None, read_truth, verdict):
         recorder.is_partial = True
@@ -151,9 +171,5 @@ def while_loop(cond: Callable[[State], Any], body: Callable[[State], State], sta
     if not leaves:
         raise ValueError("while_loop() needs a state, with at least one array or number.")
     model = next((as_array(leaf) for leaf in leaves if is_array(leaf)), None)
-    loop, start, top = _Loop(cond, body, state), [_like(leaf, model) for leaf in leaves], stack.top
-    if isinstance(top, Recorder) and top.reason is None:
-        found = _in_a_record(top, loop, start)
-    else:
-        found = loop.plainly([x.copy("K") for x in start])
-    return loop.shown(found)  # type: ignore[no-any-return]
+    loop = _Loop(cond, body, state)
+    return loop.shown(_looped(loop, [_like(leaf, model) for leaf in leaves]))  # type: ignore[no-any-return]

@@ -16,8 +16,10 @@ from .table import (
     Operand,
     conjugate,
     define,
+    define_forward,
     infinite_at_zero,
     like,
+    linear,
     named,
     nonzero,
     rule,
@@ -32,20 +34,21 @@ def scales(names: str, *functions: Kernel, is_bounded: bool = False) -> None:
 
 bounded = functools.partial(scales, is_bounded=True)
 
-define("positive copy move checked with_known_shape", unchanged)
+define("positive copy checked with_known_shape", unchanged)
+linear("move", unchanged)
 define("add", unchanged, unchanged)
 define("subtract", unchanged, lambda g: -g)
 define("negative", lambda g: -g, is_new=True)
 define("conj", lambda g: conjugate(g))
 define("nextafter", unchanged, lambda g: None)
-define("real", lambda g, own_dtype: g.astype(own_dtype, copy=False))
-define("imag", lambda g, own_dtype: g.astype(own_dtype) * -1j if own_dtype.kind == "c" else None)
-define("from_parts", lambda g: xp.real(g), lambda g: -xp.imag(g))
-define("transfer", lambda g, own_device: g.to_device(own_device))
-define("materialize", lambda g, place: g.get(place))
+linear("real", lambda g, own_dtype: g.astype(own_dtype, copy=False))
+linear("imag", lambda g, own_dtype: g.astype(own_dtype) * -1j if own_dtype.kind == "c" else None)
+linear("from_parts", lambda g: xp.real(g), lambda g: -xp.imag(g))
+linear("transfer", lambda g, own_device: g.to_device(own_device))
+linear("materialize", lambda g, place: g.get(place))
 
 
-@rule("cast astype")
+@rule("cast astype", is_linear=True)
 def _cast(g: Array, own_dtype: DType) -> Array:
     return xp.astype(
         xp.real(g) if own_dtype.kind == "f" and g.dtype.kind == "c" else g, own_dtype, copy=False
@@ -95,6 +98,7 @@ scales("sqrt", lambda g, out: g / (out + out))
 scales("reciprocal", lambda g, out: -g * out * out)
 bounded("abs", lambda g, x: g * conjugate(xp.sign(x)))
 bounded("sign", _sign)
+define_forward("sign", lambda t, x, out: _sign(t, x, conjugate(out)))
 scales("exp", lambda g, out: g * out)
 scales("expm1", lambda g, x: g * xp.exp(x))
 scales("log", lambda g, x: g / x)

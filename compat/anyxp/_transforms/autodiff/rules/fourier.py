@@ -10,7 +10,7 @@ from .... import _standard as xp
 from .... import fft
 from ...._core.array import Array
 from ...._numpy.axes import along, iota, lying_along
-from .table import EXPANSIONS, define, named
+from .table import EXPANSIONS, linear, named
 
 
 def _resized(x: Array, length: int, axis: int) -> Array:
@@ -38,15 +38,15 @@ def _define(whole: str, of_real: str, to_real: str, transform: Callable[..., Arr
         is_single = lying_along((places == 0) | (2 * places == count), axis % g.ndim, g.ndim)
         return _resized(xp.where(is_single, half, 2 * half), shape[axis], axis)
 
-    define(whole, plain)
-    define(of_real, from_half)
-    define(to_real, to_half)
+    linear(whole, plain)
+    linear(of_real, from_half)
+    linear(to_real, to_half)
 
 
 _define("fft", "rfft", "hfft", fft.fft)
 _define("ifft", "ihfft", "irfft", fft.ifft)
-define("fftshift", lambda g, axes: fft.ifftshift(g, axes))
-define("ifftshift", lambda g, axes: fft.fftshift(g, axes))
+linear("fftshift", lambda g, axes: fft.ifftshift(g, axes))
+linear("ifftshift", lambda g, axes: fft.fftshift(g, axes))
 
 
 def _by_axes(name: str, x: Array, *, s: Any = None, axes: Any = None, norm: str = "backward") -> Array:

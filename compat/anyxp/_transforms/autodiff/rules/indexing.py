@@ -11,43 +11,43 @@ from ...._numpy.axes import ALL, along, flat, iota, lying_along
 from ...._rules.primitives import Primitives
 from ...._rules.shapes import integers
 from ...._rules.traits import Args, Argument, Options
-from .table import MASKED, Cleared, ResidualSpec, Scattered, define, expansion, rule
+from .table import MASKED, Cleared, ResidualSpec, Scattered, expansion, linear, rule
 
-define("broadcast_to", lambda g: g)
-define("reshape squeeze expand_dims", lambda g, shape: xp.reshape(g, shape))
-define(
+linear("broadcast_to", lambda g: g)
+linear("reshape squeeze expand_dims", lambda g, shape: xp.reshape(g, shape))
+linear(
     "permute_dims", lambda g, axes: xp.permute_dims(g, sorted(range(g.ndim), key=lambda i: axes[i] % g.ndim))
 )
-define("matrix_transpose", lambda g: g.mT)
-define("moveaxis", lambda g, source, destination: xp.moveaxis(g, destination, source))
-define("flip", lambda g, axis: xp.flip(g, axis))
-define("roll", lambda g, shift, axis: xp.roll(g, -shift if type(shift) is int else [-n for n in shift], axis))
-define("tril", lambda g, k: xp.tril(g, k), masks=MASKED)
-define("triu", lambda g, k: xp.triu(g, k), masks=MASKED)
-define("stack", lambda g, place, axis: along(g, axis % g.ndim, place))
-define("bincount", None, lambda g, x: g[x], masks=MASKED)
+linear("matrix_transpose", lambda g: g.mT)
+linear("moveaxis", lambda g, source, destination: xp.moveaxis(g, destination, source))
+linear("flip", lambda g, axis: xp.flip(g, axis))
+linear("roll", lambda g, shift, axis: xp.roll(g, -shift if type(shift) is int else [-n for n in shift], axis))
+linear("tril", lambda g, k: xp.tril(g, k), masks=MASKED)
+linear("triu", lambda g, k: xp.triu(g, k), masks=MASKED)
+linear("stack", lambda g, place, axis: along(g, axis % g.ndim, place))
+linear("bincount", None, lambda g, x: g[x], masks=MASKED)
 
 
 def _may_repeat(key: tuple[Argument, ...]) -> bool:
     return Array in map(type, key) and any(type(x) is Array and x.ndim and x.dtype.kind != "b" for x in key)
 
 
-define("getitem", lambda g, key: Scattered(key, g, _may_repeat(key)), masks=MASKED)
+linear("getitem", lambda g, key: Scattered(key, g, _may_repeat(key)), masks=MASKED)
 
 
-@rule("take", masks=MASKED)
+@rule("take", masks=MASKED, is_linear=True)
 def _take(g: Array, indices: Array, axis: int | None, shape: tuple[int, ...]) -> Scattered:
     return Scattered((*[ALL] * ((axis or 0) % len(shape)), indices), g, True)
 
 
-@rule("take_along_axis", masks=MASKED)
+@rule("take_along_axis", masks=MASKED, is_linear=True)
 def _take_along_axis(g: Array, indices: Array, axis: int, shape: tuple[int, ...]) -> Scattered:
     key = [lying_along(iota(length, g), i, g.ndim) for i, length in enumerate(shape)]
     key[axis] = indices
     return Scattered(tuple(key), g, True)
 
 
-@rule("diagonal", masks=MASKED)
+@rule("diagonal", masks=MASKED, is_linear=True)
 def _diagonal(g: Array, offset: int) -> Scattered:
     places = iota(g.shape[-1], g)
     return Scattered((..., places + max(-offset, 0), places + max(offset, 0)), g, False)
@@ -63,8 +63,8 @@ def _assigned(g: Array, key: tuple[Argument, ...]) -> Array:
     return xp.where(winners[key] == numbers, picked, 0)
 
 
-define("setitem", lambda g, key: Cleared(key, g), None, _assigned, masks=MASKED)
-define("combine_at", lambda g: g, None, lambda g, indices: g[tuple(indices)], masks=MASKED)
+linear("setitem", lambda g, key: Cleared(key, g), None, _assigned, masks=MASKED)
+linear("combine_at", lambda g: g, None, lambda g, indices: g[tuple(indices)], masks=MASKED)
 
 
 @expansion
@@ -87,7 +87,7 @@ def _joined(g: Array, bounds: tuple[int, ...], axis: int | None, place: int, sha
     return part if axis is not None else xp.reshape(part, shape)
 
 
-define("concat", _joined, computed={"bounds": ResidualSpec(_bounds)})
+linear("concat", _joined, computed={"bounds": ResidualSpec(_bounds)})
 
 
 @expansion

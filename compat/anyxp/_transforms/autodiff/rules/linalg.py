@@ -53,6 +53,11 @@ def _unknown(g: Array) -> Array:
     return xp.where(xp.any(g != 0, -2), math.nan, xp.sqrt(xp.sum(xp.real(g * conjugate(g)), -2)))
 
 
+def _wholly_unknown(*cotangents: Array) -> Array:
+    """Like `_unknown`, with one value for each matrix."""
+    return functools.reduce(xp.add, [xp.sum(_unknown(g), -1) for g in cotangents])[..., None, None]
+
+
 def _are_equal(values: Array) -> Array:
     """Return for each pair of different places whether its values are equal, as far as one can tell."""
     is_close = abs(values[..., None, :] - values[..., None]) <= _rounding(values)[..., None]
@@ -248,8 +253,8 @@ def _eig(g: list[Array], out: list[Array], own_dtype: Any) -> Array:
     spans = linalg.svdvals(constant(vectors))
     is_defective = xp.any(spans <= 32 * _rounding(spans), -1)[..., None, None]  # its vectors are no basis
     result = linalg.solve(xp.where(is_defective, _identity(back), back), inner @ back)
-    is_used = xp.any((g[0] != 0)[..., None, :] | (g[1] != 0), _MATRIX, keepdims=True)
-    result = _without_curvature(xp.where(is_defective & is_used, math.nan, result), g[0], values)
+    unknown = _wholly_unknown(g[0][..., None, :], g[1])
+    result = _without_curvature(xp.where(is_defective, unknown, result), g[0], values)
     return xp.real(result) if own_dtype.kind == "f" else result
 
 
@@ -258,7 +263,8 @@ def _leading(g: Array, count: int) -> Array:
     if g.shape[-1] == count:
         return g
     problem = "the extra vectors of a full svd() or qr() have no gradient. Ask for the reduced factors."
-    return require(g, lambda g: xp.all(g[..., count:] == 0), problem, NotImplementedError)[..., :count]
+    g = require(g, lambda g: xp.all(g[..., count:] == 0), problem, NotImplementedError)
+    return g[..., :count] + _wholly_unknown(g[..., count:])  # so their tangents are NaN
 
 
 @rule("svd")
@@ -308,8 +314,7 @@ def _qr(g: list[Array], out: list[Array], x: Array) -> Array:
     is_lost = linalg.diagonal(sizes) <= 32 * xp.finfo(r).eps * xp.sum(sizes, -2)  # the rank is not full
     divisor = xp.where(is_lost[..., None, :], _identity(r), divisor)
     first = q @ gr[..., :count] + _adjoint(triangular_solution(divisor, _adjoint(turn), False))
-    is_used = xp.any(gq != 0, _MATRIX, keepdims=True) | xp.any(gr != 0, _MATRIX, keepdims=True)
-    first = xp.where(xp.any(is_lost, -1)[..., None, None] & is_used, math.nan, first)
+    first = xp.where(xp.any(is_lost, -1)[..., None, None], _wholly_unknown(gq, gr), first)
     return xp.concat([first, q @ gr[..., count:]], -1)
 
 

@@ -5,40 +5,77 @@ from __future__ import annotations
 import functools
 import math
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .... import _standard as xp
 from ...._core.array import Array
-from ...._numpy.axes import iota, lying_along
+from ...._numpy.axes import ALL, iota, lying_along
+from ...._numpy.checks import is_batched, is_known_finite
 from ...._numpy.einstein import einsum
 from ...._rules.shapes import many_axes
 from ...._rules.traits import Argument
 from ...._standard import linalg
-from .table import DIRECT, Scattered, Zeroing, conjugate, define, expansion, keep, named, transposed
+from .table import (
+    DIRECT,
+    Scattered,
+    Zeroing,
+    conjugate,
+    define,
+    define_forward,
+    expansion,
+    keep,
+    named,
+    part_of,
+    transposed,
+)
 
 
 def _stacked_as(x: Array, g: Array) -> Array:
     return x if g._native.ndim == 2 else xp.broadcast_to(x, g.shape[:-2] + x.shape[-2:])
 
 
+def _is_shared(x: Array, g: Array) -> bool:
+    """Return whether masking would copy a matrix for each example."""
+    return is_batched(g) and not (is_batched(x) or is_known_finite(x))
+
+
+def _where_used(product: Callable[[Array, Array], Array], g: Array, x: Array) -> Array:
+    """Return a product in which what is not finite in `x` counts, as NaN, only where it meets no 0 of `g`."""
+    is_finite = xp.isfinite(x)
+    spoiled = product((g != 0).astype(g.dtype), (~is_finite).astype(g.dtype))
+    return xp.where(spoiled != 0, math.nan, product(g, xp.where(is_finite, x, 0)))
+
+
 def _left(g: Array, zero_where_masked: Zeroing, x2: Array, shape: tuple[int, ...]) -> Array:
+    if zero_where_masked is not keep and x2.ndim > 1 and _is_shared(x2, g):
+        return _where_used(lambda g, x: _left(g, keep, x, shape), g, x2)
     if len(shape) == 2 == x2._native.ndim:
         return g @ transposed(zero_where_masked(x2, g, (-2,)))
     if x2._native.ndim == 1:
-        return zero_where_masked(g[..., None] * x2, g[..., None])
+        if g._native.ndim == 1 and (zero_where_masked is keep or is_known_finite(x2)):
+            return linalg.outer(g, x2)
+        g = part_of(g, ..., None)
+        return zero_where_masked(g * x2, g)
+    if len(shape) == 1 and x2._native.ndim == 2:
+        return zero_where_masked(x2, g) @ g
     g = g[..., None, :] if len(shape) == 1 else g
     result = g @ transposed(zero_where_masked(_stacked_as(x2, g), g, (-2,)))
     return result[..., 0, :] if len(shape) == 1 else result
 
 
 def _right(g: Array, zero_where_masked: Zeroing, x1: Array, shape: tuple[int, ...]) -> Array:
+    if zero_where_masked is not keep and x1.ndim > 1 and _is_shared(x1, g):
+        return _where_used(lambda g, x: _right(g, keep, x, shape), g, x1)
     if len(shape) == 2 == x1._native.ndim:
         return transposed(zero_where_masked(x1, g, (-1,))) @ g
     if x1._native.ndim == 1:
-        g, x1 = (g, x1) if len(shape) == 1 else (g[..., None, :], x1[:, None])
+        if len(shape) == 2 and (zero_where_masked is keep or is_known_finite(x1)):
+            return linalg.outer(x1, g)
+        g, x1 = (g, x1) if len(shape) == 1 else (part_of(g, ..., None, ALL), part_of(x1, ALL, None))
         return zero_where_masked(x1 * g, g)
     if len(shape) == 1:
-        return (g[..., None, :] @ zero_where_masked(x1, g[..., None]))[..., 0, :]
+        x1 = x1 if zero_where_masked is keep else zero_where_masked(x1, part_of(g, ..., None))
+        return g @ x1 if x1._native.ndim == 2 else (g[..., None, :] @ x1)[..., 0, :]
     if len(shape) == 2 and x1._native.ndim > 2:  # one product, and no stack of them to sum
         rows = math.prod(g.shape[:-1])
         x1, g = xp.reshape(x1, (rows, shape[0])), xp.reshape(g, (rows, shape[1]))
@@ -53,6 +90,7 @@ def _lines(axis: int, probe: Array, shape: tuple[int, ...], other: Array, _: obj
 
 
 define("matmul", _left, _right, is_new=True)
+define_forward("matmul", lambda t, x2: t @ x2, lambda t, x1: x1 @ t)
 for _rule, _axis in zip(DIRECT[named("matmul")], (-1, -2), strict=True):
     _rule.reach = functools.partial(_lines, _axis)
 
@@ -124,3 +162,8 @@ def _einsum(g: Array, zero_where_masked: Zeroing, operands: list[Argument], plac
 
 
 define("einsum", None, _einsum)
+define_forward(
+    "einsum",
+    None,
+    lambda t, operands, place: einsum(*operands[:place], t, *operands[place + 1 :], optimize=t.size > 4096),
+)

@@ -8,24 +8,28 @@ from typing import Any
 from .... import _standard as xp
 from ...._core.array import Array, wrap
 from ...._numpy.axes import along
-from ...._rules.shapes import Axes, many_axes, reduced_size
+from ...._rules.shapes import Axes, integers, many_axes, reduced_size
 from ...._standard import linalg
 from .table import KINKED, Zeroing, conjugate, expansion, infinite_at_zero, nonzero, rule
 
 
 def unreduced(g: Array, axis: Axes, keepdims: bool) -> Array:
     """Put the reduced axes back, with length one."""
-    return g if keepdims or axis is None else xp.expand_dims(g, axis)
+    return (
+        g
+        if keepdims or axis is None
+        else wrap(g._ctx.ops.expand_dims(g._ctx.box(g._native), integers(axis)), g._ctx)
+    )
 
 
-@rule("sum")
+@rule("sum", is_linear=True)
 def _sum(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
     g = g if axis is None else unreduced(g, axis, keepdims)
     ctx = g._ctx  # it is only read, so it needs no emulation
     return wrap(ctx.ops.broadcast_to(g._native, shape), ctx)
 
 
-@rule("mean")
+@rule("mean", is_linear=True)
 def _mean(g: Array, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Array:
     count = math.prod(shape) if axis is None else reduced_size(shape, axis)
     return _sum(g / float(count), shape, axis, keepdims)
@@ -114,7 +118,7 @@ def _from_the_end(g: Array, axis: int) -> Array:
     return xp.flip(xp.cumulative_sum(xp.flip(g, axis), axis=axis), axis)
 
 
-@rule("cumulative_sum")
+@rule("cumulative_sum", is_linear=True)
 def _cumulative_sum(g: Array, axis: int | None, include_initial: bool, shape: tuple[int, ...]) -> Array:
     axis = (axis or 0) % g.ndim
     return xp.reshape(_from_the_end(along(g, axis, slice(include_initial, None)), axis), shape)

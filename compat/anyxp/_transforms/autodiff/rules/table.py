@@ -11,6 +11,7 @@ Broadcasting is undone for it. The names of its other parameters say what the ta
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from .... import _standard as xp
-from ...._core.array import PLAIN, Array, new
+from ...._core.array import PLAIN, Array, new, wrap
 from ...._core.interpreters import running
 from ...._core.moves import TRANSFER
 from ...._rules import dtypes as dt
@@ -93,6 +94,8 @@ class Rule:
     """Whether it is linear algebra, where each element depends on many."""
     reach: Kernel | None = None
     """A quicker way for a probe, `(probe, shape, *residuals)`, which may decline with None."""
+    is_linear: bool = False
+    """Whether its primitive is linear in the operands that have a rule, and so is its own forward rule."""
     is_opaque: bool = False
     """Whether it is a user's, which must be called only once."""
 
@@ -114,6 +117,8 @@ RULES: dict[Primitive, tuple[Rule | None, ...]] = {}
 """For each parameter in turn. The last also serves any further ones."""
 DIRECT: dict[Primitive, tuple[Rule, Rule]] = {}
 """The same for the primitives of one or two arrays whose rules need nothing computed."""
+FORWARD: dict[Primitive, tuple[Rule | None, ...]] = {}
+"""From an operand's tangent to its part of the result's, where that does not follow from `RULES`."""
 EXPANSIONS: dict[Primitive, Kernel] = {}
 """Primitives that are differentiated as composites. One with neither falls back on its definition."""
 
@@ -161,6 +166,15 @@ def define(
             DIRECT[primitive] = rules[0], rules[-1]  # type: ignore[assignment]
 
 
+linear = functools.partial(define, is_linear=True)
+
+
+def define_forward(name: str | Primitive, *functions: Kernel | None) -> None:
+    """Like `define`, for forward rules. Each takes an operand's tangent in the place of `g`."""
+    primitive = named(name) if isinstance(name, str) else name
+    FORWARD[primitive] = tuple([one and _rule(primitive, one, _COMMON, {}) for one in functions])
+
+
 def rule(names: str, **traits: Argument) -> Callable[[F], F]:
     """Like `define`, as a decorator for the rule of a first operand."""
 
@@ -186,6 +200,11 @@ def transposed(x: Array) -> Array:
     ops = ctx.ops if running else ctx.plain_ops
     out._native, out._ctx, out._link = ops.matrix_transpose(x._native), ctx, PLAIN
     return out
+
+
+def part_of(x: Array, *key: Argument) -> Array:
+    """Return `x[key]` for a basic key, to be read once."""
+    return wrap(x._ctx.ops.getitem(x._native, key), x._ctx)
 
 
 def conjugate(x: Array) -> Array:

@@ -1,0 +1,1 @@
+"""`vmap`: `function.py` starts the interpreter, which hands each operation to the rule of its family."""
