@@ -38,7 +38,9 @@ class Program:
             sys.path[: not sys.flags.safe_path] = [self._folder]
         sys.argv = [self.path, *self._arguments]
         main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(main).update(__builtins__=builtins, __cached__=None, __annotations__={})
+        vars(main).update(__builtins__=builtins, __cached__=None)
+        if sys.version_info < (3, 14):
+            main.__annotations__ = {}
         try:
             exec(self._code(main), vars(main))
         except SystemExit:

@@ -68,6 +68,10 @@ def _in_the_environment(variables: dict[str, str]) -> Iterator[None]:
             os.environ.pop(name, None) if value is None else os.environ.update({name: value})
 
 
+_open: set[Run] = set()
+"""A run ends if it is collected, and a worker forked by a recent Python drops its exit handler."""
+
+
 class Run:
     """It begins when it is made. A new Python process joins it through `_worker_site/sitecustomize.py`."""
 
@@ -79,6 +83,8 @@ class Run:
         self._stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
         self._stack.enter_context(_in_the_environment({VARIABLE: json.dumps(message), "PYTHONPATH": paths}))
         self._stack.enter_context(_taking_part(options, self._folder))
+        _open.add(self)
+        self._stack.callback(_open.remove, self)
 
     @property
     def is_here(self) -> bool:

@@ -52,7 +52,8 @@ def test_a_submodule_has_all_of_numpys_names(name):
 
 def is_dropped(name, key):
     """These were deprecated, and are gone in NumPy 2.4."""
-    return key in ("newshape", "interpolation") or (name == "corrcoef" and key in ("bias", "ddof"))
+    everywhere = ("fix_imports", "interpolation", "newshape")
+    return key in everywhere or (name == "corrcoef" and key in ("bias", "ddof"))
 
 
 def test_numpys_parameter_names_and_positions_work():

@@ -76,7 +76,14 @@ def _extreme(function: Kernel, x1: Native, x2: Native) -> Native:
     return jnp.where(jnp.isnan(x1), x1, jnp.where(jnp.isnan(x2), x2, function(x1, x2)))
 
 
+def _log2(z: Native) -> Native:
+    """In JAX 0.12 its own loses the real part near the unit circle, which `log` keeps."""
+    natural = jnp.log(z)
+    return join(natural.real / math.log(2), natural.imag / math.log(2))
+
+
 _ACCURATE: dict[str, Kernel] = {
+    "log2": _log2,
     "sinh": partial(_hyperbolic, jnp.sinh, jnp.cosh),
     "cosh": partial(_hyperbolic, jnp.cosh, jnp.sinh),
     "expm1": partial(special_cases.complex_expm1, jnp, join),
