@@ -6,12 +6,13 @@ READY := .venv/ready
 # The two ends of the supported range. Python, NumPy and Torch come from conda-forge, and the rest from pip.
 # Not the MKL build of Torch 2.6: once NumPy has used MKL, its own complex `dot` gives 0 or crashes.
 CONDA_oldest := python=3.11 numpy=2.1 "pytorch=2.6=cpu_generic*"
-PIP_oldest := "numpy==2.1.*" jax==0.8.0 dask==2025.3.0 cupy-cuda12x==14.2.0 \
+CUPY_oldest := 14.1.0
+PIP_oldest := "numpy==2.1.*" jax==0.8.0 dask==2025.3.0 cupy-cuda12x==$(CUPY_oldest) \
 	array-api-compat==1.16.0 threadpoolctl==3.5.0
 CONDA_newest := python=3.14 numpy "pytorch=*=cpu*"
 
 .PHONY: demo test test-lazy test-cupy test-gpu test-versions test-oldest test-newest
-.PHONY: gpu-report lint reference bench bench-cluster conformance clean
+.PHONY: test-cupy-oldest gpu-report lint reference bench bench-cluster conformance clean
 
 demo: $(READY)-demo
 	@set -e; for device in $$($(BIN)/python -c 'import anyxp; print(*anyxp.available_devices(), "sim:0")'); do \
@@ -27,8 +28,8 @@ test-lazy: $(READY)-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --device dask:cpu --device jax:cpu
 
 # The real CuPy, with its kernels compiled for the CPU. Every program in that environment finds two GPUs.
-test-cupy: .venv-cupy/ready
-	OMP_NUM_THREADS=1 .venv-cupy/bin/python -m pytest -q -n auto --dist worksteal --gpu
+test-cupy test-cupy-oldest: test-%: .venv-%/ready
+	OMP_NUM_THREADS=1 .venv-$*/bin/python -m pytest -q -n auto --dist worksteal --gpu
 
 test-gpu: $(READY)-dev
 	$(BIN)/pytest -q --gpu
@@ -63,10 +64,14 @@ conformance: $(READY)-dev
 	$(BIN)/anyxp conformance --device numpy --device torch --device sim:0
 
 clean:
-	rm -rf .venv .venv-cupy .venv-oldest .venv-newest dist
+	rm -rf .venv .venv-cupy .venv-cupy-oldest .venv-oldest .venv-newest dist
 
 .venv-cupy/ready: $(READY)-dev $(wildcard tests/cupy_on_cpu/*.*)
 	$(BIN)/python tests/cupy_on_cpu/install.py .venv-cupy
+	touch $@
+
+.venv-cupy-oldest/ready: $(READY)-dev $(wildcard tests/cupy_on_cpu/*.*)
+	$(BIN)/python tests/cupy_on_cpu/install.py .venv-cupy-oldest $(CUPY_oldest)
 	touch $@
 
 .venv-oldest/ready .venv-newest/ready: .venv-%/ready: pyproject.toml Makefile

@@ -14,7 +14,7 @@ class CupyBackend(Backend):
     priority = 20
     kinds = ("cuda",)
     remedy = 'pip install "anyxp[cuda12]" or "anyxp[cuda13]"'
-    oldest = "14.2"
+    oldest = "14.1"
 
     def count(self, kind: str) -> int:
         return int(self.load().cuda.runtime.getDeviceCount())
