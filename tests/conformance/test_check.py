@@ -18,6 +18,7 @@ from support import SLOW, few, run_python
 
 
 def test_anyxp_agrees_with_the_standard(device, capsys):
+    assert strict.asarray  # without the oracle, `anyxp gpu-report` leaves the test out here
     if device.backend in SLOW:
         chosen = set(few(device, range(len(list(all_calls()))), 100))
         numbers = itertools.count()

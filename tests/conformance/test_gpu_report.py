@@ -65,12 +65,14 @@ def test_no_failure_crash_or_absent_package_costs_another_test(tmp_path):
             assert not done.returncode, done.stderr.decode()
         def test_misspells_a_module(): import anyxp.no_such_part
     """
-    tests = checkout(tmp_path, test_some=some, test_whole="from no_such_package import name")
+    deep = "import importlib; importlib.import_module('no_such_package')"
+    tests = checkout(tmp_path, test_some=some, test_whole="from no_such_package import name", test_deep=deep)
     section = project_tests.run(tests, [SIM], 600, 2)
     assert section.has_failed and section.summary == "2 passed, 4 failed"
     assert all(text in section.details for text in ("assert (1 + 1) == 3", "status 7", "status 8"))
     assert section.left_out == [
         "2 of the tests (needs no_such_package).",
+        "tests/test_deep.py (needs no_such_package).",
         "tests/test_whole.py (needs no_such_package).",
     ]
 
@@ -117,7 +119,7 @@ def test_the_check_finds_a_fault_but_allows_for_subnormals(device, monkeypatch):
     section = offline_check.run("", device, 600)
     assert not section.has_failed and not section.summary.startswith("0"), section.details
     assert any("subnormal" in text for text in section.left_out) == (device.backend in ("jax", "cupy"))
-    monkeypatch.setattr(xp, "negative", xp.positive)
+    monkeypatch.setattr(xp, "negative", lambda x: +x if x.device is device else -x)
     assert "xp.negative(" in offline_check.run("", device, 600).details
 
 

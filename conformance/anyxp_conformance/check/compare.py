@@ -58,9 +58,10 @@ def _mismatch(actual: Any, expected: Any, call: Call) -> str | None:
 
 
 def _without_open_signs(z: Any, call: Call) -> Any:
-    """The standard leaves the infinity's sign in `asinh(nan + inf j)` open, and NumPy's builds vary."""
+    """The standard leaves the infinity's sign open in `asinh(nan + inf j)` and `sinh(inf + nan j)`."""
     z, given = z.copy(), call.args[0]
-    part, cause = (z.real, given.real) if call.name == "asinh" else (z.imag, given.imag)
+    part, other = (z.real, z.imag) if call.name.endswith("h") else (z.imag, z.real)
+    cause = {"asinh": given.real, "asin": given.imag}.get(call.name, other)
     np.abs(part, out=part, where=np.isnan(cause))
     return z
 
@@ -78,7 +79,7 @@ def _wrong(actual: Any, expected: Any, call: Call) -> Any:
         allowed = 8 * info.eps * size + 8 * info.smallest_subnormal
     else:  # the terms of a sum, and the parts of a complex number, may cancel
         allowed = 100 * info.eps * np.maximum(size if name in ELEMENTWISE else size.max(initial=0), 1)
-    if name in ("asin", "asinh") and expected.dtype.kind == "c":
+    if name in ("asin", "asinh", "sin", "sinh") and expected.dtype.kind == "c":
         actual, expected = (_without_open_signs(z, call) for z in (actual, expected))
     wrong = np.zeros(expected.shape, bool)
     for a, b in ((actual.real, expected.real), (actual.imag, expected.imag)):

@@ -39,6 +39,16 @@ def _flush(dtypes: list[str], value: Any) -> Any:
     return value
 
 
+def _without_subnormals(call: Call, dtypes: list[str]) -> Call:
+    """Return a call that has none among its arguments, and whose results are compared without them."""
+    flush = partial(map_arrays, partial(_flush, dtypes))
+
+    def invariant(result: Any) -> Any:
+        return flush(result if call.invariant is None else call.invariant(result))
+
+    return replace(call, args=flush(call.args), kwargs=flush(call.kwargs), invariant=invariant)
+
+
 def _until(end: float, calls: deque[Call]) -> Iterator[Call]:
     while calls and time.monotonic() < end:
         yield calls.popleft()
@@ -52,12 +62,11 @@ def run(title: str, device: xp.Device, seconds: float) -> Section:
         reference = oracle.on_numpy
     if flushed := _flushed_dtypes(device):
         left_out.append(f"subnormal numbers of {' and '.join(flushed)}, which this device takes for zero.")
-    flush = partial(map_arrays, partial(_flush, flushed))
-    calls = deque(replace(call, args=flush(call.args), kwargs=flush(call.kwargs)) for call in all_calls())
+    calls = deque(_without_subnormals(call, flushed) if flushed else call for call in all_calls())
     total = len(calls)
     random.Random(0).shuffle(calls)
     end = time.monotonic() + seconds
-    findings = check_device(device, _until(end, calls), lambda call: flush(reference(call)))
+    findings = check_device(device, _until(end, calls), reference)
     if calls:
         left_out.append(f"{len(calls):,} of {total:,} calls, for lack of time. Raise --minutes.")
     texts = [text for texts in findings.differences.values() for text in texts]

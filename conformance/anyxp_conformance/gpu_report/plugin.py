@@ -53,13 +53,19 @@ def _import_lazily(folder: Path) -> None:
     builtins.__import__ = lenient
 
 
-def _absent_package(error: BaseException) -> str | None:
+def _absent_package(text: str) -> str | None:
     """Return the package whose absence an error reports, even from another process or from anyxp."""
-    text = f"{error} {error.__cause__} {error.__context__}"
     named = re.findall(r"No module named '(\w+)", text)
+    if "needs SciPy" in text:
+        named.append("scipy")
     if "not installed" in text:
         named += [backend.library.partition(".")[0] for backend in xp.backends() if backend.name in text]
     return next(filter(_is_absent, named), None)
+
+
+def _leave_out_for(report: pytest.TestReport | pytest.CollectReport, error: str) -> None:
+    if package := _absent_package(error):
+        report.outcome, report.longrepr = "skipped", ("", 0, f"Skipped: needs {package}")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -87,6 +93,15 @@ def pytest_runtest_makereport(
     call: pytest.CallInfo[None],
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and call.excinfo and (package := _absent_package(call.excinfo.value)):
-        report.outcome, report.longrepr = "skipped", ("", 0, f"Skipped: needs {package}")
+    if report.failed and call.excinfo:
+        error = call.excinfo.value
+        _leave_out_for(report, f"{error} {error.__cause__} {error.__context__}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if report.failed:
+        _leave_out_for(report, report.longreprtext)
     return report
