@@ -59,7 +59,8 @@ def test_commands_and_links_exist(page):
         if words[0] == "anyxp":
             cli._parser().parse_args(words[1:])
         elif words[0] == "make":
-            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+            rules = re.findall(r"^([\w -]+):", (ROOT / "Makefile").read_text(), re.M)
+            assert words[1] in " ".join(rules).split()
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
 

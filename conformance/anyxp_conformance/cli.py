@@ -25,7 +25,7 @@ def _positive(text: str) -> int:
 
 
 def _minutes(text: str) -> float:
-    if not re.fullmatch(r"\d{1,4}(\.\d+)?", text) or not float(text):
+    if not re.fullmatch(r"\d{1,4}|\d{0,4}\.\d+", text) or not float(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of minutes between 0 and 10,000")
     return float(text)
 
