@@ -7,6 +7,7 @@ from ..._core.array import Array, wrap
 from ..._core.emulated import current
 from ..._core.reductions import reduce
 from ..._numpy import ufuncs
+from ..._numpy.operands import known
 from ..._rules.primitives import Primitives
 from .rules.table import Cleared, Cotangent, Part, Scattered
 
@@ -59,6 +60,7 @@ def fresh(g: Array) -> Array:
 
 
 def _summed_to(g: Array, shape: Shape) -> Array:
+    g = known(g)  # a mask on a lazy array leaves a length unknown
     own = g._native.shape
     if own[1:] == shape:
         return reduce(Primitives.sum, g, 0, False)
