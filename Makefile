@@ -20,6 +20,7 @@ demo: $(READY)-demo
 		JAX_ENABLE_X64=1 $(BIN)/anyxp run --device $$device docs/examples/vortices.py; echo; \
 	done
 	$(BIN)/python docs/examples/heat.py
+	$(BIN)/python docs/examples/shallow_water.py
 
 test: $(READY)-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --eager

@@ -1,5 +1,6 @@
 import gc
 import importlib.util
+import math
 import os
 import sys
 from contextlib import nullcontext
@@ -113,16 +114,45 @@ def _default_settings():
     xp.set_default_dtype(None)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _machine_code_at_once(tmp_path_factory):
+    """So that no test depends on the time that others have taken. `sim:0` has the engine without Numba."""
+    from anyxp._backends.numpy.machine.compiler import Compiler
+
+    os.environ["ANYXP_CACHE_DIR"], Compiler.credit = str(tmp_path_factory.mktemp("cache")), math.inf
+
+
+@pytest.fixture
+def without_numba(monkeypatch):
+    from anyxp._backends.numpy.machine.compiler import Compiler
+
+    monkeypatch.setattr(Compiler, "walk", None)
+    monkeypatch.setattr(Compiler, "problem", "Numba is not installed")
+
+
+@pytest.fixture(params=["machine code", "blocks"])
+def numpy_engine(request):
+    """Each of the two in turn."""
+    if request.param == "blocks":
+        request.getfixturevalue("without_numba")
+    return request.param
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Have `jit` fuse tiny arrays on NumPy, in many blocks, and on all the threads that it may use."""
     from anyxp._backends.numpy import blocks, contractions, engine
+    from anyxp._backends.numpy.machine import engine as machine
+    from anyxp._backends.numpy.machine import runs
 
     monkeypatch.setattr(engine.BlockEngine, "least_size", 4)
+    monkeypatch.setattr(machine.MachineEngine, "least_size", 4)
+    monkeypatch.setattr(machine.Lowering, "large", 300)
     monkeypatch.setattr(engine.BlockEngine, "least_product", 4)
     monkeypatch.setattr(contractions, "_SHORTEST", 2)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
-    monkeypatch.setattr(blocks, "_WORK_FOR_THREADS", 0)
+    for module in (blocks, runs):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 64)
+        monkeypatch.setattr(module, "WORK_FOR_THREADS", 0)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -2,12 +2,14 @@
 
 import importlib
 import statistics
+import subprocess
 import sys
 import timeit
 import tracemalloc
 import types
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from timing import interleaved, table
@@ -63,6 +65,12 @@ def pendulums(a, b):
     return a
 
 
+def recurrence(a, b):
+    for i in range(1, len(a)):
+        a[i] = 0.5 * a[i - 1] + 0.1 * b[i]
+    return a
+
+
 LARGE = (
     polynomial,
     gelu,
@@ -81,6 +89,7 @@ IN_NUMEXPR = {
     equation_of_state: "where(a > 0.5, 8.314 * a / (b + 0.1) - 3.6 / (b * b + 1), a * exp(-b) + b * 0.5)",
     squared_error: "sum((a - b) ** 2 * b)",
 }
+CASES = [*[(f, (n, n)) for n in (2000, 128) for f in LARGE], (pendulums, (8,)), (recurrence, (2000,))]
 PEERS = ("numexpr", "Numba", "jax.jit", "torch.compile")
 
 
@@ -98,6 +107,8 @@ def _call(who, function, a, b):
         return partial(module.evaluate, IN_NUMEXPR[function], {"a": a, "b": b})
     if who == "Numba":
         return partial(module.njit(function), a, b)
+    if function is recurrence:
+        raise NotImplementedError("its 12,000 operations would take minutes to compile")
     if who == "torch.compile":
         return partial(
             module.compile(with_import(function, module)), module.from_numpy(a), module.from_numpy(b)
@@ -119,6 +130,8 @@ def _against_numpy(who, function, a, b):
         calls = [_call(who, function, a, b) for _ in range(1 if who in PEERS else 5)]
         starts = [timeit.repeat(call, "gc.enable()", number=1, repeat=2) for call in calls]
         call, (first, second) = calls[-1], map(statistics.median, zip(*starts, strict=True))
+        if who == "xp.jit":
+            call.func.explain(*call.args)  # which compiles all that a longer run would
     except Exception as error:
         if who not in PEERS:
             raise
@@ -131,24 +144,37 @@ def _against_numpy(who, function, a, b):
 def _memory(function):
     """Return the most that a fused run needs besides a new result, in MB."""
     call = _call("xp.jit", function, *np.ones((2, 2000, 2000)))
-    call()
+    call.func.explain(*call.args)
+    [call() for _ in range(3)]
     tracemalloc.start()
     size, peak = call().nbytes * (function is not smoothing_in_place), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return (peak - size) / 1e6
 
 
-def _recurrence(x):
-    for i in range(1, len(x)):
-        x[i] = 0.5 * x[i - 1] + x[i]
-
-
 def _long_first_call():
     """Return the time of recording 200,000 of the cheapest operations, over that of doing them."""
-    x = xp.ones(40_000)
-    calls = {"plain": lambda: _recurrence(x), "first": lambda: xp.jit(_recurrence)(x)}
+    x, f = xp.ones(33_000), with_import(recurrence, xp)
+    calls = {"plain": lambda: f(x, x), "first": lambda: xp.jit(f)(x, x)}
     seconds = interleaved({name: timeit.Timer(call, "gc.enable()") for name, call in calls.items()}, rounds=5)
     return seconds["first"] / seconds["plain"]
+
+
+def _a_million_operations():
+    """Return the seconds and the peak GB of a process's first two calls, which record and prepare them."""
+    code = """if True:
+        import time, anyxp as xp
+        from compiled import recurrence
+        x, f, start = xp.ones((2, 166_000)), xp.jit(recurrence, strict=True), time.perf_counter()
+        f(*x), f(*x)
+        print(time.perf_counter() - start, *[x.split()[1] for x in open("/proc/self/status") if "VmHWM" in x])
+    """
+    text = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
+    seconds, kilobytes = map(float, text.split())
+    return [
+        ("seconds to record and prepare a million operations", seconds, 10.0),
+        ("the same, in GB", kilobytes / 1e6, 0.5),
+    ]
 
 
 def _lookup():
@@ -164,27 +190,27 @@ def run(peers=PEERS):
     _against_numpy("xp.jit", pendulums, *rng.random((2, 8)))  # which loads the modules
     with importlib.import_module("jax").enable_x64(True), warnings.catch_warnings(action="ignore"):
         found = {
-            (who, function): _against_numpy(
-                who, function, *rng.random((2, 2000, 2000) if function in LARGE else (2, 8))
-            )
+            (who, case): _against_numpy(who, case[0], *rng.random((2, *case[1])))
             for who in rivals
-            for function in (*LARGE, pendulums)
+            for case in CASES
         }
     for title, column in (("Time", 0), ("The first call", 1), ("The second call", 2)):
         rows = [
-            [f.__name__, *((found[who, f] or [""] * 3)[column] for who in rivals)]
-            for f in (*LARGE, pendulums)
+            [f"{case[0].__name__}, {case[1][0]}", *((found[who, case] or [""] * 3)[column] for who in rivals)]
+            for case in CASES
         ]
         table(f"{title}, against plain NumPy", ["Program", *rivals], rows)
-    ours = {function: found["xp.jit", function] for function in (*LARGE, pendulums)}
-    first = max(times[1] / found["anyxp", function][0] for function, times in ours.items())
+    first = max(found["xp.jit", case][1] / found["anyxp", case][0] for case in CASES if case[1] != (128, 128))
+
+    def mean(*shape):
+        return statistics.geometric_mean(found["xp.jit", case][0] for case in CASES if case[1] == shape)
+
     return [
-        (
-            "large programs under `jit`, over NumPy",
-            statistics.geometric_mean(ours[f][0] for f in LARGE),
-            0.45,
-        ),
-        ("a loop on 8 elements under `jit`, over NumPy", ours[pendulums][0], 1.0),
+        ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.22),
+        ("the same on 128 by 128", mean(128, 128), 0.5),
+        ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
+        ("a loop over single elements", mean(2000), 0.1),
+        *(_a_million_operations() if sys.platform == "linux" else ()),
         ("the first call under `jit`, over a plain one", first, 10.0),
         ("the same for a long loop over single elements", _long_first_call(), 10.0),
         ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),

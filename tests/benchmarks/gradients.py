@@ -73,6 +73,7 @@ def run():
         for backend, width in ((b, w) for b in ("numpy", "torch") for w in (16, 512)):
             calls = _calls(backend, width)
             [call() for call in calls.values() for _ in range(2)]
+            calls["anyxp under jit"].func.explain(*calls["anyxp"].args)  # which compiles it
             groups = [{name: call for name, call in calls.items() if "jax" not in name}]
             groups += [{name: calls[name] for name in ("by hand", "jax.grad")}] if "jax.grad" in calls else []
             for group in groups:  # JAX's threads spin for a while after each call

@@ -1,7 +1,6 @@
 """Seeded programs of views, writes and mixed dtypes leave every array as they do on NumPy."""
 
 import random
-import re
 import types
 import warnings
 
@@ -121,7 +120,7 @@ def test_random_programs_under_jit(device, small_blocks):
             exec("\n".join(lines), scope)
             return [scope[name] for name in names]
 
-        jitted = xp.jit(plain, strict=not any(re.search(r"> [01]\]|> 99", line) for line in lines))
+        jitted = xp.jit(plain, strict=not any("> 99" in line for line in lines))
         for turn in range(3):
             found = []
             for function in (plain, jitted):

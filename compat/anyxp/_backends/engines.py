@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from .._rules.declaring import Kernel
 from .records import FusionGroup, Node, Record, Value
+
+
+class CompileError(Exception):
+    """A successor has failed at a record."""
 
 
 class Engine:
@@ -18,6 +22,9 @@ class Engine:
     least_size: float = math.inf
     """The number of elements from which fusing pays."""
     longest_group = 10_000
+
+    takes_whole_records = False
+    """Whether a node costs it so little that the passes which only save some do not pay on a long record."""
 
     traced_loop: Kernel | None = None
     """The library's own loop, `(test, step, state)`, for `Array`s that it is tracing."""
@@ -36,9 +43,28 @@ class Engine:
         """Return nodes that do the same as one and fuse better, or None."""
         return None
 
-    def batch(self, record: Record) -> Record | None:
-        """Return a record with fewer calls for its loops, or None. It may hold dead code."""
+    def successor(self, seconds: float) -> Engine | None:
+        """Return an engine that takes whole records, once the time spent without it says that it pays.
+
+        `seconds` have been spent since the last call. For infinity it is made in any case.
+        """
         return None
+
+    def why_no_successor(self) -> str | None:
+        """Return why this engine will never have one, or "" if none was to be expected."""
+        return ""
+
+    def objection(self, record: Record) -> str:
+        """For a successor: return why it cannot take a record, or "" if it can."""
+        return ""
+
+    def condition(self, record: Record) -> Callable[[Sequence[Any]], bool] | None:
+        """For a successor: return the test of a call's inputs that it needs, if it needs one."""
+        return None
+
+    def whole(self, record: Record, parts: Iterable[Record]) -> Record:
+        """Return what does the nodes of these parts, with a record's inputs and results, as the last pass."""
+        return record
 
     def contract(self, product: Node, total: Node) -> Kernel | None:
         """Return a function of a product's two operands that gives its sum, if that is quicker."""
@@ -63,6 +89,10 @@ class Engine:
     def describe(self, fused: Kernel) -> str:
         """Return what `explain` says of such a function."""
         return self.name
+
+    def finish(self, kernel: Kernel) -> tuple[int, list[str], str] | None:
+        """Compile all of a kernel from `whole`. Return how many nodes it does, the first, and how."""
+        return None
 
     def lower(self, node: Node, donated: Value | None) -> Node:
         """Return the quickest call for a node that is not fused. It may overwrite a donated operand."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
@@ -102,6 +102,10 @@ class Node:
             self.writes,
             self.is_several,
         )
+
+    def values(self) -> Iterable[Value]:
+        """Return all that it makes, within its group too."""
+        return self.group.values() if self.group else self.results
 
     def renamed(self, value_of: Callable[[Value], Value]) -> Node:
         """Return the same call on other values."""
@@ -211,17 +215,24 @@ class FusionGroup:
         """Yield what the nodes make."""
         return (value for node in self.nodes for value in node.results)
 
-    def cache_key(self) -> Hashable:
-        """Return a key that is the same for groups that do the same to inputs of the same form."""
+    def cache_key(self, anywhere: bool = False) -> Hashable:
+        """Return a key that is the same for groups that do the same to inputs of the same form.
+
+        With `anywhere`, it does not matter to which part of an array they assign at their end.
+        """
         names = {x: (i, x.shape, x.dtype, x.strides) for i, x in enumerate([*self.inputs, *self.values()])}
 
         def named(x: Argument) -> object:
+            if type(x) is Value:
+                return Value, names[x][0]
             return frozen(filled(x, lambda value: (Value, names[value][0])))
 
         lines = [
             (one.kernel, one.writes, *map(named, one.args), *[(k, named(x)) for k, x in one.options.items()])
             for one in self.nodes
         ]
+        if anywhere and self.nodes[-1].primitive.name == "setitem":
+            lines[-1] = (named(self.nodes[-1].args[2]),)
         return (
             self.leading_shape,
             self.end is None,
@@ -239,13 +250,16 @@ class FusionGroup:
         return [found[value] for value in self.outputs]
 
 
-class Batch(NamedTuple):
-    """What a record assumes, where the iterations of its loops are done together."""
+@dataclass(eq=False)
+class Loop:
+    """The kernel of a `while_loop`. It takes the state, and then the other inputs of `test` and `step`."""
 
-    loops: list[list[str]]
-    """For each, the names of the operations that its batches do."""
-    holds: Callable[[Sequence[Any]], bool]
-    """Whether that is right for a call with these inputs."""
+    run: Kernel
+    test: Record
+    step: Record
+
+    def __call__(self, *args: Argument) -> Argument:
+        return self.run(*args)
 
 
 class Record(NamedTuple):
@@ -254,7 +268,8 @@ class Record(NamedTuple):
     inputs: Sequence[Value]
     nodes: list[Node]
     results: Sequence[Value]
-    batches: tuple[Batch, ...] = ()
+    is_part: bool = False
+    """Whether it is one of many, into which a long record is cut."""
 
     def unfused(self) -> Iterator[Node]:
         """Yield the nodes, with its parts in the place of each that is fused."""

@@ -14,7 +14,8 @@ from .._rules.members import Members
 from .._rules.shapes import known_lengths
 from .context import Context
 from .emulated import EmulatedView, current
-from .interpreters import REBOUND, Tracer, ask, running
+from .interpreters import REBOUND, Tracer, ask, running, unsized
+from .lengths import shape_of
 
 if TYPE_CHECKING:
     _Members = Members["Array"]
@@ -109,9 +110,8 @@ class Array(_Members):
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis. On a lazy device, one that depends on the data is None."""
-        if self._ctx.is_lazy:
-            return known_lengths(self._native.shape)
-        return tuple(self._native.shape)
+        shape = shape_of(self._native) if unsized else self._native.shape
+        return known_lengths(shape) if self._ctx.is_lazy else tuple(shape)
 
     @property
     def ndim(self) -> int:
@@ -121,7 +121,7 @@ class Array(_Members):
     @property
     def size(self) -> int:
         """The number of elements, or None if a length is unknown."""
-        count: int = math.prod(self._native.shape)
+        count: int = math.prod(shape_of(self._native) if unsized else self._native.shape)
         return count if count == count else None  # type: ignore[return-value]
 
     @property

@@ -71,6 +71,8 @@ class _Stack(threading.local):
 stack = _Stack()
 running: list[None] = []
 """It is empty while all stacks are. `running and stack.top` so spares plain code the slower look-up."""
+unsized: set[int] = set()
+"""It is empty unless some record holds an array whose lengths depend on the values."""
 
 
 def run_under(top: Interpreter | None, function: Callable[..., R], /, *args: object, **options: object) -> R:
@@ -116,6 +118,8 @@ class Tracer:
     def __init__(self, interpreter: Interpreter, value: Argument, payload: object = None) -> None:
         self.interpreter, self.value, self.payload = interpreter, value, payload
         self.dtype, self.shape, self.ndim = value.dtype, value.shape, value.ndim
+        if unsized:
+            ask(READS_LENGTHS, value)
         self.created_in, self.is_shared, self.buffer = interpreter.scope, False, None
 
     def with_value(self, value: Argument) -> Tracer:
@@ -156,9 +160,19 @@ def tracer_error(cause: str) -> ValueError:
 
 # What the rest of anyxp asks or tells the stack. The kernel gives the answer if no interpreter does.
 
-IS_RECORDING, IS_LOCAL, SIDE_EFFECT, REBOUND, DRAW = (
+IS_RECORDING, IS_LOCAL, SIDE_EFFECT, REBOUND, DRAW, IS_UNSIZED, READS_LENGTHS, ASSUMES, EACH_TIME = (
     Operation(Primitive(name, DESCRIBES), lambda *_: False, None)
-    for name in ("is_recording", "is_local", "side_effect", "rebound", "draw")
+    for name in (
+        "is_recording",
+        "is_local",
+        "side_effect",
+        "rebound",
+        "draw",
+        "is_unsized",
+        "reads_lengths",
+        "assumes",
+        "each_time",
+    )
 )
 
 

@@ -18,12 +18,13 @@ from .adoption import adopt
 from .array import PLAIN, SCALAR, Array, is_scalar, lifted, new, wrap
 from .context import Context, common_context
 from .interpreters import is_recording, running, stack
+from .lengths import is_empty, shape_of
 from .mirrors import forward_key
 from .moves import convert
 from .placement import context_of
 from .plans import cast_step, plan_for, run
 from .python_data import from_data
-from .transfer_counts import record
+from .transfer_counts import record_wait
 from .value_checks import must_wait, within_bounds
 from .view_ops import Part
 from .views import Mirror, can_mirror, emulate_view, mirror, must_emulate_views
@@ -109,7 +110,7 @@ def _picked(x: Array, ctx: Context, parts: tuple[Any, ...], gives: int, has_elli
 def _mirrored(x: Array, parts: tuple[Any, ...], has_ellipsis: bool) -> Array:
     ctx, link = x._ctx, x._link
     source, axes = (link.base._native, link.axes) if type(link) is Mirror else (x._native, ())
-    key, axes = forward_key(parts, source.shape, axes)
+    key, axes = forward_key(parts, shape_of(source), axes)
     forward = ctx.ops.getitem(source, key)
     return mirror(forward, ctx, axes) if axes else wrap(forward, ctx, PLAIN if has_ellipsis else SCALAR)
 
@@ -210,8 +211,8 @@ def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[in
     arrays = {i: part for i, part in enumerate(parts) if hasattr(part, "dtype")}
     masks = {i: array.ndim for i, array in arrays.items() if ctx.dtypes[array.dtype] is dt.bool}
     taken = [masks.get(i, part is not None and part is not ...) for i, part in enumerate(parts)]
-    implied, axis, shape = x.ndim - sum(taken), 0, x._native.shape
-    if implied < 0 or any(0 in array.shape for array in arrays.values()):
+    implied, axis, shape = x.ndim - sum(taken), 0, shape_of(x._native)
+    if implied < 0 or any(is_empty(ctx, array) for array in arrays.values()):
         return
     for number, part in enumerate(parts):
         indices = on_the_host.get(number)
@@ -222,7 +223,7 @@ def _check_bounds(x: Array, ctx: Context, parts: list[Any], on_the_host: dict[in
                         f"index {extreme} is out of bounds for axis {axis} with size {shape[axis]}"
                     )
         elif number in arrays and number not in masks:
-            parts[number] = within_bounds(ctx, part, shape[axis])
+            parts[number] = within_bounds(ctx, part, x._native, axis)
         axis += implied if part is ... else taken[number]
 
 
@@ -242,7 +243,7 @@ def _plan_index(ctx: Context, defaults: Defaults, _: Any, dtype: DType) -> Kerne
         return cast_step(ctx, dtype, defaults.integer) or _unchanged
 
     def counted(mask: Handle) -> Handle:
-        record(ctx, "to_host")  # the host waits for the number of true elements
+        record_wait(ctx)  # the host waits for the number of true elements
         return mask
 
     return _unchanged if ctx.on_host else counted

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from .array import Array, same_kind, wrap
+from .lengths import shape_of
 from .view_ops import Permuted
 from .views import strides_of, viewed
 
@@ -28,7 +29,7 @@ def is_dense(shape: Sequence[int], strides: Sequence[float]) -> bool:
 def is_contiguous(x: Array, letter: str) -> bool:
     """Return whether an array is contiguous by rows ("C") or by columns ("F")."""
     direction = -1 if letter == "C" else 1
-    return is_dense(tuple(x._native.shape)[::direction], strides_of(x)[::direction])
+    return is_dense(tuple(shape_of(x._native))[::direction], strides_of(x)[::direction])
 
 
 def settled_order(x: Array, letter: str) -> str:
@@ -67,7 +68,7 @@ def copied_in(x: Array, letter: str) -> Array:
     axes = axes_in_memory(x, letter)
     is_c = axes == tuple(range(x.ndim))
     rows = x._native if is_c else ctx.ops.permute_dims(x._native, axes)
-    fresh = ctx.ops.reshape(rows, tuple(rows.shape), copy=True) if ctx.has_strides else ctx.ops.copy(rows)
+    fresh = ctx.ops.reshape(rows, tuple(shape_of(rows)), copy=True) if ctx.has_strides else ctx.ops.copy(rows)
     return wrap(fresh, ctx) if is_c else permuted(wrap(fresh, ctx), inverse(axes))
 
 

@@ -11,17 +11,18 @@ import numpy as np
 from anyxp_devices import is_tracing
 
 from .._rules.declaring import Kernel, Primitive
-from .._rules.traits import OPAQUE
+from .._rules.dtypes import SCALAR_TYPES, DType
+from .._rules.traits import OPAQUE, sized_by_values
 from .array import SCALAR, Array, same_kind, wrap
 from .context import Context
 from .emulated import current
-from .interpreters import is_recording
+from .interpreters import IS_UNSIZED, ask, is_recording, unsized
 from .plans import run
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-COMPOSITE = Primitive("composite", OPAQUE)
+COMPOSITE, _UNSIZED = Primitive("composite", OPAQUE), Primitive("composite", sized_by_values(OPAQUE))
 
 
 def _home(args: Any) -> Any:
@@ -43,7 +44,7 @@ def substituted(name: str, *args: Any) -> Any:
     return NotImplemented if kernel is None else _wrapped(run(ctx, kernel, *map(_unwrapped, args)), ctx)
 
 
-def _as_one_operation(function: Kernel, ctx: Context, args: Any) -> Any:
+def _as_one_operation(primitive: Primitive, function: Kernel, ctx: Context, args: Any) -> Any:
     """A substitute may decline other values, so a record holds the whole choice."""
     places = [(i, None) for i, arg in enumerate(args) if type(arg) is Array]
     places += [(i, j) for i, arg in enumerate(args) if type(arg) is list for j in _arrays_in(arg)]
@@ -58,7 +59,7 @@ def _as_one_operation(function: Kernel, ctx: Context, args: Any) -> Any:
         result = function(*given)
         return current(result._native if type(result) is Array else tuple([x._native for x in result]))
 
-    return _wrapped(ctx.wrap_kernel(COMPOSITE, kernel)(*[x._native for x in arrays]), ctx)
+    return _wrapped(ctx.wrap_kernel(primitive, kernel)(*[x._native for x in arrays]), ctx)
 
 
 def _arrays_in(items: list[Any]) -> list[Any]:
@@ -99,9 +100,13 @@ def replaceable(composite: F, shaped_by_values: bool = False) -> F:
     @functools.wraps(composite)
     def call(*args: Any) -> Any:
         ctx = _home(args)
-        is_recorded = ctx is not None and is_recording() and ctx.substitute(name)
-        if is_recorded and not shaped_by_values and not any(map(_hides_an_array, args)):
-            return _as_one_operation(call, ctx, args)
+        is_recorded = (
+            ctx is not None
+            and is_recording()
+            and (ctx.substitute(name) or (shaped_by_values and not ctx.is_traced))
+        )
+        if is_recorded and not any(map(_hides_an_array, args)):
+            return _as_one_operation(_UNSIZED if shaped_by_values else COMPOSITE, call, ctx, args)
         result = substituted(name, *args)
         if result is not NotImplemented:
             return result
@@ -114,5 +119,38 @@ def replaceable(composite: F, shaped_by_values: bool = False) -> F:
 
 
 def replaceable_and_shaped_by_values(composite: F) -> F:
-    """Like `replaceable`, for a composite that a record cannot hold as one node of fixed shapes."""
+    """Like `replaceable`, for a composite whose results have lengths that only the values tell."""
     return replaceable(composite, shaped_by_values=True)
+
+
+def of_any_length(function: F) -> F:
+    """Mark a function that reads lengths and writes nothing. For `x[mask]` a record holds it as one node."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        if not unsized:
+            return function(*args, **options)
+        given, count, names = (*args, *options.values()), len(args), [*options]
+        ctx = _home(given)
+        is_ours = any(type(x) is Array and ask(IS_UNSIZED, current(x._native)) for x in given)
+        if ctx is None or ctx.is_traced or not is_ours or not all(map(_is_fixed, given)):
+            return function(*args, **options)
+
+        def by_position(*given: Any) -> Any:
+            return function(*given[:count], **dict(zip(names, given[count:], strict=True)))
+
+        return _as_one_operation(_UNSIZED, by_position, ctx, given)
+
+    return cast(F, call)
+
+
+def _is_fixed(arg: Any, depth: int = 0) -> bool:
+    """Return whether an argument is an operand, or else can never change."""
+    if type(arg) in (list, tuple):
+        return all(_is_fixed(part, depth + 1) for part in arg)
+    return (
+        arg is None
+        or type(arg) in SCALAR_TYPES
+        or type(arg) in (str, DType)
+        or (type(arg) is Array and not depth)
+    )

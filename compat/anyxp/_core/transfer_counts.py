@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from anyxp_devices import fork_safe_lock
 
 from .context import Context
+from .interpreters import EACH_TIME, ask, is_recording
 
 
 class Transfers:
@@ -67,3 +68,10 @@ def record(ctx: Context, direction: str, nbytes: int = 8) -> None:
         with _lock:
             for observer in observers:
                 observer(direction, nbytes)
+
+
+def record_wait(ctx: Context) -> None:
+    """Note that the host waits for a length. No kernel counts that, so a replay is told to."""
+    if not ctx.on_host and is_recording():
+        ask(EACH_TIME, ctx, lambda: record(ctx, "to_host"))
+    record(ctx, "to_host")

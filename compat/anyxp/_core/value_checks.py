@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from .._rules.declaring import Handle
 from .context import Context
+from .lengths import shape_of
 from .transfer_counts import record
 
 R = TypeVar("R")
@@ -40,11 +41,11 @@ def checked(ctx: Context, x: Handle, holds: Handle, error: type[Exception], prob
     return ctx.ops.checked(x, holds, error, problem)
 
 
-def within_bounds(ctx: Context, indices: Handle, length: int) -> Handle:
+def within_bounds(ctx: Context, indices: Handle, x: Handle, axis: int) -> Handle:
     """Return indices into an axis. If the caller insists, raise for one that is out of bounds."""
     if not must_wait(ctx):
         return indices
-    ops = ctx.ops
+    ops, length = ctx.ops, shape_of(x)[axis]
     low, high = (ops.scalar(bound, indices.dtype, ctx.place) for bound in (-length, length))
     holds = ops.logical_and(ops.greater_equal(indices, low), ops.less(indices, high))
     return checked(ctx, indices, holds, IndexError, f"an index is out of bounds for an axis of size {length}")

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from .._rules.declaring import Handle
 from .context import Context
+from .lengths import shape_of
 
 Strides: TypeAlias = Sequence[float]
 """The strides that NumPy would have, in elements. They are NaN where they are not known."""
@@ -110,10 +111,12 @@ class Reshaped(ViewOp):
         return ctx.ops.reshape(base, self.argument)
 
     def put(self, ctx: Context, base: Handle, values: Handle) -> Handle:
-        return ctx.ops.reshape(values, tuple([n if n == n else -1 for n in base.shape]))
+        return ctx.ops.reshape(values, tuple([n if n == n else -1 for n in shape_of(base)]))
 
     def strides(self, base: Handle, before: Strides, view: Handle) -> Strides | None:
-        if 0 in base.shape or any(n != n for n in (*base.shape, *before)):
+        if 0 in (shape_of(base) if base.ndim > 1 and type(self) is Reshaped else base.shape) or any(
+            n != n for n in (*base.shape, *before)
+        ):
             return [math.nan] * view.ndim
         runs: list[tuple[int, float]] = []  # of axes that one stride walks through, from the last
         for length, stride in zip(base.shape[::-1], before[::-1], strict=True):
@@ -179,7 +182,7 @@ class Picked(ViewOp):
         return ctx.ops.einsum(self.argument, base, optimize=False)
 
     def put(self, ctx: Context, base: Handle, values: Handle) -> Handle:
-        ops, shape = ctx.ops, tuple(base.shape)
+        ops, shape = ctx.ops, tuple(shape_of(base))
         numbers = ops.arange(
             0, math.prod(shape), 1, dtype=ctx.natives[ctx.defaults.integer], device=ctx.place
         )

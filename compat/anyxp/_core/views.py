@@ -131,7 +131,7 @@ def emulate_view(x: Array, ctx: Context, native: Handle, step: ViewOp) -> Array:
         return mirror(forward, ctx, tuple([step.argument.index(axis) for axis in link.axes]))
     if is_scalar(x):  # no write may reach a scalar
         if not step.read_only:
-            return wrap(ctx.ops.copy(native) if native.ndim else native, ctx, SCALAR)
+            return wrap(ctx.ops.copy(native), ctx, SCALAR)
         x = wrap(source, x._ctx)
     elif running and not ctx.is_traced and _is_local(x):
         ctx = ctx.traced

@@ -15,7 +15,7 @@ from .array import PLAIN, SCALAR, Array, ArrayLike, lifted, store, with_buffer
 from .calls import binary
 from .context import Context
 from .elementwise import elementwise_dtypes, plan_elementwise
-from .interpreters import running, stack
+from .interpreters import running, stack, unsized
 from .keys import BASIC, narrowed, parsed
 from .operands import unpacked
 from .plans import Cast, Kind, cast_step, joined, plan_for, plan_promoted, run, scalar_step
@@ -205,7 +205,7 @@ def _stored(name: str, ctx: Context, target: Handle, result: Handle) -> Handle:
     result = ctx.cast(result, own)
     return (
         result
-        if is_same and not (ctx.has_views or ctx.is_traced)
+        if is_same and not (ctx.has_views or ctx.is_traced or unsized)
         else ctx.ops.setitem(target, (...,), result)
     )
 

@@ -14,6 +14,7 @@ from anyxp_devices import DeviceSpec, get_device
 from .. import _numpy
 from .._core.array import Array, ArrayLike, is_scalar, with_buffer
 from .._core.keys import getitem
+from .._core.lengths import shape_of
 from .._core.moves import convert, download
 from .._core.placement import context_of
 from .._core.reading import (
@@ -88,7 +89,7 @@ class Protocols(Array):
         """Return the length of the first axis."""
         if not self._native.ndim:
             raise TypeError("a 0-d array has no len() and cannot be iterated. Use x.item() for its value.")
-        return integers(self.shape[:1])[0] if self._ctx.is_lazy else self._native.shape[0]
+        return integers(self.shape[:1])[0] if self._ctx.is_lazy else shape_of(self._native)[0]
 
     def __iter__(self) -> Iterator[Array]:
         """Iterate over the first axis."""

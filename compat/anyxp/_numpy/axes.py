@@ -47,7 +47,7 @@ def combine_at(x: Array, indices: Sequence[Array], values: Array, how: str) -> N
         write_through(x, lambda plain: combine_at(plain, indices, values, how))
         return
     (target, values, *key), ctx = gather(f"{how}.at", (x, values, *indices))
-    places = [within_bounds(ctx, i._native, length) for i, length in zip(key, x.shape, strict=False)]
+    places = [within_bounds(ctx, i._native, x._native, axis) for axis, i in enumerate(key)]
     store(x, ctx.ops.combine_at(target._native, places, values._native, how), ctx)
 
 

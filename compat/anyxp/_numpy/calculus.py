@@ -8,7 +8,7 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result, gather
-from .._core.substitutes import replaceable
+from .._core.substitutes import of_any_length, replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DTypeLike
 from .._rules.promotion import real_of
@@ -179,6 +179,7 @@ def _around(x: Array, knots: Array, values: Array, period: Any) -> tuple[Array, 
     return x % period, knots, xp.concat([values[-1:], values, values[:1]])
 
 
+@of_any_length
 def interp(
     x: ArrayLike,
     xp: ArrayLike,

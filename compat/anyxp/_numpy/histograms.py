@@ -12,8 +12,8 @@ import numpy as np
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_result, finish, gather, on_one_device
-from .._core.substitutes import replaceable
-from .._core.transfer_counts import record
+from .._core.substitutes import of_any_length, replaceable
+from .._core.transfer_counts import record_wait
 from .._rules import dtypes as dt
 from .axes import combine_at, flat, iota, lying_along
 from .bin_widths import count_by
@@ -137,6 +137,7 @@ def _histogram(x: Array, edges: Array, is_even: bool, weights: Array | None) -> 
     return _totals(_bin_numbers(x, edges), len(edges) + 1, weights)[1:-1]
 
 
+@of_any_length
 def histogram(
     a: ArrayLike,
     bins: Any = 10,
@@ -260,6 +261,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     return as_result(xp.where(descends, len(edges) - numbers, numbers))
 
 
+@of_any_length
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """Count how often each integer from 0 up occurs in a 1-D array, or sum its weights.
 
@@ -275,7 +277,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
         raise TypeError("bincount() counts integers, with real weights. Cast with xp.astype.")
     if index(minlength) < 0:
         raise ValueError(f"minlength must be 0 or more, not {minlength}.")
-    record(ctx, "to_host")
+    record_wait(ctx)
     positions = ctx.cast(values._native, ctx.defaults.integer)
     if not rest:
         return finish(ctx.ops.bincount(positions, minlength=minlength), ctx, ctx.defaults.integer)

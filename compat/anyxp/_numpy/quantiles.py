@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
+from .._core.lengths import is_empty
 from .._core.operands import SCALARS, as_array, as_floating, as_result, finish
 from .._core.substitutes import replaceable
 from .._core.transfer_counts import record
@@ -169,10 +170,14 @@ def _quantiles(
     rows = _as_rows(x, axes)
     if is_sorted := bool(overwrite_input and weights is None and x.ndim and x._ctx.has_views):
         rows.sort(stable=False)
-    rows, dtype = (rows, rows.dtype) if method in _PICKING and rows.size != 0 else as_floating(rows)
+    rows, dtype = (
+        (rows, rows.dtype)
+        if method in _PICKING and not is_empty(rows._ctx, rows._native)
+        else as_floating(rows)
+    )
     if weights is not None:
         weights = _as_rows(xp.broadcast_to(spread_over(weights, x, axis), x.shape), axes)
-    if rows.shape[-1] == 0 or not len(q):
+    if (is_empty(rows._ctx, rows._native) and rows.shape[-1] == 0) or not len(q):
         result = xp.full(
             (len(q), *rows.shape[:-1]), math.nan if dtype.kind in "fc" else 0, dtype, device=x.device
         )

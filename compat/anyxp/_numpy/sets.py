@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
-from .._core.substitutes import replaceable_and_shaped_by_values
+from .._core.substitutes import of_any_length, replaceable_and_shaped_by_values
 from .._rules import dtypes as dt
 from .._rules.shapes import Axes, many_axes, one_axis
 from .axes import ALL, flat, iota
@@ -47,6 +47,7 @@ def _unique(rows: Array, equal_nan: bool, index: bool, inverse: bool, counts: bo
     return tuple(results)
 
 
+@of_any_length
 def unique(
     ar: ArrayLike,
     return_index: bool = False,

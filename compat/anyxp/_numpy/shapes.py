@@ -55,7 +55,9 @@ def ravel(a: ArrayLike, order: str | None = "C") -> Array:
     x = a if type(a) is Array else as_array(a)
     if order != "C":
         x = xp.permute_dims(x, axes_in_memory(x, as_order(order or "C")))
-    return xp.reshape(x, (-1,), copy=None if x.size is None or is_contiguous(x, "C") else True)
+    return xp.reshape(
+        x, (-1,), copy=None if (x._ctx.is_lazy and x.size is None) or is_contiguous(x, "C") else True
+    )
 
 
 def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:

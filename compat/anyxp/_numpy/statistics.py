@@ -7,7 +7,7 @@ from typing import Any
 from .. import _standard as xp
 from .._core.array import Array, ArrayLike
 from .._core.operands import as_array, as_result
-from .._core.substitutes import replaceable
+from .._core.substitutes import of_any_length, replaceable
 from .._rules import dtypes as dt
 from .._rules.dtypes import DType, DTypeLike, as_dtype
 from .._rules.promotion import real_of
@@ -46,6 +46,7 @@ def spread_over(weights: Array, x: Array, axis: Axes) -> Array:
     return xp.moveaxis(weights[(..., *[None] * (x.ndim - len(axes)))], range(len(axes)), axes)
 
 
+@of_any_length
 def average(
     a: ArrayLike,
     axis: Axes = None,
@@ -122,6 +123,7 @@ def _covariance(rows: Array, weights: Array | None, freedom: Any) -> Array:
     return products
 
 
+@of_any_length
 def cov(
     m: ArrayLike,
     y: ArrayLike | None = None,
@@ -158,6 +160,7 @@ def cov(
     return xp.squeeze(cast(_covariance(rows, weights, freedom), result))
 
 
+@of_any_length
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike = None
 ) -> Array:

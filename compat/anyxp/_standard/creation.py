@@ -285,7 +285,7 @@ def full_like(
     if device is None and type(fill_value) not in SCALARS:
         (_, fill_value), _ = gather("full_like", (x, fill_value))
     if device is None and order == "K" and shape is None:
-        if x.size is None:
+        if x._ctx.is_lazy and x.size is None:
             result = empty_like(x, dtype)
             result[...] = fill_value
             return result

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core.array import SCALAR, Array, ArrayLike, wrap
 from .._core.keys import positions
+from .._core.lengths import shape_of
 from .._core.operands import on_one_device
 from .._core.value_checks import within_bounds
 from .._rules.declaring import Handle
@@ -57,9 +58,9 @@ def take(
         chosen = ctx.cast(chosen, ctx.defaults.integer)
     axis = 0 if axis is None else one_axis(axis, native.ndim)
     if mode != "raise":
-        chosen = ctx.box(bounded(wrap(chosen, ctx), native.shape[axis], mode)._native)
+        chosen = ctx.box(bounded(wrap(chosen, ctx), shape_of(native)[axis], mode)._native)
     elif not ctx.checks_values:
-        chosen = within_bounds(ctx, chosen, native.shape[axis])
+        chosen = within_bounds(ctx, chosen, native, axis)
     result = wrap(ctx.ops.take(native, chosen, axis=axis), ctx, SCALAR)
     return result if out is None else deliver("take", result, out)
 
@@ -70,7 +71,7 @@ def positions_along(name: str, x: Array, indices: Array, axis: int) -> tuple[Han
     chosen = positions(indices)
     if indices.ndim != x.ndim:
         raise ValueError(f"{name}() needs indices with {x.ndim} axes, like the array, not {indices.ndim}.")
-    return within_bounds(x._ctx, chosen, x._native.shape[axis]), axis
+    return within_bounds(x._ctx, chosen, x._native, axis), axis
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:

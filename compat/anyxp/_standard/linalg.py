@@ -15,6 +15,7 @@ from .._backends.long_sums import LONG
 from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
 from .._core.context import Context
+from .._core.lengths import is_empty, shape_of
 from .._core.operands import as_array, as_floating, finish, gather, on_one_device, promote_operands
 from .._core.plans import cast_step, finished, joined
 from .._core.python_data import as_native
@@ -390,7 +391,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     x, dtype = as_floating(x)
     if axis is not None:
         axis = reduced_axes(axis, x.ndim)
-    if 0 in x._native.shape and reduced_size(x._native.shape, axis) == 0:
+    if is_empty(x._ctx, x._native) and reduced_size(shape_of(x._native), axis) == 0:
         if ord == -math.inf:
             raise ValueError("the norm of order -inf needs at least one element.")
         total = statistics.sum(abs(x), axis=axis, keepdims=keepdims)

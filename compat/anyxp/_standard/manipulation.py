@@ -10,11 +10,12 @@ from .._core.array import PLAIN, SCALAR, Array, ArrayLike, is_scalar, wrap
 from .._core.interpreters import running
 from .._core.joins import joining
 from .._core.keys import getitem
+from .._core.lengths import shape_of
 from .._core.moves import convert
 from .._core.operands import as_array, gather, on_one_device
 from .._core.orders import as_order, settled_order
 from .._core.python_data import from_data
-from .._core.transfer_counts import record
+from .._core.transfer_counts import record_wait
 from .._core.view_ops import Broadcast, Expanded, Flipped, Part, Permuted, Reshaped, Squeezed
 from .._core.views import can_mirror, viewed
 from .._rules.dtypes import DTypeLike, as_dtype, check_casting
@@ -269,8 +270,10 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     elif repeats.dtype.kind not in "biu":
         raise TypeError(f"repeat() takes integer counts, not {repeats.dtype}. Cast them with xp.astype.")
     else:
-        record(ctx, "to_host")
-        repeats = ctx.ops.broadcast_to(ctx.cast(repeats._native, ctx.defaults.integer), (native.shape[axis],))
+        record_wait(ctx)
+        repeats = ctx.ops.broadcast_to(
+            ctx.cast(repeats._native, ctx.defaults.integer), (shape_of(native)[axis],)
+        )
     return wrap(ctx.ops.repeat(native, repeats, axis=axis), ctx)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._core.array import Array, ArrayLike, wrap
 from .._core.calls import binary
+from .._core.lengths import is_empty
 from .._core.moves import convert
 from .._core.operands import as_array, as_floating, finish, gather
 from .._core.python_data import as_native
@@ -67,7 +68,7 @@ def folded(
         if neutral is None:
             raise ValueError(f"{name}() with where= needs initial=, for when nothing is selected.")
         x = choose(mask_for(name, where, x), x, neutral)
-    if type(neutral) is Array and 0 in x.shape:
+    if type(neutral) is Array and is_empty(x._ctx, x._native):
         shape = reduce(Primitives.any, x, axis, keepdims).shape
         result = finish(x._ctx.ops.copy(broadcast_to(neutral, shape)._native), x._ctx, x.dtype)
     else:

@@ -11,7 +11,7 @@ from .._core.elementwise import plan_where
 from .._core.keys import positions
 from .._core.operands import as_array, comparable, gather
 from .._core.reductions import reduce
-from .._core.transfer_counts import record
+from .._core.transfer_counts import record_wait
 from .._rules.primitives import Primitives
 from .._rules.shapes import Axes
 from .outputs import deliver
@@ -63,7 +63,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     if not native.ndim:
         raise ValueError("nonzero() of a 0-d array is undefined. Reshape it to (1,).")
     if not ctx.on_host:
-        record(ctx, "to_host")
+        record_wait(ctx)
     found = ctx.ops.nonzero(native)
     return (wrap(found[0], ctx),) if len(found) == 1 else tuple(map(wrap, found, [ctx] * len(found)))
 

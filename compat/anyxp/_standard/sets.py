@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._core.array import Array, ArrayLike, wrap
 from .._core.context import Context
 from .._core.operands import as_array, comparable
-from .._core.transfer_counts import record
+from .._core.transfer_counts import record_wait
 from .._rules.declaring import Handle
 from .._rules.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
@@ -34,7 +34,7 @@ def isin(
 def _awaited(x: ArrayLike) -> tuple[Handle, Context]:
     """The host must wait for the number of distinct elements."""
     x = as_array(x)
-    record(x._ctx, "to_host")
+    record_wait(x._ctx)
     return x._native, x._ctx
 
 

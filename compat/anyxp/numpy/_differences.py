@@ -16,6 +16,7 @@ from .. import _standard as xp
 from .. import linalg
 from .._core.array import PLAIN, Array, wrap
 from .._core.emulated import current
+from .._core.lengths import is_empty
 from .._core.operands import as_result
 from .._numpy.checks import require
 from .._numpy.operands import cast
@@ -287,7 +288,7 @@ def _warn(text: str) -> None:
 def _of_some_elements(function: Function, *args: Any, **options: Any) -> Any:
     """For no elements or no axis NumPy warns, raises, or gives another kind of result."""
     x = args[0] if args else _data(args, options)
-    if type(x) is Array and (0 in x._native.shape or (not x._native.ndim and not is_in_transform())):
+    if type(x) is Array and (is_empty(x._ctx, x._native) or (not x._native.ndim and not is_in_transform())):
         raise unsupported("the array is empty, or has no axis.")
     return function(*args, **options)
 

@@ -13,6 +13,7 @@ import numpy as np
 from .._core.array import Array, new
 from .._core.interpreters import running, stack
 from .._core.keys import getitem
+from .._core.lengths import shape_of
 from .._core.writes import setitem
 from .._numpy.iteration import Flat
 from .._rules.dtypes import NUMPY, SCALAR_TYPES
@@ -123,14 +124,14 @@ def put(x: DeviceArray, key: Any, value: Any, /) -> None:
 def length(x: DeviceArray) -> int:
     """Implement `len`."""
     try:
-        return x._array._native.shape[0]
+        return shape_of(x._array._native)[0]
     except IndexError:
         raise TypeError("len() of unsized object") from None
 
 
 def iterate(x: DeviceArray) -> Iterator[Any]:
     """Implement `iter`. Each item is read when it is reached, so it shows the writes before that."""
-    shape = x._array._native.shape
+    shape = shape_of(x._array._native)
     if not shape:
         raise TypeError("iteration over a 0-d array")
     if len(shape) == 1 and (memory := shared(x)) is not None:

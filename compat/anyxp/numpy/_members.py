@@ -14,6 +14,7 @@ import numpy as np
 from anyxp_devices import DeviceSpec, get_device
 
 from .._core.array import Array
+from .._core.lengths import shape_of
 from .._core.moves import convert
 from .._core.placement import context_of
 from .._core.reading import check_constant
@@ -121,7 +122,7 @@ class Members(DeviceArray):
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis."""
-        return tuple(self._array._native.shape)
+        return tuple(shape_of(self._array._native))
 
     @shape.setter
     def shape(self, shape: Any) -> None:

@@ -8,8 +8,10 @@ import pytest
 
 import anyxp as xp
 from anyxp._backends.numpy import blocks
-from support import outcome
+from anyxp._backends.numpy.machine import runs
+from support import EFFORT, outcome
 
+pytestmark = pytest.mark.usefixtures("numpy_engine")
 N = 18
 MATRICES = (
     *("A[1:-1, 1:-1]", "A[1:-1, 1:-1]", "A[2:, 1:-1]", "A[:-2, :-2]", "A[1:-1, 2:]", "B[1:-1, 1:-1]"),
@@ -46,7 +48,7 @@ def numbers(rng, order="C"):
 
 @pytest.mark.parametrize("write", ["v[:] = (A * v).sum(1)", "v[:] = (A * 2) @ v", "v += (A - v).max(1)"])
 def test_a_vector_that_every_row_reads_is_written_last(write, small_blocks):
-    assert "3 fused" in same_as_numpy(write, numbers)
+    assert re.search("3 (of them )?fused", same_as_numpy(write, numbers))
 
 
 def random_write(rng):
@@ -62,7 +64,8 @@ def random_write(rng):
 @pytest.mark.parametrize("block_bytes", [32, 64, 600, 1100])
 def test_random_writes(block_bytes, small_blocks, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
-    for seed in range(block_bytes, block_bytes + 100):
+    monkeypatch.setattr(runs, "BLOCK_BYTES", block_bytes)
+    for seed in range(block_bytes, block_bytes + 100 * EFFORT):
         rng = random.Random(seed)
         order = rng.choice("CCF")
         assert "fused" in same_as_numpy(random_write(rng), lambda rng, order=order: numbers(rng, order))
@@ -71,7 +74,8 @@ def test_random_writes(block_bytes, small_blocks, monkeypatch):
 def test_a_stencil_in_place_needs_no_second_array(monkeypatch):
     monkeypatch.delattr(blocks.BlockPlan, "_writing_afterwards")
     source = "A[1:-1, 1:] = (A[2:, 1:] + A[:-2, :-1]) / 2\nB[3:] -= B[:-3] * 2"
-    assert same_as_numpy(source, lambda rng: [*map(rng.random, ((700, 500), 300_000, 1))]).count("fused") == 2
+    text = same_as_numpy(source, lambda rng: [*map(rng.random, ((700, 500), 300_000, 1))])
+    assert sum(map(int, re.findall(r"(\d+) (?:of them )?fused", text))) == 5
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "float64", "complex64", "complex128"])
@@ -118,7 +122,10 @@ def random_program(rng, arguments):
 
 def check_random_program(seed):
     rng = random.Random(seed)
-    shape, order = rng.choice(((6, 6), (14, 14), (5, 5, 5), (9, 2), (7, 3, 13), (40,))), rng.choice("CCCF")
+    shape, order = (
+        rng.choice(((6, 6), (14, 14), (5, 5, 5), (9, 2), (7, 3, 13), (40,), (2, 3, 4, 5))),
+        rng.choice("CCCF"),
+    )
 
     def make(rng):
         return [rng.integers(1, 9, one).astype(float, order) for one in (shape, shape, shape[-1])]
@@ -127,10 +134,12 @@ def check_random_program(seed):
 
 
 @pytest.mark.parametrize("block_bytes", [16, 100, 500])
-def test_random_programs(block_bytes, small_blocks, monkeypatch):
+def test_random_programs(block_bytes, small_blocks, monkeypatch, numpy_engine):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
-    texts = "".join(map(check_random_program, range(block_bytes, block_bytes + 80)))
-    assert all(re.search(f"fused.*{name}", texts) for name in ("roll", "fill", "copy", "sum", "where"))
+    monkeypatch.setattr(runs, "BLOCK_BYTES", block_bytes)
+    texts = "".join(map(check_random_program, range(block_bytes, block_bytes + 80 * EFFORT)))
+    names = ("roll", "fill" if numpy_engine == "blocks" else "setitem", "copy", "sum", "where")
+    assert all(re.search(f"fused.*{name}", texts) for name in names)
 
 
 @pytest.mark.parametrize("call", ["std(0)", "var()", "var((0, 2), ddof=1, keepdims=True)", "mean(-1)"])

@@ -116,7 +116,7 @@ def test_fused_runs_keep_the_answer(function, shapes, ulps, device, whole_blocks
     text = same_thrice(
         function, *shapes, device=device, ulps=ulps if device.backend in ("numpy", "sim") else 256
     )
-    assert "block by block" in text or device.backend not in ("numpy", "sim")
+    assert {"numpy": "of them fused", "sim": "block by block"}.get(device.backend, "") in text
 
 
 def test_runs_that_differ_in_a_detail_share_no_plan():
@@ -320,7 +320,7 @@ _stream, _numpys = xp.random.default_rng(0), np.random.default_rng(0)
     [
         lambda x: x if x[0] > 0 else -x,
         lambda x: x * float(x[0]),
-        lambda x: x[x > 0],
+        lambda x: x * len(x[x > 0]),
         lambda x: x[: xp.argmax(x)],
         lambda x: xp.asarray(x.native),
         lambda x: x + _stream.random(2),

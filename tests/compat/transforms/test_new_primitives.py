@@ -82,6 +82,8 @@ def test_jit_keeps_what_may_raise():
         f(-xp.ones(1))
 
 
-def test_jit_refuses_a_shape_that_depends_on_values():
-    with pytest.raises(xp.JitWarning, match="shape depends on the values"):
-        xp.jit(positives, strict=True)(xp.ones(2))
+def test_jit_follows_a_shape_that_depends_on_values():
+    f = xp.jit(lambda x: positives(x) * 2, strict=True)
+    assert [f(xp.asarray(x)).tolist() for x in ([1.0, 2.0], [-1.0, 3.0])] == [[2, 4], [6]]
+    with pytest.raises(xp.JitWarning, match="length that depends on the values"):
+        xp.jit(lambda x: len(positives(x)), strict=True)(xp.ones(2))

@@ -9,7 +9,7 @@ from anyxp._transforms.jit import passes
 from anyxp._transforms.jit.engines import Engines
 from anyxp._transforms.jit.passes import fusion, simplify, stores
 from anyxp._transforms.jit.recording.recorder import Recorder
-from anyxp._transforms.jit.replay.program import Program
+from anyxp._transforms.jit.replay.registers import Executable
 
 
 def recorded(function, shape=(4,)):
@@ -103,8 +103,8 @@ def test_work_on_a_smaller_operand_goes_before_the_run_and_does_not_split_it():
 
 
 def test_a_long_chain_needs_few_registers():
-    program = Program(recorded(lambda x: sum([x] * 100, x)))
-    assert len(program._variables) <= 4 and program(xp.ones(4).native)[0].tolist() == [101] * 4
+    program = Executable(recorded(lambda x: sum([x] * 100, x)), Engines())
+    assert len(program._variables) <= 4 and program.run([xp.ones(4).native])[0].tolist() == [101] * 4
 
 
 def test_a_square_is_written_once_for_all_engines():
@@ -136,7 +136,7 @@ def test_no_pass_changes_the_record_that_it_is_given():
         x[1:] += 1
         return ((x * 2)[1:] + (x * 2)[1:] + xp.ones(8) * 3).sum() + (x[:, None] * x).sum(-1)
 
-    record, engines, texts = recorded(f, (64, 8)), Engines(may_batch=True), []
+    record, engines, texts = recorded(f, (64, 8)), Engines(), []
     for one in passes.PIPELINE:
         texts.append(str(record))
         record, before = one(record, engines), record

@@ -25,7 +25,7 @@ _MANY_BLOCKS = 32
 """From here on a block is twice as large, so that the threads wait for the GIL half as often."""
 _PARTS = 16
 """A reduction keeps this many partial results, so its rounding does not depend on the number of threads."""
-_WORK_FOR_THREADS = 2_000_000
+WORK_FOR_THREADS = 2_000_000
 """Elements times operations. Waking a thread costs more than it saves on less."""
 _LONG_ROW = 256
 """Elements. NumPy joins strided rows by copying them, which from here on costs more than it saves."""
@@ -305,7 +305,7 @@ class BlockPlan:
                 parts.append((register, x, spans))
         count = min(self.count, _PARTS)
         totals: list[Any] = [None] * count
-        threads = min(get_num_threads(), self.count) if self.work >= _WORK_FOR_THREADS else 1
+        threads = min(get_num_threads(), self.count) if self.work >= WORK_FOR_THREADS else 1
         count = count if self.total else min(self.count, max(_PARTS, 4 * threads))
         with np.errstate():  # which restores the size
             np.setbufsize(self.buffer_size)

@@ -1,4 +1,4 @@
-"""`jit` on NumPy: ufuncs with nothing between them, and large runs block by block. Nothing is compiled."""
+"""`jit` on NumPy: ufuncs with nothing between them, and large runs block by block."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from ..base import Kernel, Native
 from ..engines import Engine
-from ..records import FusionGroup, Node, Record, Value
+from ..records import FusionGroup, Node, Value
 from . import grouping
-from .batching.batches import batched
-from .batching.windows import indexed, quick_view, strides_of
 from .blocks import BlockPlan, as_ufunc
 from .contractions import contraction
 from .expansions import RULES
+from .windows import window
 
 _transposed = operator.attrgetter("mT")
 _sum: Any = np.add.reduce
@@ -34,10 +33,10 @@ def _needs_no_copy(target: Value, key: Any, value: Any) -> bool:
     """NumPy minds an overlap in an assignment, but not with a cast or with unequal steps along one axis."""
     if type(value) is not Value or not value.shape or value.memory is not target.memory:
         return True
-    window = indexed(target.shape, key)
-    if window is None or value.dtype != target.dtype:
+    part = window(target.shape, target.strides, key)
+    if part is None or value.dtype != target.dtype:
         return False
-    return len(window.shape) > 1 or strides_of(window, target.strides) == value.strides
+    return len(part.shape) > 1 or part.strides == value.strides
 
 
 def _assign_copy(x: Native, key: Any, value: Native) -> None:
@@ -61,9 +60,6 @@ class BlockEngine(Engine):
         rule = RULES.get(node.primitive.name)
         return None if rule is None else rule(node, self.ops, self.least_size)
 
-    def batch(self, record: Record) -> Record | None:
-        return batched(record, self.ops)
-
     def contract(self, product: Node, total: Node) -> Kernel | None:
         return contraction(product, total) if product.results[0].size >= self.least_product else None
 
@@ -77,9 +73,6 @@ class BlockEngine(Engine):
             ufunc, args, with_out = found
             out = target if node.writes else donated
             return node.calling(ufunc, args) if out is None else node.calling(with_out, [*args, out])
-        if name == "window":
-            kernel, key = quick_view(args[1])
-            return node.calling(kernel, [args[0], key])
         if name == "setitem" and Value not in map(type, args[1]):
             if _needs_no_copy(*args):
                 return node.calling(operator.setitem, args)

@@ -217,9 +217,9 @@ class NumpyOps(NumpyLikeOps):
         return cmath.isfinite(x.ravel("K").dot(x.ravel("K")) if x.dtype.char in "fd" else _sum(x, None))
 
     def engine(self) -> Engine:
-        from .engine import BlockEngine
+        from .first_engine import FirstEngine
 
-        return BlockEngine(self)
+        return FirstEngine(self)
 
     def windows(self, x: Native, width: int, axis: int, /) -> Native:
         return np.lib.stride_tricks.sliding_window_view(x, width, axis)

@@ -9,6 +9,7 @@ from anyxp_devices import Device, SimArray
 from ..._rules import dtypes as dt
 from ..._rules.dtypes import DType
 from ..base import Native
+from ..engines import Engine
 from ..numpy.ops import NumpyOps
 
 
@@ -19,6 +20,11 @@ class SimOps(NumpyOps):
     def dtypes(self, device: Any = None) -> dict[DType, Any]:
         lacking = (dt.float64, dt.complex128) if device is not None and device.index == 2 else ()
         return {dtype: native for dtype, native in dt.NUMPY.items() if dtype not in lacking}
+
+    def engine(self) -> Engine:
+        from ..numpy.engine import BlockEngine
+
+        return BlockEngine(self)
 
     def membership_test(self, device: Device) -> None:
         return None

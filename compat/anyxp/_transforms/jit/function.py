@@ -26,7 +26,8 @@ from ..proxying import has_proxies, speaks_numpy
 from .keys import NATIVE, Key, Unrecordable, cache_key, is_array
 from .recording.call import RecordedCall, takes_ndarrays
 from .recording.recorder import JitWarning as JitWarning
-from .replay.call import Failed, Replay, Unbatchable
+from .replay.call import Replay
+from .replay.program import Failed
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -72,10 +73,9 @@ def _copied(leaf: Tree) -> Tree:
 class Jitted(Generic[P, R]):
     """A function with its records."""
 
-    def __init__(self, function: Callable[P, R], strict: bool, may_batch: bool = True) -> None:
+    def __init__(self, function: Callable[P, R], strict: bool) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._strict, self._may_batch = function, strict, may_batch
-        self._in_order: Jitted[P, R] | None = None
+        self._function, self._strict = function, strict
         self._name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
         self._entries: dict[tuple[object, ...], _Entry] = {}
         self._latest: tuple[Key | None, _Entry | None] = None, None
@@ -118,14 +118,11 @@ class Jitted(Generic[P, R]):
             return self._plainly(args, kwargs)
         try:
             self._misses, result = 0, record(inputs)
-        except (Failed, Unbatchable) as error:
-            failure = type(error)
+        except Failed:
+            pass
         else:
             return presented(result) if record.presents else to_native(result) if record.unwraps else result
-        if failure is Failed:  # the function may catch that, and else the traceback shows its line
-            return self._plainly(args, kwargs)
-        self._in_order = self._in_order or Jitted(self._function, self._strict, may_batch=False)
-        return self._in_order(*args, **kwargs)
+        return self._plainly(args, kwargs)  # which may catch the error, and else the traceback shows its line
 
     def _missed(
         self,
@@ -167,7 +164,7 @@ class Jitted(Generic[P, R]):
         is_set_up = change is not None and change != entry.change
         entry.change, entry.reason = change, call.reason
         if call.reason is None and not call.recorder.is_partial:
-            entry.records = [Replay(call, self._may_batch, NATIVE in key), *entry.records]
+            entry.records = [Replay(call, NATIVE in key), *entry.records]
         entries = {one: found for one, found in self._entries.items() if found is not entry} | {
             tuple(key): entry
         }
@@ -229,14 +226,16 @@ class Jitted(Generic[P, R]):
                 call = self._recorded([*inputs, self._function, *objects], len(inputs), args, kwargs)[0]
                 if call.reason is not None:
                     return f"{self._name} runs plainly, because {call.reason}."
-                record = Replay(call, self._may_batch, False)
+                record = Replay(call, False)
         except Unrecordable:
             return f"{self._name} runs plainly, because an array is traced, reversed or of unknown shape."
-        program = record.program()
-        groups = [f"  {text} ({n} times)" if n > 1 else f"  {text}" for text, n in program.groups.items()]
-        first = f"{self._name}: {program.recorded} operations recorded, {program.kept} kept."
+        program = record.program
+        best = program.at_its_best()
+        groups = [f"  {text} ({n} times)" if n > 1 else f"  {text}" for text, n in best.groups.items()]
+        lines = [f"{self._name}: {program.recorded} operations recorded, {best.kept} kept.", *groups]
+        lines.append(f"  {'The rest are' if groups else 'All are'} replayed call by call.")
         return "\n".join(
-            [first, *groups, f"  {'The rest are' if groups else 'All are'} replayed call by call."]
+            [*lines, f"  There is no machine code. {program.problem}."] if program.problem else lines
         )
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import functools
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ VALUES = frozenset(
     )
 )
 """The exact classes whose instances have no state but their value."""
+_NUMPYS_SETTINGS = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
 _NUMERIC = "?bBhHiIlLqQefdFD"
 
 
@@ -93,12 +95,7 @@ def describe(x: Tree, key: Key, arrays: list[Array], objects: list[Tree]) -> Non
                 key.append(part)
             else:
                 describe(part, key, arrays, objects)
-        for part in x.values() if is_dict else x:
-            if type(part) is Array:
-                key.append(signature(part))
-                arrays.append(part)
-            else:
-                describe(part, key, arrays, objects)
+        _describe_all(x.values() if is_dict else x, key, arrays, objects)
     elif is_array(x):
         arrays.append(as_array(x))
         key += NATIVE, signature(arrays[-1])
@@ -107,23 +104,36 @@ def describe(x: Tree, key: Key, arrays: list[Array], objects: list[Tree]) -> Non
         objects.append(x)
 
 
+def _describe_all(items: Iterable[Tree], key: Key, arrays: list[Array], objects: list[Tree]) -> None:
+    for x in items:
+        if type(x) is Array and not x._link and (native := x._native).ndim:
+            ctx = x._ctx
+            if (found := (SIGNATURES.get(ctx) or signature_on(ctx))(native)) is None:
+                raise Unrecordable
+            key += ctx, found
+            arrays.append(x)
+        elif type(x) is list or type(x) is tuple:
+            key += type(x), len(x)
+            _describe_all(x, key, arrays, objects)
+        else:
+            describe(x, key, arrays, objects)
+
+
+@functools.lru_cache(16)
+def _errstate(settings: object) -> tuple[str, ...]:
+    """NumPy replaces that object at each change, so the slow look-up is needed only for a new one."""
+    return tuple(map(str, np.geterr().values()))
+
+
 def cache_key(args: tuple[Tree, ...], kwargs: dict[str, Tree]) -> tuple[Key, list[Array], list[Tree]]:
     """Return the key of a call, its arrays, and the other objects among its arguments."""
     is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
     device = (not is_set and resolved.devices.get("cpu")) or get_default_device()
     policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
-    key: Key = [policy, device.name, *np.geterr().values()]
+    key: Key = [policy, device.name, _errstate(_NUMPYS_SETTINGS.get())]
     arrays: list[Array] = []
     objects: list[Tree] = []
-    for x in args:
-        if type(x) is Array and not x._link and x._native.ndim:
-            found = (SIGNATURES.get(x._ctx) or signature_on(x._ctx))(x._native)
-            if found is None:
-                raise Unrecordable
-            key += x._ctx, found
-            arrays.append(x)
-        else:
-            describe(x, key, arrays, objects)
+    _describe_all(args, key, arrays, objects)
     if kwargs:
         key.append("keywords")
         describe(kwargs, key, arrays, objects)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from ... import _standard as xp
-from ..._backends.records import Record
+from ..._backends.records import Loop, Record
 from ..._core.array import SCALAR, Array, same_kind, with_buffer, wrap
 from ..._core.emulated import current
 from ..._core.interpreters import Operation, run_under, stack
+from ..._core.lengths import shape_of
 from ..._core.operands import as_array
 from ..._core.reading import read_truth
 from ..._numpy.checks import is_batched
@@ -82,6 +83,8 @@ class _Loop:
 
 def _looped(loop: _Loop, start: list[Array]) -> list[Array]:
     top = stack.top
+    for x in start:
+        shape_of(x._native)  # which the records of the rounds count on
     if isinstance(top, Recorder) and top.reason is None:
         return _in_a_record(top, loop, start)
     if not is_recorded_batch(top):
@@ -96,7 +99,7 @@ def _looped(loop: _Loop, start: list[Array]) -> list[Array]:
 
 
 def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[Array], Any, list[Any]]:
-    """Call a loop's function. Return its results, their program, and the other arrays that it reads."""
+    """Call a loop's function. Return its results, their record, and the other arrays that it reads."""
     inner = Recorder(outer)
     for x in state:
         inner.admit(with_buffer(x))
@@ -116,10 +119,11 @@ def _recorded(outer: Recorder, function: Any, state: list[Array]) -> tuple[list[
     if inner.reason is not None:
         outer.refuse(f"in a while_loop, {inner.reason}")
     outer.is_partial |= inner.is_partial
+    outer.assumes |= inner.assumes
     if outer.reason is not None:
         return results, None, []
-    program = Program(Record([*inputs, *[value for value, _ in others]], inner.nodes, values))
-    return results, program, [native for _, native in others]
+    record = Record([*inputs, *[value for value, _ in others]], inner.nodes, values)
+    return results, record, [native for _, native in others]
 
 
 def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Array]:
@@ -145,17 +149,22 @@ def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Ar
     if recorder.reason is not None:
         return loop.plainly(state)
     home, split = verdict._ctx, len(tested)
+    goes_on, once = Program(test), Program(step)
 
     def rounds(natives: list[Any], others: Any) -> list[Any]:
-        while read_truth(wrap(test(*natives, *others[:split])[0], home)):
-            natives = [ctx.box(x) for ctx, x in zip(contexts, step(*natives, *others[split:]), strict=True)]
+        while read_truth(wrap(goes_on([*natives, *others[:split]])[0], home)):
+            natives = [ctx.box(x) for ctx, x in zip(contexts, once([*natives, *others[split:]]), strict=True)]
         return copies(natives)
 
     def kernel(*natives: Any) -> list[Any]:
         return rounds(copies(natives[:count]), natives[count:])
 
     natives = run_under(None, rounds, [x._native for x in state], [*tested, *used])
-    return wrapped(recorder.add(Operation(_LOOP, kernel, contexts[0]), (*given, *tested, *used), {}, natives))
+    return wrapped(
+        recorder.add(
+            Operation(_LOOP, Loop(kernel, test, step), contexts[0]), (*given, *tested, *used), {}, natives
+        )
+    )
 
 
 def while_loop(cond: Callable[[State], Any], body: Callable[[State], State], state: State) -> State:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Iterable
 from itertools import repeat
-from operator import call, is_
+from operator import call, getitem, is_
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -133,6 +133,32 @@ def is_found_at(thing: Any, expected: tuple[int], found: list[Any]) -> bool:
     return thing is found[expected[0]]
 
 
+_CALLS_THAT_PAY = 200
+_GETS: dict[object, str] = {entry: "{}.get({}, MISSING)", getitem: "{}[{}]", listed: "(*{1}({0}),)"}
+_TESTS: dict[object, str] = {
+    never: "T is E",
+    has_class: "type(T) is E[0]",
+    has_length: "len(T) == E",
+    has_keys: "(*T,) == E",
+    has_values: "(not T and not E) or test(T, E)",
+}
+
+
+def _unrolled(rows: list[Any]) -> Callable[[list[Any]], bool]:
+    """Return a function that does some checks in a straight line. Its source holds only names and numbers."""
+    scope, lines = {"MISSING": MISSING}, ["def holds(found):"]
+    for place, parent, get, key, expected, test in rows:
+        scope |= {f"get{place}": get, f"key{place}": key, f"E{place}": expected, f"test{place}": test}
+        fetch = _GETS.get(get, f"get{place}({{}}, {{}})").format(f"found[{parent}]", f"key{place}")
+        holds = _TESTS.get(test, "T is E or test(T, E, found)").replace("E", f"E{place}")
+        lines += [
+            f" found[{place}] = T = {fetch}",
+            f" if not ({holds.replace('test', f'test{place}')}): return False",
+        ]
+    exec("\n".join([*lines, " return True"]), scope)
+    return scope.pop("holds")  # type: ignore[no-any-return]
+
+
 class Guards:
     """It holds no object of the user's but classes, modules and constants."""
 
@@ -155,16 +181,22 @@ class Guards:
             else:
                 self._varying.append(row)
         self._variables = (getters, keys, repeat(MISSING)), values
+        self._calls = 0
+        self._unrolled: Callable[[list[Any]], bool] = lambda found: False
 
     def found(self, roots: list[Any]) -> list[Any] | str:
         """Return the roots and the thing of each check, or else the name of the first that has changed."""
         found = roots + self._expected
         lookups, values = self._variables
         are_same = not values or all(map(is_, map(call, *lookups), values))
-        for place, parent, get, key, expected, test in self._varying if are_same else self._all:
-            found[place] = thing = get(found[parent], key)
-            if thing is not expected and not test(thing, expected, found):
-                return self._names[place]
+        if not (are_same and self._unrolled(found)):
+            for place, parent, get, key, expected, test in self._varying if are_same else self._all:
+                found[place] = thing = get(found[parent], key)
+                if thing is not expected and not test(thing, expected, found):
+                    return self._names[place]
+            self._calls += 1
+            if self._calls == _CALLS_THAT_PAY:
+                self._unrolled = _unrolled(self._varying)
         if self._distinct and len({id(found[i]) for i in self._distinct}) < len(self._distinct):
             return "which objects are the same"
         return found

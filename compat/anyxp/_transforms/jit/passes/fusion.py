@@ -11,17 +11,27 @@ from ...._rules.traits import OPAQUE
 from ..engines import Engines
 
 FUSED = Primitive("fused", OPAQUE)
+_IN_A_PART = 2**11
+"""Elements. In a long record, fusing fewer takes longer than many calls."""
 
 
 def fuse(record: Record, engines: Engines) -> Record:
     """Put one node in the place of each group. A node that neither joins it nor needs it goes before it."""
-    needed, nodes = set(record.results), []
-    for step in reversed(_gathered(record.nodes, record.guarded(), engines)):
+    least = _IN_A_PART if record.is_part else 0
+    if least and all(
+        math.prod(one) < least for one in {x.shape for node in record.nodes for x in node.operands}
+    ):
+        return record
+    needed, nodes, steps = set(record.results), [], _gathered(record.nodes, record.guarded(), engines, least)
+    if FusionGroup not in map(type, steps):
+        return record._replace(nodes=[*record.nodes])
+    for step in reversed(steps):
         if isinstance(step, FusionGroup):
             step.connect(needed)
             group, first, inputs, outputs = step, step.nodes[0], step.inputs, tuple(step.outputs)
             step = Node(first.ctx, FUSED, engines.fuse(group), inputs, NO_OPTIONS, inputs, outputs)
             step.errstate, step.is_several, step.group = first.errstate, True, group
+        needed.difference_update(step.results)
         needed.update(step.operands)
         nodes.append(step)
     return record._replace(nodes=nodes[::-1])
@@ -38,28 +48,30 @@ def _joins(group: FusionGroup, node: Node, engine: Engine, guarded: set[Value | 
     return fits
 
 
-def _started(node: Node, engine: Engine, guarded: set[Value | None]) -> FusionGroup | None:
-    if node.writes or not node.results or (whole := engine.extent(node)).size < engine.least_size:
+def _started(node: Node, engine: Engine, guarded: set[Value | None], least: int) -> FusionGroup | None:
+    if node.writes or not node.results or (whole := engine.extent(node)).size < max(engine.least_size, least):
         return None
     group = FusionGroup(tuple(whole.shape))
     return group if _joins(group, node, engine, guarded) else None
 
 
-def _gathered(nodes: list[Node], guarded: set[Value | None], engines: Engines) -> list[Node | FusionGroup]:
+def _gathered(
+    nodes: list[Node], guarded: set[Value | None], engines: Engines, least: int
+) -> list[Node | FusionGroup]:
     steps: list[Node | FusionGroup] = []
     current: FusionGroup | None = None
     smaller: list[Node] = []  # what goes before the open group, from the first that starts a group itself
 
     def close(group: FusionGroup) -> None:
         if smaller:
-            steps.extend(_gathered(smaller, guarded, engines))
+            steps.extend(_gathered(smaller, guarded, engines, least))
             smaller.clear()
         steps.append(group)
 
     for node in nodes:
         engine = engines[node.ctx]
         if current is None or not _joins(current, node, engine, guarded):
-            new = _started(node, engine, guarded)
+            new = _started(node, engine, guarded, least)
             if current is not None:
                 is_apart = not node.writes and current.inside.isdisjoint(node.operands)
                 if is_apart and (_broadcasts(new.shape, current.shape) if new else smaller):

@@ -20,9 +20,10 @@ CONTRACTION = Primitive("contraction", MULTIPLIES)
 _MULTIPLY, _POW, _SQUARE, _SUM = (PRIMITIVES[name] for name in ("multiply", "pow", "square", "sum"))
 _SMALL = 4096
 """Elements of an array that is worth keeping, where it could be computed again."""
+_FOLDED = 2**21
+"""Elements of all the larger ones that are computed ahead."""
 _NEAR = 32
 """Nodes, within which a larger one is kept."""
-_DEEPEST_NEST = 3
 
 
 def is_view(node: Node) -> bool:
@@ -36,9 +37,12 @@ def is_view(node: Node) -> bool:
 
 def drop_dead_code(record: Record, engines: Engines) -> Record:
     """Drop what neither writes, nor may raise, nor leads to a result."""
+    if record.is_part:  # where looking takes longer than doing
+        return record
     needed, kept = set(record.results), []
     for node in reversed(record.nodes):
         if node.writes or not needed.isdisjoint(node.results) or node.may_raise:
+            needed.difference_update(node.results)
             needed.update(node.operands)
             kept.append(node)
     return record._replace(nodes=kept[::-1])
@@ -58,16 +62,6 @@ def _squared(power: Node) -> Node:
         return power
     kernel = ctx.on_device(_SQUARE, kernel_of(ctx.backend, _SQUARE.name, ctx.dtypes[x.dtype]))
     return power.derived(_SQUARE, kernel, [x], power.results[0])
-
-
-def batch_loops(record: Record, engines: Engines) -> Record:
-    """Do many iterations of a loop in one call. The batches of a loop may be the body of another."""
-    contexts = {node.ctx for node in record.nodes}
-    for _ in range(_DEEPEST_NEST if engines.may_batch and len(contexts) == 1 else 0):
-        if (batched := engines[next(iter(contexts))].batch(record)) is None:
-            break
-        record = drop_dead_code(batched, engines)
-    return record
 
 
 def merge_repeats(record: Record, engines: Engines) -> Record:
@@ -94,14 +88,18 @@ def merge_repeats(record: Record, engines: Engines) -> Record:
 
 
 def fold_constants(record: Record, engines: Engines) -> Record:
-    """Compute now each small array that depends on no input, and that nobody writes to or receives."""
-    guarded, same, kept = record.guarded(), Renaming(), []
+    """Compute now what depends on no input, and what nobody writes to or receives."""
+    guarded, same, kept, room = record.guarded(), Renaming(), [], _FOLDED
     for original in record.nodes:
         node = same.applied(original)
         if all(x.constant is not None for x in node.operands) and len(node.results) == 1:
             (result,) = original.results
             is_private = result.memory not in guarded
-            if is_private and result.size <= _SMALL and not (node.is_several or node.may_raise):
+            is_cheap = result.size <= _SMALL or (
+                result.size <= room and node.ctx.on_host and not node.ctx.is_lazy
+            )
+            if is_private and is_cheap and not (node.is_several or node.may_raise):
+                room -= result.size
                 with np.errstate(all="ignore"):  # the recording has given any warning
                     same[result] = result.alike(constant=node.ctx.box(called(node, lambda x: x.constant)))
                 continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -38,6 +39,7 @@ class RecordedCall:
     record: Record
     assembly: Assembly
     state: CapturedState
+    seconds: float
 
     def __init__(self, is_again: bool) -> None:
         self.recorder, self._is_again, self.bindings = Recorder(), is_again, Bindings()
@@ -82,6 +84,7 @@ class RecordedCall:
         originals |= {id(x): leaf for x, leaf in zip(leaves, own, strict=True) if isinstance(x, Proxy)}
         containers = zip(containers_in((args, kwargs)), containers_in(passed), strict=True)
         copies = [(a, b, items_of(b)) for a, b in containers]
+        started = time.perf_counter()
         try:
             if state.reads_all or state.obstacle is not None:
                 result = run_under(recorder, function, *passed[0], **passed[1])
@@ -89,7 +92,7 @@ class RecordedCall:
                 execution = Execution(state, lambda: self._note_obstacle(state))
                 result = run_under(recorder, execution.run, function, *passed[0], **passed[1])
         finally:
-            state.on_array = None
+            state.on_array, self.seconds = None, time.perf_counter() - started
             for i, (x, double, native) in enumerate(zip(arrays, given, natives, strict=True)):
                 if double._native is not native or (double is not x and self._inputs[i].is_written):
                     self.bindings.changed.append(i)

@@ -17,13 +17,18 @@ from anyxp_devices import NUMPY_CPU
 from ...._backends.records import ACTING, NO_OPTIONS, Errstate, Node, Value
 from ...._core.context import Context
 from ...._core.interpreters import (
+    ASSUMES,
+    EACH_TIME,
     EVALUATOR,
     IS_RECORDING,
+    IS_UNSIZED,
+    READS_LENGTHS,
     REBOUND,
     SIDE_EFFECT,
     Interpreter,
     Operation,
     run_under,
+    stack,
 )
 from ...._core.keys import READ_INDEX
 from ...._core.moves import TRANSFER, upload
@@ -31,14 +36,18 @@ from ...._rules.declaring import PRIMITIVES, Handle
 from ...._rules.primitives import GETITEM, SETITEM
 from ...._rules.traits import NEVER, POSSIBLE, Aliasing, Args, Argument, Escape, Family, Options
 from ...functionalize import arrays_in, is_handle
+from . import packing
 from .constants import Constants
+from .packing import Packed
+from .unsized import Unsized, side_call
 
 LONGEST = 1_000_000
-"""Operations. A record takes about half a kilobyte for each."""
+"""Operations. Preparing a record takes about a third of a kilobyte for each."""
 _PACKAGE = f"{Path(__file__).parents[3]}{os.sep}"
 _FROM_NUMPY = PRIMITIVES["from_numpy"]
 _PLAIN = frozenset((bool, int, float, complex, slice, tuple))
 _UNKNOWN: tuple[Callable[[], object], tuple[Value, ...]] = (lambda: None, ())
+_READS_A_LENGTH = "it reads a length that depends on the values, or a transform within it does"
 _CONSTANT, _ARRAY, _CONTAINER, _READ = range(4)
 
 
@@ -75,6 +84,8 @@ class Recorder(Interpreter):
         self.constants = Constants()
         self._admitted: dict[int, Handle] = {}
         self.nodes: list[Node] = []
+        self.packed: Packed | None = None
+        """All the nodes of a long record. `nodes` then has those that tell its devices, writes and errors."""
         self.outside: list[tuple[Value, Handle, Context]] = []
         """The arrays that no operation has made, in the order of their first use."""
         self.rebound: list[Value | None] = []
@@ -84,9 +95,13 @@ class Recorder(Interpreter):
         """Whether these values led past some code, so that others must be recorded instead."""
         self.caught: str | None = None
         """The line at which the values caused an exception. A function that goes on has decided by them."""
+        self.assumes = False
+        """Whether a replay may find that it must not go on."""
+        self._unsized = Unsized()
         self._known: dict[int, tuple[Callable[[], object], tuple[Value, ...]]] = {}
         """By each array's `id`: a weak reference, which tells it from an earlier one there, and its value.
         That is in a tuple, which nodes share to keep a long record small."""
+        self._room = 200
         self._callers_errors = np.geterr().items()
         self._variables: Variables | None = None
         self._errstate: Errstate = ()
@@ -95,7 +110,7 @@ class Recorder(Interpreter):
         """Give up. From now on all runs as it does without a recorder."""
         if self.reason is None:
             self.reason = f"{reason} (at {line or users_line()})"
-            self.nodes, self.outside, self._known = [], [], {}
+            self.nodes, self.packed, self.outside, self._known = [], None, [], {}
             self.constants = Constants()
 
     def admit(self, native: Handle) -> None:
@@ -122,7 +137,13 @@ class Recorder(Interpreter):
             value = self._new(native, None)
             value.is_shared = True
             self.outside.append((value, native, ctx))
+            if self._outer is not None and self._outer._is_unsized(native):
+                self._unsized.note(value, 0)
         return value
+
+    def _is_unsized(self, native: Argument) -> bool:
+        value = self.known(native)
+        return value in self._unsized or (self._outer is not None and self._outer._is_unsized(native))
 
     def _new(self, native: Handle, base: Value | None) -> Value:
         value = Value(native, base)
@@ -147,24 +168,38 @@ class Recorder(Interpreter):
                         )
                         break
                 else:
-                    return self._add_usual(op, args, self.parent.process(op, args, options))
+                    return self._add_usual(op, args, op.kernel(*args))
             elif primitive.arity and primitive.is_fresh:
-                return self._add_usual(op, args, self.parent.process(op, args, options))
+                return self._add_usual(op, args, op.kernel(*args))
             if primitive.family is Family.QUERY:
                 return self._query(op, args, options)
             return self._call(op, args, plain, options)
         except Exception as error:
-            if not isinstance(error, (TypeError, ValueError)) or primitive.may_raise(plain, op.ctx.dtypes):
+            is_by_values = primitive.may_raise(plain, op.ctx.dtypes) or any(
+                map(self._is_unsized, arrays_in(args))
+            )
+            if is_by_values or not isinstance(error, (TypeError, ValueError)):
                 self.caught = users_line()
             raise
 
     def _query(self, op: Operation, args: Args, options: Options) -> Argument:
         if op is IS_RECORDING:
             return True
+        if op is IS_UNSIZED:
+            return self._is_unsized(args[0])
         if op is SIDE_EFFECT:
             self.refuse(args[0])
         elif op is REBOUND:
             self.rebound.append(self.known(args[0]))
+        elif op is READS_LENGTHS:
+            if self._is_unsized(args[0]):
+                self.refuse(_READS_A_LENGTH)
+        elif op is ASSUMES:
+            if self._is_unsized(args[0]):
+                self._append(side_call(args[1], args[2], self.value_of(args[0], args[1])))
+                self.assumes = True
+        elif op is EACH_TIME:
+            self._append(side_call(*args))
         elif op.primitive.traits.escape is not Escape.NOTHING:
             self.refuse("it reads the values of an array, or asks for its native array or its memory")
         answer = self.parent.process(op, args, options)
@@ -174,14 +209,12 @@ class Recorder(Interpreter):
         index.value = Value(args[0])
         node = Node(op.ctx, READ_INDEX, op.kernel, operands, NO_OPTIONS, operands, (index.value,))
         node.errstate = self._errstate
-        self.nodes.append(node)
+        self._append(node)
         return index
 
     def _call(self, op: Operation, args: Args, plain: Args, options: Options) -> Argument:
         """`plain` has an integer for each `Index`."""
         primitive, ctx = op.primitive, op.ctx
-        if primitive.is_shaped_by_values(plain, ctx.dtypes):
-            self.refuse("a shape depends on the values")
         if primitive is _FROM_NUMPY:
             host = args[0].copy()
             again = Operation(primitive, lambda: upload(host.copy(), ctx)._native, ctx)
@@ -193,7 +226,7 @@ class Recorder(Interpreter):
     def _add_usual(self, op: Operation, args: Args, result: Argument) -> Argument:
         """The quick way for an elementwise call or a basic key, on arrays that are known already."""
         ctx, primitive = op.ctx, op.primitive
-        known, array_type, nodes = self._known, ctx.array_type, self.nodes
+        known, array_type, packed = self._known, ctx.array_type, self.packed
         given: tuple[Argument, ...] = ()
         operands: tuple[Value, ...] = ()
         for x in args:
@@ -210,25 +243,42 @@ class Recorder(Interpreter):
                 given += (x,)
             else:
                 return self.add(op, args, NO_OPTIONS, result)
-        if len(nodes) >= LONGEST or not (operands and ctx.has_views):
+        if self._unsized and not self._unsized.keys().isdisjoint(operands):
             return self.add(op, args, NO_OPTIONS, result)
+        if not (operands and ctx.has_views) or (packed.count if packed else len(self.nodes)) >= LONGEST:
+            return self.add(op, args, NO_OPTIONS, result)
+        first, value, alone = operands[0], None, ()
         if primitive.writes:
-            operands[0].root.is_written = True
-            nodes.append(
-                Node(ctx, primitive, op.kernel, given, NO_OPTIONS, operands, (), self._errstate, True)
+            first.root.is_written = True
+        else:
+            if type(result) is not array_type:
+                result = ctx.box(result)
+            value = Value(result, None if primitive.arity or not result.ndim else first)
+            if value.shape == first.shape and value.strides == first.strides:  # which saves memory
+                value.shape, value.strides = first.shape, first.strides
+            known[id(result)] = weakref.ref(result), (alone := (value,))
+            if len(known) > self._room:  # a dead array's `id` may never come again
+                self._known = {key: pair for key, pair in known.items() if pair[0]() is not None}
+                self._room = 2 * len(self._known) + 200
+        may_raise = self._errstate or (primitive.arity and primitive.traits.raises is not False)
+        if packed is None or may_raise or not packed.add_usual(op, given, value):
+            self._append(
+                Node(ctx, primitive, op.kernel, given, NO_OPTIONS, operands, alone, self._errstate, not value)
             )
-            return result
-        if type(result) is not array_type:
-            result = ctx.box(result)
-        alone = (Value(result, None if primitive.arity or not result.ndim else operands[0]),)
-        nodes.append(Node(ctx, primitive, op.kernel, given, NO_OPTIONS, operands, alone, self._errstate))
-        known[id(result)] = weakref.ref(result), alone
         return result
+
+    def _append(self, node: Node) -> None:
+        self.nodes.append(node)
+        if self.packed is not None:
+            self.packed.add(node)
+        elif len(self.nodes) > packing.LONG and self._outer is None:
+            self.packed = Packed(self.nodes)
 
     def add(self, op: Operation, args: Args, options: Options, result: Argument) -> Argument:
         """Put a call that has been made into the record. Return its result, in which no array is a scalar."""
         ctx, primitive = op.ctx, op.primitive
         aliasing = NEVER if primitive.is_fresh or primitive.writes else primitive.aliasing(args, options)
+        is_source = primitive.is_shaped_by_values(args, ctx.dtypes)
         if self.reason is not None or (
             (aliasing or primitive is GETITEM) and self._is_numpys_work(op, args, result)
         ):
@@ -254,12 +304,21 @@ class Recorder(Interpreter):
             if base is not None and base in self.constants:
                 base = self.constants.base_for(base, primitive, args, result)
             node.results = (self._new(result, base),)
-        self.nodes.append(node)
-        if len(self.nodes) > LONGEST:
+        self._append(node)
+        if (self.packed.count if self.packed else len(self.nodes)) > LONGEST:
             self.refuse(f"its record would have more than {LONGEST:,} operations")
         elif (problem := self.constants.problem(node)) is not None:
             self.refuse(problem)
+        elif (is_source and not self._has_constant_masks(node)) or (
+            self._unsized and not self._unsized.keys().isdisjoint(operands)
+        ):
+            if stack.top is not self:
+                self.refuse(_READS_A_LENGTH)
+            self._unsized.follow(node, is_source)
         return result
+
+    def _has_constant_masks(self, node: Node) -> bool:
+        return node.primitive is GETITEM and all(x in self.constants for x in node.operands[1:])
 
     def _is_numpys_work(self, op: Operation, args: Args, result: Argument) -> bool:
         """Return whether a call only takes a part of a raw ndarray, which is then as raw as that."""

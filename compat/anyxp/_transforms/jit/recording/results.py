@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import enum
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import TypeAlias
 
 from ...._backends.records import Value
-from ...._core.array import Array, with_buffer, wrap
+from ...._core.array import Array, Link, with_buffer, wrap
+from ...._core.context import Context
 from ...._core.view_ops import ViewOp
 from ...._core.views import View, emulate_view
 from ...._rules.declaring import Handle
@@ -18,25 +20,26 @@ from ...._runtime.trees import Tree, leaves_of, rebuilt
 from ..guards.purity import IMMUTABLE
 from .recorder import Index, Recorder
 
-Maker: TypeAlias = Callable[[list[Array], list[Handle], list[Tree]], Tree]
+Maker: TypeAlias = Callable[[list[Array], Sequence[Handle], list[Tree]], Tree]
 """Gives one leaf from the inputs, the arrays of the record's results, and the leaves that are made so far."""
 
 
-class Assembly:
-    """It holds no array."""
+Assembly: TypeAlias = Callable[[list[Array], Sequence[Handle]], Tree]
+"""Gives a result from the inputs and the arrays of the record's results. It holds no array."""
 
-    def __init__(self, makers: list[Maker], leaves: list[int], structure: Tree) -> None:
-        self._makers, self._leaves, self._structure = makers, leaves, structure
 
-    def __call__(self, inputs: list[Array], natives: list[Handle]) -> Tree:
-        made: list[Tree] = []
-        for maker in self._makers:
-            made.append(maker(inputs, natives, made))
-        return (
-            made[-1]
-            if self._structure is None
-            else rebuilt(self._structure, iter([made[i] for i in self._leaves]))
-        )
+def _builder(structure: Tree, places: Iterator[int]) -> Callable[[list[Tree]], Tree]:
+    """Return what puts the leaves from these places into new containers."""
+    if structure is None:
+        return itemgetter(next(places))
+    if (cls := type(structure)) is not tuple and cls is not list:
+        own = [*itertools.islice(places, len(leaves_of(structure)))]
+        return lambda made: rebuilt(structure, map(made.__getitem__, own))
+    if len(structure) > 1 and all(part is None for part in structure):
+        pick = itemgetter(*itertools.islice(places, len(structure)))
+        return pick if cls is tuple else lambda made: [*pick(made)]
+    parts = [_builder(part, places) for part in structure]
+    return lambda made: cls([part(made) for part in parts])
 
 
 class Results:
@@ -47,6 +50,8 @@ class Results:
         self._places = {id(x): i for i, x in reversed(list(enumerate(inputs)))}
         self._made: dict[int, int] = {}
         self._makers: list[Maker] = []
+        self._contexts: list[Context] = []
+        self._links: list[Link] = []
         self.values: list[Value] = []
         self.natives: list[Handle] = []
 
@@ -59,7 +64,18 @@ class Results:
     def assembly(self, result: Tree) -> Assembly:
         """Add the arrays in a result, and return what makes it again."""
         leaves = [*map(self._describe, leaves_of(result))]
-        return Assembly(self._makers, leaves, rebuilt(result, itertools.repeat(None)))
+        makers, build = self._makers, _builder(rebuilt(result, itertools.repeat(None)), iter(leaves))
+        if len(self._links) == len(makers) == len(self.natives):  # all are new arrays
+            contexts, links = self._contexts, self._links
+            return lambda inputs, natives: build([*map(wrap, natives, contexts, links)])
+
+        def assembled(inputs: list[Array], natives: Sequence[Handle]) -> Tree:
+            made: list[Tree] = []
+            for maker in makers:
+                made.append(maker(inputs, natives, made))
+            return build(made)
+
+        return assembled
 
     def _describe(self, x: Tree) -> int:
         """Return the place of a leaf's maker."""
@@ -95,6 +111,8 @@ class Results:
             self._refuse("it returns a value from inside a gradient")
             return lambda inputs, natives, made: None
         number, ctx, link = self.add(x), x._ctx, x._link
+        self._contexts.append(ctx)
+        self._links.append(link)
         return lambda inputs, natives, made: wrap(natives[number], ctx, link)
 
 

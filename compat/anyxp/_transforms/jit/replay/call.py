@@ -6,9 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import fork_safe_lock
-
-from ...._backends.records import Record
 from ...._core.array import Array, with_buffer
 from ...._core.emulated import current
 from ...._core.operands import as_array
@@ -16,41 +13,22 @@ from ...._numpy.logic import may_share_memory
 from ...._runtime.trees import Tree
 from ..recording.arguments import write_back
 from ..recording.call import RecordedCall
-from .program import Program
-
-_compiling = fork_safe_lock()
-
-
-class Unbatchable(Exception):
-    """This call needs the iterations of its loops in order, as when its arrays overlap."""
-
-
-class Failed(Exception):
-    """A replay has raised and has left all as it was. The function may catch that, so it is to be called."""
+from .program import Failed, Program
 
 
 class Replay:
-    """Its program is made at the first replay, so a single call does not pay for it."""
+    """It holds no array but its constants."""
 
-    def __init__(self, call: RecordedCall, may_batch: bool, unwraps: bool) -> None:
+    def __init__(self, call: RecordedCall, unwraps: bool) -> None:
         record, bindings = call.record, call.bindings
-        self._record: Record | None = record
+        self.program = Program(record, call.seconds, call.recorder.packed)
         self._guards, self.bindings, self._assembly = call.state.guards(), bindings, call.assembly
-        self._may_batch, self.presents, self.unwraps = may_batch, call.presents, unwraps
-        """Also whether the caller gets the arrays and scalars of `anyxp.numpy`, or else native arrays."""
-        self._program: Program | None = None
+        self.presents, self.unwraps = call.presents, unwraps
+        """Whether the caller gets the arrays and scalars of `anyxp.numpy`, or else native arrays."""
         self._written = [i for i, value in enumerate(record.inputs) if value.is_written]
         self._writes = any(node.writes and node.operands[0].memory is None for node in record.nodes)
-        must_undo = self._writes and (call.state.has_handlers or bindings.changed)
+        must_undo = self._writes and (call.state.has_handlers or bindings.changed or call.recorder.assumes)
         self._backed_up = self._written if must_undo and any(node.may_raise for node in record.nodes) else []
-
-    def program(self) -> Program:
-        """Return the program."""
-        with _compiling:
-            if self._program is None:
-                assert self._record is not None
-                self._program, self._record = Program(self._record, self._may_batch), None
-            return self._program
 
     def stale(self, roots: list[Tree], inputs: list[Array]) -> str | None:
         """Return the name of what has changed, or else add the arrays from outside to the inputs."""
@@ -77,14 +55,12 @@ class Replay:
         handles = [
             current(x._native) if x._link else with_buffer(x) if self._writes else x._native for x in inputs
         ]
-        program = self._program or self.program()
         handles += self.bindings.constants
-        for holds in program.conditions:
-            if not holds(handles):
-                raise Unbatchable
         backups = [inputs[i]._ctx.ops.copy(handles[i]) for i in self._backed_up] if self._backed_up else ()
         try:
-            natives = program(*handles)
+            natives = self.program(handles)
+        except Failed:
+            raise
         except Exception:
             if self._writes and not backups:
                 raise

@@ -1,1 +1,0 @@
-"""Doing the iterations of a recorded Python loop together, where they do not depend on each other."""
