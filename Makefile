@@ -8,7 +8,7 @@ READY := .venv/ready
 CONDA_oldest := python=3.11 numpy=2.1 "pytorch=2.6=cpu_generic*"
 CUPY_oldest := 14.1.0
 PIP_oldest := "numpy==2.1.*" jax==0.8.0 dask==2025.3.0 cupy-cuda12x==$(CUPY_oldest) \
-	array-api-compat==1.16.0 threadpoolctl==3.5.0
+	array-api-compat==1.16.0 threadpoolctl==3.5.0 numba==0.62.0
 CONDA_newest := python=3.14 numpy "pytorch=*=cpu*"
 
 .PHONY: demo test test-lazy test-cupy test-gpu test-versions test-oldest test-newest

@@ -23,7 +23,8 @@ def known(x: ArrayLike) -> Array:
     if type(x) is not Array:
         x = as_array(x)
     ctx = x._ctx
-    return wrap(ctx.ops.with_known_shape(x._native), ctx) if ctx.is_lazy and x.size is None else x
+    is_unknown = ctx.is_lazy and any(n != n for n in x._native.shape)  # which reads no length
+    return wrap(ctx.ops.with_known_shape(x._native), ctx) if is_unknown else x
 
 
 def as_arrays(name: str, *operands: Any) -> list[Any]:

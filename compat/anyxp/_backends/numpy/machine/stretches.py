@@ -133,6 +133,7 @@ def in_stretches(record: Record, parts: Iterable[Record]) -> Record:
     for x in record.results:
         whole.hold(x)
     lowering, spans = whole.lowering, [item for item in whole.items if isinstance(item, _Span)]
+    del whole.lowering  # which refers back, and would keep every value until the collector comes
     machine, code = Machine(lowering.forms), np.frombuffer(lowering.code, np.int64)
     arena = Arena(lowering, code, [(span.start, span.stop, span.made) for span in spans], whole.held)
 

@@ -42,9 +42,9 @@ class Unsized(dict[Value, int]):
 
     def _fixed(self, node: Node, result: Value, is_source: bool) -> int:
         primitive, (x, *_), ndim = node.primitive, node.operands, len(result.shape)
-        if primitive.is_pointwise:
+        if primitive.family is Family.ELEMENTWISE and not is_source:
             return min([self[one] for one in node.operands if one in self])
-        if primitive.name == "setitem":  # where that gives a new array
+        if primitive.writes:  # where that gives a new array
             return self.get(x, ndim)
         if primitive is GETITEM and len(key := node.args[1]) == 1 and type(key[0]) is Value:
             return min(len(x.shape) - (len(key[0].shape) if is_source else 1), self.get(x, ndim))

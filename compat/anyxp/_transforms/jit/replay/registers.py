@@ -51,10 +51,11 @@ class Executable:
         self._count, self._results = len(record.inputs), [*map(layout.place, record.results)]
         self._idle: list[Registers] = []
         """Lists of registers that no call is using, with their constants in place."""
-        self.run = (engines.whole and _directly(record)) or self._through_registers
-        """It takes the arrays of the record's inputs, and returns those of its results."""
+        if engines.whole and (direct := _directly(record)):
+            vars(self)["run"] = direct
 
-    def _through_registers(self, inputs: Sequence[Any]) -> Sequence[Any]:
+    def run(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        """Take the arrays of the record's inputs, and return those of its results."""
         try:
             r = self._idle.pop()
         except IndexError:
