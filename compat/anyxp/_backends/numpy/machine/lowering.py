@@ -106,6 +106,8 @@ class Lowering(Entries):
         dtype = out.dtype
         if dtype.char == "e":  # for which NumPy's scalars warn otherwise than its loops
             raise Unsupported
+        if dtype.kind == "c" and node.primitive.name == "square":  # NumPy 2.1 rounds that by its strides
+            raise Unsupported
         if (type(x) is Value and x.dtype is not dtype) or (type(y) is Value and y.dtype is not dtype):
             return False
         warns = dtype.kind not in "iu" or not (
