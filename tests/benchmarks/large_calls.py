@@ -5,7 +5,7 @@ On NumPy the rival is NumPy's own function. On Torch it is Torch's, or NumPy's w
 
 import importlib
 import re
-import runpy
+import sys
 import timeit
 import warnings
 from functools import partial
@@ -16,7 +16,8 @@ from timing import interleaved, table
 
 import anyxp as xp
 
-VOCABULARY = runpy.run_path(str(Path(__file__).parent.parent / "vocabulary.py"))
+sys.path.append(str(Path(__file__).parent.parent))
+VOCABULARY = vars(importlib.import_module("vocabulary"))
 SIDES = (316, 1000)
 MOST = {"numpy": 1.1, "torch": 2.0}
 SMALL = 5e-5
