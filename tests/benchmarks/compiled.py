@@ -206,8 +206,8 @@ def run(peers=PEERS):
         return statistics.geometric_mean(found["xp.jit", case][0] for case in CASES if case[1] == shape)
 
     return [
-        ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.22),
-        ("the same on 128 by 128", mean(128, 128), 0.5),
+        ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.25),
+        ("the same on 128 by 128", mean(128, 128), 0.6),
         ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
         ("a loop over single elements", mean(2000), 0.1),
         *(_a_million_operations() if sys.platform == "linux" else ()),

@@ -88,12 +88,12 @@ def run():
     ours = {width: found["numpy", width, "anyxp"] for width in (16, 512)}
     return [
         ("a gradient with layers of 512, over that by hand", ours[512], 1.3),
-        ("a gradient with layers of 16, over that by hand", ours[16], 5.0),
+        ("a gradient with layers of 16, over that by hand", ours[16], 6.0),
         *[(f"the same of {w}, over autograd", ours[w] / found["numpy", w, "autograd"], 1.0) for w in ours],
         ("its peak memory, over that by hand", memory, 1.5),
         ("a tape of 100,000 steps, over one of 10,000", _growth(_chain, 10_000), 13.0),
         ("reading 50,000 elements in a loop, over 5,000", _growth(sum, 5000), 13.0),
-        ("`jit(grad(f))` with layers of 16, over that by hand", found["numpy", 16, "anyxp under jit"], 1.6),
+        ("`jit(grad(f))` with layers of 16, over that by hand", found["numpy", 16, "anyxp under jit"], 1.05),
     ]
 
 

@@ -48,6 +48,7 @@ CALLS = """
     xp.linalg.outer(a[:k], b[:k]) => xp.outer(a[:k], b[:k]); xp.linalg.matrix_power(t, 3); xp.linalg.inv(t)
     xp.linalg.solve(t, t); xp.linalg.cholesky(t); xp.linalg.eigh(t); xp.linalg.eigvalsh(t); xp.linalg.eig(t)
     xp.linalg.eigvals(t); xp.linalg.svdvals(t); xp.linalg.pinv(t); xp.fft.ihfft(a)
+    xp.linalg.slogdet(t)
 """
 SHOWN = 20
 

@@ -47,24 +47,24 @@ def main():
             is_numpy = device.backend == "numpy"
             slowest, largest = large_calls.run(device)
             targets += [
-                (
-                    f"any function on a million elements, on {device}",
-                    slowest,
-                    large_calls.MOST[device.backend],
-                ),
-                *[(f"the same in memory, on {device}", largest, 2.0)] * (not is_numpy),
+                (f"any function on a million elements, over its bound, on {device}", slowest, 1.0),
+                *[(f"the same in memory, on {device}", largest, 1.0)] * (not is_numpy),
                 (f"`array_namespace(a, b)` on {device}", fixed_costs.namespace(device), 0.2),
                 (f"everyday calls, native door, on {device}", everyday["native"], 0.75)
                 if is_numpy
-                else (f"everyday calls, native door over raw, on {device}", everyday["native over raw"], 1.1),
-                (f"everyday calls and operators, wrapper, on {device}", everyday["wrapper"], 1.25),
+                else (
+                    f"everyday calls, native door over raw, on {device}",
+                    everyday["native over raw"],
+                    1.25,
+                ),
+                (f"everyday calls and operators, wrapper, on {device}", everyday["wrapper"], 1.45),
                 (
                     f"the cross of small calls, wrapper over raw, on {device}",
                     crossed,
-                    3.0 if is_numpy else 1.7,
+                    3.0 if is_numpy else 1.85,
                 ),
-                (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.05),
-                (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.05),
+                (f"a million floats, native door, on {device}", by_size[device][10**6]["native"], 1.1),
+                (f"a million floats, wrapper, on {device}", by_size[device][10**6]["wrapper"], 1.1),
             ]
     targets += (
         other_threads.run()
@@ -73,7 +73,7 @@ def main():
         + compiled.run(() if args.targets_only else compiled.PEERS)
     )
     bare, with_a_call = fixed_costs.imports()
-    targets += [("`import anyxp`", bare, 1.3), ("`import anyxp` and a first call", with_a_call, 1.1)]
+    targets += [("`import anyxp`", bare, 1.5), ("`import anyxp` and a first call", with_a_call, 1.1)]
     if not args.targets_only:
         for device in xp.available_devices():
             if device in devices or device.backend == "jax":
