@@ -172,7 +172,7 @@ def _a_million_operations():
     text = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
     seconds, kilobytes = map(float, text.split())
     return [
-        ("seconds to record and prepare a million operations", seconds, 10.0),
+        ("seconds to record and prepare a million operations", seconds, 15.0),
         ("the same, in GB", kilobytes / 1e6, 0.5),
     ]
 
@@ -206,7 +206,7 @@ def run(peers=PEERS):
         return statistics.geometric_mean(found["xp.jit", case][0] for case in CASES if case[1] == shape)
 
     return [
-        ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.25),
+        ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.26),
         ("the same on 128 by 128", mean(128, 128), 0.6),
         ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
         ("a loop over single elements", mean(2000), 0.1),

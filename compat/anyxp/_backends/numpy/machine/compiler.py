@@ -23,21 +23,22 @@ from anyxp_devices import fork_safe_lock
 
 _PATIENCE = 6
 """Compiling may take this many times as long as `jit` has spent, since later runs gain from it too."""
-_TO_LOAD, _TO_COMPILE = 0.06, 1.8
+_TO_LOAD, _TO_COMPILE = 0.06, 2.0
 """Seconds, roughly, for an interpreter from disk and for a new one."""
 _ENTRY = "anyxp_entry"
 _lock = fork_safe_lock()
+_engines: list[Any] = []
+"""They own the machine code."""
 
 
 class Compiler:
     """The state of this process."""
 
     credit = 0.0
-    """The seconds that may go into compiling."""
+    """The seconds that may go into compiling. A loop that takes longer leaves a debt."""
     walk: Callable[..., int] | None = None
     problem: str | None = None
     """Why there is no machine code."""
-    _engines: list[Any]
 
 
 def earn(seconds: float) -> None:
@@ -100,7 +101,7 @@ def _loaded(prefix: str, make: Callable[[], Any]) -> int:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    Compiler._engines.append(engine)
+    _engines.append(engine)
     if not (address := engine.get_function_address(_ENTRY)):
         raise RuntimeError("the machine code has no entry")
     return int(address)
@@ -134,7 +135,7 @@ def _interpreter_module() -> Any:
     return module
 
 
-def _attempt(what: str, function: Callable[[], int]) -> int:
+def _attempt(what: str, function: Callable[[], int], is_free: bool) -> int:
     started = time.perf_counter()
     try:
         return function()
@@ -143,7 +144,7 @@ def _attempt(what: str, function: Callable[[], int]) -> int:
         logging.getLogger("anyxp").info("%s", Compiler.problem)
         return 0
     finally:
-        Compiler.credit = max(Compiler.credit - (time.perf_counter() - started), 0)
+        Compiler.credit -= 0 if is_free else time.perf_counter() - started
 
 
 @functools.cache
@@ -162,12 +163,9 @@ def is_ready(seconds: float) -> bool:
             elif not _has_numba() or ctypes.sizeof(ctypes.c_void_p) != 8:
                 Compiler.problem = 'Numba is not installed. The extra "jit" brings it'
             elif insists or Compiler.credit >= _price(cache_folder()):
-                Compiler._engines, credit = [], Compiler.credit
-                if address := _attempt(
-                    "Numba's interpreter", lambda: _loaded(_interpreters_name(), _interpreter_module)
-                ):
-                    word = ctypes.c_int64
-                    Compiler.walk, Compiler.credit = ctypes.CFUNCTYPE(word, *[word] * 7)(address), credit
+                make = functools.partial(_loaded, _interpreters_name(), _interpreter_module)
+                if address := _attempt("Numba's interpreter", make, is_free=True):
+                    Compiler.walk = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 7)(address)
     return Compiler.walk is not None
 
 
@@ -187,6 +185,6 @@ def loop_address(source: str, insists: bool = False) -> int | None:
         with _lock:
             text = source.replace("@entry", f"@{_ENTRY}")
             _loops[source] = _attempt(
-                "A loop", lambda: _loaded(_name(source), lambda: _target()[0].parse_assembly(text))
+                "A loop", lambda: _loaded(_name(source), lambda: _target()[0].parse_assembly(text)), insists
             )
     return _loops.get(source)
