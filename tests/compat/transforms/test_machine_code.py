@@ -228,6 +228,15 @@ def test_what_where_does_not_choose_still_warns(small_blocks):
         assert observed(jitted, x, x, x, x + 1) == observed(plain, x, x, x, x + 1)
 
 
+@pytest.mark.parametrize("how", ["ignore", "warn"])
+def test_a_loop_keeps_the_errstate_around_it(how):
+    loop = "m.while_loop(lambda s: s[0] < 3, lambda s: (s[0] + 1, s[1] / x), (x[0] * 0, y))"
+    plain = function_of(f"with m.errstate(divide='{how}'): return [{loop}[1]]")
+    jitted = xp.jit(plain, strict=True)
+    for x in (np.ones(4), np.ones(4), np.arange(4.0)):
+        assert observed(jitted, x, x, x, x + 1) == observed(plain, x, x, x, x + 1)
+
+
 def test_a_warning_that_is_an_error_leaves_the_later_writes_unmade():
     f = xp.jit(function_of("for i in range(2 * N): y[i] = 1 / x[i]"))
     x, y = np.ones(2 * N), np.zeros(2 * N)

@@ -351,6 +351,8 @@ class Lowering(Entries):
 
     def _loop(self, node: Node, loop: Loop) -> None:
         """The state lies in arrays of its own, which each iteration overwrites at its end."""
+        if node.errstate:  # from which that of its own nodes counts
+            raise Unsupported
         count, test, step = len(loop.step.results), loop.test, loop.step
         state = [(self._new(x), x.shape, x.strides, x.dtype) for x in step.inputs[:count]]
         for target, x in zip(state, node.args, strict=False):
