@@ -283,7 +283,8 @@ def _warn(text: str) -> None:
 
 @_around(
     """mean var std average median quantile percentile nanmean nanvar nanstd nanmedian nanquantile
-    nanpercentile cov corrcoef polyval polydiv poly trapezoid bincount i0 roots linalg.pinv linalg.matrix_rank"""
+    nanpercentile cov corrcoef polyval polydiv poly trapezoid bincount i0 roots linalg.pinv
+    linalg.matrix_rank"""
 )
 def _of_some_elements(function: Function, *args: Any, **options: Any) -> Any:
     """For no elements or no axis NumPy warns, raises, or gives another kind of result."""
