@@ -122,6 +122,14 @@ def _machine_code_at_once(tmp_path_factory):
     os.environ["ANYXP_CACHE_DIR"], Compiler.credit = str(tmp_path_factory.mktemp("cache")), math.inf
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _shortcuts_at_once():
+    """A function's second call is then looked up by its key, and the later ones take the shortcut."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("anyxp._transforms.jit.function._MOST_CALLS", 1)
+        yield
+
+
 @pytest.fixture
 def without_numba(monkeypatch):
     from anyxp._backends.numpy.machine.compiler import Compiler

@@ -9,7 +9,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from types import MethodType
-from typing import Generic, ParamSpec, TypeVar, overload
+from typing import Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 import numpy as np
 
@@ -19,15 +19,17 @@ from ..._core.array import Array
 from ..._core.interpreters import running, stack
 from ..._core.operands import as_array
 from ..._core.proxies import Proxy
-from ..._core.views import View
-from ..._runtime.containers import map_leaves, presented, to_native
+from ..._runtime.containers import map_leaves, to_native
 from ..._runtime.trees import Tree, leaves_of, mapped
 from ..proxying import has_proxies, speaks_numpy
 from .keys import NATIVE, Key, Unrecordable, cache_key, is_array
 from .recording.call import RecordedCall, takes_ndarrays
 from .recording.recorder import JitWarning as JitWarning
-from .replay.call import Replay
+from .recording.results import Form, in_form
+from .replay.call import Replay, share_a_base
 from .replay.program import Failed
+from .replay.shortcut import Shortcut, shortcut_for
+from .source import MISSED
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,6 +39,8 @@ _MOST_RECORDS = 64
 _MISSES_IN_A_ROW = 10
 _PLAIN_CALLS = 16
 """After so many, and then after twice as many each time, a function that was refused gets another try."""
+_FEWEST_CALLS, _MOST_CALLS = 16, 200
+"""After so many replays a shortcut pays: one more for each thing that it must test."""
 
 
 @dataclasses.dataclass
@@ -45,6 +49,7 @@ class _Entry:
 
     records: list[Replay] = dataclasses.field(default_factory=list)
     """One for each state from outside, the latest first."""
+    shortcuts: dict[Replay, Shortcut] = dataclasses.field(default_factory=dict)
     reason: str | None = None
     """Why the last try was refused."""
     plain_calls: int = 0
@@ -53,15 +58,24 @@ class _Entry:
     """What the last try has changed, and in which objects. If the next does so again, it was no set-up."""
 
 
-def _share_a_base(arrays: list[Array]) -> bool:
-    """Of emulated views, a record sees only the values. So it would miss a write through another."""
-    bases = {id(x): id(x._link.base if isinstance(x._link, View) else x) for x in arrays}
-    return len({*bases.values()}) < len(bases)
+class _Miss(NamedTuple):
+    """A call that no record fits."""
+
+    key: Key
+    entry: _Entry | None
+    roots: list[Tree]
+    arrays: int
+    """How many of the roots are the arguments' arrays."""
+    stale: str | None
+    """What has changed since the oldest record."""
 
 
-def _are_entangled(inputs: list[Array], count: int) -> bool:
-    """Also for an array from outside that is now one of the first `count`, the arguments."""
-    return _share_a_base(inputs) or not {*map(id, inputs[:count])}.isdisjoint(map(id, inputs[count:]))
+def _no_shortcut(args: Tree, kwargs: Tree) -> Tree:
+    return MISSED
+
+
+def _form_of(call: RecordedCall, key: Key) -> Form:
+    return "presented" if call.presents else "native" if NATIVE in key else "wrapped"
 
 
 def _copied(leaf: Tree) -> Tree:
@@ -78,7 +92,7 @@ class Jitted(Generic[P, R]):
         self._function, self._strict = function, strict
         self._name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
         self._entries: dict[tuple[object, ...], _Entry] = {}
-        self._latest: tuple[Key | None, _Entry | None] = None, None
+        self._shortcut: Shortcut = _no_shortcut
         self._said: set[str] = set()
         self._last: dict[str, Key] = {}
         self._misses = self._made = 0
@@ -101,46 +115,46 @@ class Jitted(Generic[P, R]):
         if is_tracing() or (running and stack.top):
             return self._plainly(args, kwargs)
         try:
-            key, inputs, objects = cache_key(args, kwargs)
-        except Unrecordable:
-            return self._plainly(args, kwargs)
-        (last, entry), count = self._latest, len(inputs)
-        if key != last:  # which is quicker than a hash
-            entry = self._entries.get(tuple(key))
-            self._latest = (None if entry is None else key), entry
-        roots, stale = [*inputs, self._function, *objects], None
-        for record in () if entry is None else entry.records:
-            if (stale := record.stale(roots, inputs)) is None:
-                break
-        else:
-            return self._missed(key, entry, roots, count, args, kwargs, stale)
-        if record.bindings.changed and _are_entangled(inputs, count):
-            return self._plainly(args, kwargs)
-        try:
-            self._misses, result = 0, record(inputs)
-        except Failed:
+            if (result := self._shortcut(args, kwargs)) is MISSED:
+                result = self._replayed(args, kwargs)
+        except (Failed, Unrecordable):
             pass
         else:
-            return presented(result) if record.presents else to_native(result) if record.unwraps else result
+            if type(result) is _Miss:
+                return self._missed(result, args, kwargs)
+            self._misses = 0
+            return result
         return self._plainly(args, kwargs)  # which may catch the error, and else the traceback shows its line
 
-    def _missed(
-        self,
-        key: Key,
-        entry: _Entry | None,
-        roots: list[Tree],
-        count: int,
-        args: Tree,
-        kwargs: Tree,
-        stale: str | None,
-    ) -> Tree:
+    def _replayed(self, args: Tree, kwargs: Tree) -> Tree:
+        """Return the result from the record that fits a call, or else a `_Miss`."""
+        key, inputs, objects = cache_key(args, kwargs)
+        entry, roots, stale = self._entries.get(tuple(key)), [*inputs, self._function, *objects], None
+        if entry is None:
+            return _Miss(key, entry, roots, len(inputs), stale)
+        for shortcut in entry.shortcuts.values():
+            if shortcut is not self._shortcut and (result := shortcut(args, kwargs)) is not MISSED:
+                self._shortcut = shortcut
+                return result
+        for record in entry.records:
+            if (stale := record.stale(roots, inputs)) is None:
+                record.calls += 1
+                is_due = record.calls >= min(_FEWEST_CALLS + len(roots) + len(record.guards), _MOST_CALLS)
+                if is_due and record not in entry.shortcuts:
+                    self._shortcut = shortcut_for(record, self._function, args, kwargs)
+                    entry.shortcuts = entry.shortcuts | {record: self._shortcut}
+                return record(inputs)
+        return _Miss(key, entry, roots, len(inputs), stale)
+
+    def _missed(self, miss: _Miss, args: Tree, kwargs: Tree) -> Tree:
         """Make a call that has no record. One is made, unless too many tries have been in vain."""
+        key, entry, roots, count, stale = miss
         if entry is not None and entry.plain_calls > 0:
             entry.plain_calls -= 1
             return self._plainly(args, kwargs)
         self._misses += 1
         is_due = self._misses <= _MISSES_IN_A_ROW or self._misses.bit_count() == 1
-        if not is_due or _share_a_base(roots[:count]):
+        if not is_due or share_a_base(roots[:count]):
             return self._plainly(args, kwargs)
         parts = {name: cache_key((x,), {})[0] for name, x in self._by_name(args, kwargs).items()}
         try:
@@ -156,7 +170,7 @@ class Jitted(Generic[P, R]):
                 "Keep shapes the same, pass a number that varies as a 0-d array, and wrap a native array."
             )
             self._warn("", f"{self._name} keeps being recorded anew, because {cause} changes. {remedy}", 4)
-        return presented(result) if call.presents else to_native(result) if NATIVE in key else result
+        return in_form(result, _form_of(call, key))
 
     def _keep(self, key: Key, entry: _Entry, call: RecordedCall, objects: tuple[int, ...]) -> None:
         """Take note of a try, and say so if it was refused."""
@@ -164,16 +178,16 @@ class Jitted(Generic[P, R]):
         is_set_up = change is not None and change != entry.change
         entry.change, entry.reason = change, call.reason
         if call.reason is None and not call.recorder.is_partial:
-            entry.records = [Replay(call, NATIVE in key), *entry.records]
+            entry.records = [Replay(call, _form_of(call, key)), *entry.records]
         entries = {one: found for one, found in self._entries.items() if found is not entry} | {
             tuple(key): entry
         }
         while sum([len(found.records) or 1 for found in entries.values()]) > _MOST_RECORDS:
             oldest = entries[first := next(iter(entries))]
-            oldest.records = oldest.records[:-1]
+            oldest.records, oldest.shortcuts = oldest.records[:-1], {}
             if not oldest.records:
                 del entries[first]
-        self._entries, self._latest = entries, (key, entry)
+        self._entries, self._shortcut = entries, _no_shortcut
         if call.reason is None or is_set_up:
             return
         if self._strict:
@@ -226,7 +240,7 @@ class Jitted(Generic[P, R]):
                 call = self._recorded([*inputs, self._function, *objects], len(inputs), args, kwargs)[0]
                 if call.reason is not None:
                     return f"{self._name} runs plainly, because {call.reason}."
-                record = Replay(call, False)
+                record = Replay(call, "wrapped")
         except Unrecordable:
             return f"{self._name} runs plainly, because an array is traced, reversed or of unknown shape."
         program = record.program

@@ -95,7 +95,7 @@ def describe(x: Tree, key: Key, arrays: list[Array], objects: list[Tree]) -> Non
                 key.append(part)
             else:
                 describe(part, key, arrays, objects)
-        _describe_all(x.values() if is_dict else x, key, arrays, objects)
+        describe_all(x.values() if is_dict else x, key, arrays, objects)
     elif is_array(x):
         arrays.append(as_array(x))
         key += NATIVE, signature(arrays[-1])
@@ -104,7 +104,8 @@ def describe(x: Tree, key: Key, arrays: list[Array], objects: list[Tree]) -> Non
         objects.append(x)
 
 
-def _describe_all(items: Iterable[Tree], key: Key, arrays: list[Array], objects: list[Tree]) -> None:
+def describe_all(items: Iterable[Tree], key: Key, arrays: list[Array], objects: list[Tree]) -> None:
+    """Do so for several, with a quicker way for the commonest."""
     for x in items:
         if type(x) is Array and not x._link and (native := x._native).ndim:
             ctx = x._ctx
@@ -114,7 +115,7 @@ def _describe_all(items: Iterable[Tree], key: Key, arrays: list[Array], objects:
             arrays.append(x)
         elif type(x) is list or type(x) is tuple:
             key += type(x), len(x)
-            _describe_all(x, key, arrays, objects)
+            describe_all(x, key, arrays, objects)
         else:
             describe(x, key, arrays, objects)
 
@@ -125,15 +126,20 @@ def _errstate(settings: object) -> tuple[str, ...]:
     return tuple(map(str, np.geterr().values()))
 
 
-def cache_key(args: tuple[Tree, ...], kwargs: dict[str, Tree]) -> tuple[Key, list[Array], list[Tree]]:
-    """Return the key of a call, its arrays, and the other objects among its arguments."""
+def settings() -> Key:
+    """Return the part of a key that does not depend on the arguments."""
     is_set = DEFAULT_DEVICE.may_be_set or DEFAULT_DEVICE.open_blocks
     device = (not is_set and resolved.devices.get("cpu")) or get_default_device()
     policy = POLICY.get() if POLICY.may_be_set or POLICY.open_blocks else None
-    key: Key = [policy, device.name, _errstate(_NUMPYS_SETTINGS.get())]
+    return [policy, device.name, _errstate(_NUMPYS_SETTINGS.get())]
+
+
+def cache_key(args: tuple[Tree, ...], kwargs: dict[str, Tree]) -> tuple[Key, list[Array], list[Tree]]:
+    """Return the key of a call, its arrays, and the other objects among its arguments."""
+    key = settings()
     arrays: list[Array] = []
     objects: list[Tree] = []
-    _describe_all(args, key, arrays, objects)
+    describe_all(args, key, arrays, objects)
     if kwargs:
         key.append("keywords")
         describe(kwargs, key, arrays, objects)

@@ -149,7 +149,7 @@ def _in_a_record(recorder: Recorder, loop: _Loop, start: list[Array]) -> list[Ar
     if recorder.reason is not None:
         return loop.plainly(state)
     home, split = verdict._ctx, len(tested)
-    goes_on, once = Program(test), Program(step)
+    goes_on, once = Program(test).run, Program(step).run
 
     def rounds(natives: list[Any], others: Any) -> list[Any]:
         while read_truth(wrap(goes_on([*natives, *others[:split]])[0], home)):

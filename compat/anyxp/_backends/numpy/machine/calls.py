@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import threading
 import time
 import warnings
@@ -26,6 +27,8 @@ _MOST_KEPT = 2**26
 """Bytes that a thread keeps from one call to the next, because new pages cost more than the arithmetic."""
 _SHARES = 16
 _ERRORS = {1: "divide by zero", t.OVERFLOW: "overflow", 4: "underflow", 8: "invalid value"}
+_frame = struct.Struct("7q").pack
+"""The arguments of the interpreter. ctypes would take longer to convert them one by one."""
 Memory = tuple[Native, int, int]
 """Words, their address and their size in bytes."""
 _idle: list[Memory] = []
@@ -116,23 +119,29 @@ class Stretch:
             if self._unordered
             else [*map(np.empty, self._shapes, self._dtypes)]
         )
-        arrays = [*inputs, *made]
-        for i, dtype in self._scalars:
-            arrays[i] = np.asarray(arrays[i], dtype)
+        if self._scalars:
+            inputs = self._boxed([*inputs])
         if self.machine.pending:
             self.machine.compile()
             started = time.perf_counter()
-            self._run(tuple(arrays))
+            self._run((*inputs, *made))
             earn(time.perf_counter() - started)
         else:
-            self._run(tuple(arrays))
+            self._run((*inputs, *made))
         return made
+
+    def _boxed(self, inputs: list[Native]) -> tuple[Native, ...]:
+        for i, dtype in self._scalars:
+            inputs[i] = np.asarray(inputs[i], dtype)
+        return (*inputs,)
 
     def _run(self, arrays: tuple[Native, ...]) -> None:
         machine = self.machine
         words, own, _ = memory = _take_memory(machine.scratch + self._size)
         slots = own + machine.scratch
-        status = machine.walk(machine.address, slots, own, machine.code + self._start, id(arrays), 0, 0)
+        status = machine.walk(
+            _frame(machine.address, slots, own, machine.code + self._start, id(arrays), 0, 0)
+        )
         while status:
             at, form = int(words[t.AT]), int(words[t.FORM])
             if status == t.MISMATCH:
@@ -143,7 +152,7 @@ class Stretch:
                 _warn(machine.names[form], _taken_flags(words))
             elif status != t.PAUSED:
                 raise _error(status, words)
-            status = machine.walk(machine.address, slots, own, at, id(arrays), 0, 0)
+            status = machine.walk(_frame(machine.address, slots, own, at, id(arrays), 0, 0))
         _keep(memory)
 
     def _with_a_copy(self, arrays: tuple[Native, ...], place: int) -> None:
@@ -170,9 +179,8 @@ class Stretch:
                 memory if threading.get_ident() == caller else _take_memory(machine.scratch)
             )
             for i in shares:
-                status = machine.walk(
-                    machine.address, slots, own, at, 0, blocks * i // count, blocks * (i + 1) // count
-                )
+                first, last = blocks * i // count, blocks * (i + 1) // count
+                status = machine.walk(_frame(machine.address, slots, own, at, 0, first, last))
                 if status == t.WARNS:
                     flags.append(_taken_flags(words))
                 elif status:

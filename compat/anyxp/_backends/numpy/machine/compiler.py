@@ -165,7 +165,7 @@ def is_ready(seconds: float) -> bool:
             elif insists or Compiler.credit >= _price(cache_folder()):
                 make = functools.partial(_loaded, _interpreters_name(), _interpreter_module)
                 if address := _attempt("Numba's interpreter", make, is_free=True):
-                    Compiler.walk = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 7)(address)
+                    Compiler.walk = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(address)
     return Compiler.walk is not None
 
 

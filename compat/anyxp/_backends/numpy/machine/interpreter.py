@@ -346,8 +346,10 @@ def on_elements(table, slots, at):
             return at
 
 
-def walk(table, slots, own, at, arrays, first, last):
+def walk(frame):
     """Do the entries from the address `at`, or with `last` just some blocks of that one."""
+    table, slots, own, at = word(frame, 0), word(frame, 1), word(frame, 2), word(frame, 3)
+    arrays, first, last = word(frame, 4), word(frame, 5), word(frame, 6)
     call(get64(table))  # which clears the flags of floating-point errors
     work = 0
     while True:
@@ -395,5 +397,5 @@ def walk(table, slots, own, at, arrays, first, last):
 
 def as_llvm():
     """Compile `walk`, and return its module as text, and its name there."""
-    compiled = cfunc(types.int64(*[types.int64] * 7), error_model="numpy")(walk)
+    compiled = cfunc(types.int64(types.int64), error_model="numpy")(walk)
     return compiled.inspect_llvm(), compiled.native_name

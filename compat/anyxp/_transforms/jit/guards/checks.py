@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...._backends.records import frozen
 from ..keys import VALUES
+from ..source import Source
 
 MISSING: Any = object()
 Test: TypeAlias = Callable[[Any, Any, list[Any]], bool]
@@ -133,30 +134,23 @@ def is_found_at(thing: Any, expected: tuple[int], found: list[Any]) -> bool:
     return thing is found[expected[0]]
 
 
-_CALLS_THAT_PAY = 200
-_GETS: dict[object, str] = {entry: "{}.get({}, MISSING)", getitem: "{}[{}]", listed: "(*{1}({0}),)"}
-_TESTS: dict[object, str] = {
-    never: "T is E",
-    has_class: "type(T) is E[0]",
-    has_length: "len(T) == E",
-    has_keys: "(*T,) == E",
-    has_values: "(not T and not E) or test(T, E)",
+_GETS: dict[object, str] = {
+    entry: "{0}.get({1}, {2})",
+    getitem: "{0}[{1}]",
+    listed: "(*{1}({0}),)",
+    applied: "{1}({0})",
 }
-
-
-def _unrolled(rows: list[Any]) -> Callable[[list[Any]], bool]:
-    """Return a function that does some checks in a straight line. Its source holds only names and numbers."""
-    scope, lines = {"MISSING": MISSING}, ["def holds(found):"]
-    for place, parent, get, key, expected, test in rows:
-        scope |= {f"get{place}": get, f"key{place}": key, f"E{place}": expected, f"test{place}": test}
-        fetch = _GETS.get(get, f"get{place}({{}}, {{}})").format(f"found[{parent}]", f"key{place}")
-        holds = _TESTS.get(test, "T is E or test(T, E, found)").replace("E", f"E{place}")
-        lines += [
-            f" found[{place}] = T = {fetch}",
-            f" if not ({holds.replace('test', f'test{place}')}): return False",
-        ]
-    exec("\n".join([*lines, " return True"]), scope)
-    return scope.pop("holds")  # type: ignore[no-any-return]
+_TESTS: dict[object, str] = {
+    never: "{0} is {1}",
+    has_class: "type({0}) is {1}[0]",
+    has_length: "len({0}) == {1}",
+    has_keys: "(*{0},) == {1}",
+    has_values: "(not {0} and not {1}) or {2}({0}, {1})",
+    is_equal: "{0} is {1} or {0} == {1}",
+}
+"""What some of the functions above do, to be written in their place."""
+_MOST_SPELLED_OUT = 32
+"""Variables. More are compared in one go."""
 
 
 class Guards:
@@ -181,22 +175,46 @@ class Guards:
             else:
                 self._varying.append(row)
         self._variables = (getters, keys, repeat(MISSING)), values
-        self._calls = 0
-        self._unrolled: Callable[[list[Any]], bool] = lambda found: False
+
+    def __len__(self) -> int:
+        return len(self._varying)
 
     def found(self, roots: list[Any]) -> list[Any] | str:
         """Return the roots and the thing of each check, or else the name of the first that has changed."""
         found = roots + self._expected
         lookups, values = self._variables
         are_same = not values or all(map(is_, map(call, *lookups), values))
-        if not (are_same and self._unrolled(found)):
-            for place, parent, get, key, expected, test in self._varying if are_same else self._all:
-                found[place] = thing = get(found[parent], key)
-                if thing is not expected and not test(thing, expected, found):
-                    return self._names[place]
-            self._calls += 1
-            if self._calls == _CALLS_THAT_PAY:
-                self._unrolled = _unrolled(self._varying)
+        for place, parent, get, key, expected, test in self._varying if are_same else self._all:
+            found[place] = thing = get(found[parent], key)
+            if thing is not expected and not test(thing, expected, found):
+                return self._names[place]
         if self._distinct and len({id(found[i]) for i in self._distinct}) < len(self._distinct):
             return "which objects are the same"
+        return found
+
+    def write(self, source: Source, roots: list[str]) -> list[str]:
+        """Add the same checks to a function, and return its names for all that `found` gives."""
+        constant, (lookups, values) = source.constant, self._variables
+        if len(values) > _MOST_SPELLED_OUT:
+            things = f"[*map({constant(call)}, *{constant(lookups)})]"
+            source.require(source.call(has_values, things, constant(values)))
+        else:
+            for get, key, value in zip(*lookups[:2], map(constant, values), strict=True):
+                thing = source.let(source.call(get, constant(key), constant(MISSING)))
+                source.require(f"{thing} is {value} or {source.call(has_value, thing, value)}")
+        found = [*roots, *map(constant, self._expected)]
+        for place, parent, get, key, expected, test in self._varying:
+            fetch = _GETS.get(get, f"{constant(get)}({{0}}, {{1}})")
+            fetch = (
+                found[parent]
+                if key is itself
+                else fetch.format(found[parent], constant(key), constant(MISSING))
+            )
+            found[place] = thing = source.let(fetch)
+            if test is is_found_at:
+                source.require(f"{thing} is {found[expected[0]]}")
+            else:
+                holds = _TESTS.get(test, "{0} is {1} or {2}({0}, {1}, None)")
+                source.require(holds.format(thing, constant(expected), constant(test)))
+        source.require_distinct([found[i] for i in self._distinct])
         return found

@@ -5,41 +5,91 @@ from __future__ import annotations
 import dataclasses
 import enum
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from ...._backends.records import Value
 from ...._core.array import Array, Link, with_buffer, wrap
 from ...._core.context import Context
+from ...._core.proxies import Proxy
 from ...._core.view_ops import ViewOp
 from ...._core.views import View, emulate_view
 from ...._rules.declaring import Handle
-from ...._runtime.trees import Tree, leaves_of, rebuilt
+from ...._runtime.containers import presented, to_native
+from ...._runtime.trees import Tree, leaves_of, mapped, rebuilt
 from ..guards.purity import IMMUTABLE
+from ..source import Source, as_list
 from .recorder import Index, Recorder
 
 Maker: TypeAlias = Callable[[list[Array], Sequence[Handle], list[Tree]], Tree]
 """Gives one leaf from the inputs, the arrays of the record's results, and the leaves that are made so far."""
 
 
-Assembly: TypeAlias = Callable[[list[Array], Sequence[Handle]], Tree]
-"""Gives a result from the inputs and the arrays of the record's results. It holds no array."""
+Form: TypeAlias = Literal["wrapped", "native", "presented"]
+"""How the caller gets arrays: as `Array`s, as the library's own, or as `anyxp.numpy` gives them."""
 
 
-def _builder(structure: Tree, places: Iterator[int]) -> Callable[[list[Tree]], Tree]:
-    """Return what puts the leaves from these places into new containers."""
-    if structure is None:
-        return itemgetter(next(places))
-    if (cls := type(structure)) is not tuple and cls is not list:
-        own = [*itertools.islice(places, len(leaves_of(structure)))]
-        return lambda made: rebuilt(structure, map(made.__getitem__, own))
-    if len(structure) > 1 and all(part is None for part in structure):
-        pick = itemgetter(*itertools.islice(places, len(structure)))
-        return pick if cls is tuple else lambda made: [*pick(made)]
-    parts = [_builder(part, places) for part in structure]
-    return lambda made: cls([part(made) for part in parts])
+def in_form(result: Tree, form: Form) -> Tree:
+    """Return a result as its caller gets it."""
+    return result if form == "wrapped" else to_native(result) if form == "native" else presented(result)
+
+
+@dataclasses.dataclass
+class _New:
+    """The maker of an array that the record gives."""
+
+    number: int
+    ctx: Context
+    link: Link
+
+    def __call__(self, inputs: list[Array], natives: Sequence[Handle], made: list[Tree]) -> Array:
+        return wrap(natives[self.number], self.ctx, self.link)
+
+
+@dataclasses.dataclass
+class _Constant:
+    thing: Tree
+
+    def __call__(self, inputs: list[Array], natives: Sequence[Handle], made: list[Tree]) -> Tree:
+        return self.thing
+
+
+@dataclasses.dataclass
+class Assembly:
+    """It gives a result from the inputs and the arrays of the record's results, and holds no array."""
+
+    structure: Tree
+    """The result, with the place of a maker for each leaf."""
+    makers: list[Maker]
+
+    def __call__(self, inputs: list[Array], natives: Sequence[Handle]) -> Tree:
+        made: list[Tree] = []
+        for maker in self.makers:
+            made.append(maker(inputs, natives, made))
+        return mapped(made.__getitem__, self.structure)
+
+    def write(self, source: Source, inputs: list[str], form: Form) -> str:
+        """Return the expression for the result, in a function that has the variable `natives`."""
+        constant, leaves = source.constant, []
+        if not all(isinstance(maker, (_New, _Constant)) for maker in self.makers):
+            return source.call(in_form, source.call(self, as_list(inputs), "natives"), constant(form))
+        for maker in self.makers:
+            if isinstance(maker, _New):
+                x = source.call(wrap, f"natives[{maker.number}]", constant(maker.ctx), constant(maker.link))
+                x = {"wrapped": x, "native": f"{x}.native"}.get(form) or f"{constant(Proxy)}.present({x})"
+            leaves.append(constant(maker.thing) if isinstance(maker, _Constant) else source.let(x))
+
+        def written(part: Tree) -> str:
+            if type(part) is tuple or type(part) is list:
+                items = [f"{written(one)}," for one in part]
+                return source.let(("({})" if type(part) is tuple else "[{}]").format(" ".join(items)))
+            if type(part) is int:
+                return leaves[part]
+            own = as_list([leaves[i] for i in leaves_of(part)])
+            return source.call(rebuilt, constant(part), f"iter({own})")
+
+        return written(self.structure)
 
 
 class Results:
@@ -50,8 +100,6 @@ class Results:
         self._places = {id(x): i for i, x in reversed(list(enumerate(inputs)))}
         self._made: dict[int, int] = {}
         self._makers: list[Maker] = []
-        self._contexts: list[Context] = []
-        self._links: list[Link] = []
         self.values: list[Value] = []
         self.natives: list[Handle] = []
 
@@ -63,19 +111,7 @@ class Results:
 
     def assembly(self, result: Tree) -> Assembly:
         """Add the arrays in a result, and return what makes it again."""
-        leaves = [*map(self._describe, leaves_of(result))]
-        makers, build = self._makers, _builder(rebuilt(result, itertools.repeat(None)), iter(leaves))
-        if len(self._links) == len(makers) == len(self.natives):  # all are new arrays
-            contexts, links = self._contexts, self._links
-            return lambda inputs, natives: build([*map(wrap, natives, contexts, links)])
-
-        def assembled(inputs: list[Array], natives: Sequence[Handle]) -> Tree:
-            made: list[Tree] = []
-            for maker in makers:
-                made.append(maker(inputs, natives, made))
-            return build(made)
-
-        return assembled
+        return Assembly(mapped(self._describe, result), self._makers)
 
     def _describe(self, x: Tree) -> int:
         """Return the place of a leaf's maker."""
@@ -97,7 +133,7 @@ class Results:
         if type(x) is not Array:
             if not isinstance(x, (*IMMUTABLE, enum.Enum, type)):
                 self._refuse(f"it returns a {type(x).__name__}, which is neither an Array nor a constant")
-            return lambda inputs, natives, made: x
+            return _Constant(x)
         if isinstance(x._link, View):
             base, steps = self._describe(x._link.base), x._link.steps()
             if any(
@@ -109,11 +145,8 @@ class Results:
             return lambda inputs, natives, made: _view(made[base], steps)
         if x._ctx.is_traced:
             self._refuse("it returns a value from inside a gradient")
-            return lambda inputs, natives, made: None
-        number, ctx, link = self.add(x), x._ctx, x._link
-        self._contexts.append(ctx)
-        self._links.append(link)
-        return lambda inputs, natives, made: wrap(natives[number], ctx, link)
+            return _Constant(None)
+        return _New(self.add(x), x._ctx, x._link)
 
 
 def is_record_like(x: Tree) -> bool:

@@ -38,7 +38,8 @@ class Program:
         self.problem = ""
         """Why it is not compiled, if it might have been."""
 
-    def __call__(self, inputs: Sequence[Handle]) -> Sequence[Handle]:
+    def run(self, inputs: Sequence[Handle]) -> Sequence[Handle]:
+        """Take the arrays of the record's inputs, and return those of its results."""
         if self._engine is not None:
             self._look_for_a_successor(self._seconds)
         if self._compiled is not None and (self._fits is None or self._fits(inputs)):
@@ -95,3 +96,6 @@ class Program:
             )
         except CompileError as error:
             self.problem = str(error)
+        else:
+            if self._fits is None:  # so nothing is left to decide
+                vars(self)["run"] = self._compiled.run
