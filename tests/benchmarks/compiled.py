@@ -161,19 +161,20 @@ def _long_first_call():
 
 
 def _a_million_operations():
-    """Return the seconds and the peak GB of a process's first two calls, which record and prepare them."""
+    """Return the seconds of a process's first two calls, which record and prepare them, and its peak GB."""
     code = """if True:
-        import time, anyxp as xp
+        import timeit, anyxp as xp
         from compiled import recurrence
-        x, f, start = xp.ones((2, 166_000)), xp.jit(recurrence, strict=True), time.perf_counter()
-        f(*x), f(*x)
-        print(time.perf_counter() - start, *[x.split()[1] for x in open("/proc/self/status") if "VmHWM" in x])
+        x, f = xp.ones((2, 166_000)), xp.jit(recurrence, strict=True)
+        print(*timeit.repeat(lambda: f(*x), "gc.enable()", number=1, repeat=2))
+        print(*[x.split()[1] for x in open("/proc/self/status") if "VmHWM" in x])
     """
     text = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
-    seconds, kilobytes = map(float, text.split())
+    recording, preparing, kilobytes = map(float, text.split())
     return [
-        ("seconds to record and prepare a million operations", seconds, 15.0),
-        ("the same, in GB", kilobytes / 1e6, 0.5),
+        ("seconds to record a million operations", recording, 10.0),
+        ("seconds to prepare them", preparing, 10.0),
+        ("GB for both", kilobytes / 1e6, 0.5),
     ]
 
 
@@ -207,7 +208,7 @@ def run(peers=PEERS):
 
     return [
         ("programs on 2,000 by 2,000 under `jit`, over NumPy", mean(2000, 2000), 0.26),
-        ("the same on 128 by 128", mean(128, 128), 0.6),
+        ("the same on 128 by 128", mean(128, 128), 0.5),
         ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
         ("a loop over single elements", mean(2000), 0.1),
         *(_a_million_operations() if sys.platform == "linux" else ()),

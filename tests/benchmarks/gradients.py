@@ -93,7 +93,7 @@ def run():
         ("its peak memory, over that by hand", memory, 1.5),
         ("a tape of 100,000 steps, over one of 10,000", _growth(_chain, 10_000), 13.0),
         ("reading 50,000 elements in a loop, over 5,000", _growth(sum, 5000), 13.0),
-        ("`jit(grad(f))` with layers of 16, over that by hand", found["numpy", 16, "anyxp under jit"], 1.1),
+        ("`jit(grad(f))` with layers of 16, over that by hand", found["numpy", 16, "anyxp under jit"], 0.6),
     ]
 
 

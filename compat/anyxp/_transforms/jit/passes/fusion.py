@@ -7,6 +7,7 @@ import math
 from ...._backends.engines import Engine
 from ...._backends.records import NO_OPTIONS, FusionGroup, Node, Record, Value
 from ...._rules.declaring import Primitive
+from ...._rules.primitives import GETITEM, SETITEM
 from ...._rules.traits import OPAQUE
 from ..engines import Engines
 
@@ -18,9 +19,7 @@ _IN_A_PART = 2**11
 def fuse(record: Record, engines: Engines) -> Record:
     """Put one node in the place of each group. A node that neither joins it nor needs it goes before it."""
     least = _IN_A_PART if record.is_part else 0
-    if least and all(
-        math.prod(one) < least for one in {x.shape for node in record.nodes for x in node.operands}
-    ):
+    if least and all(math.prod(shape) < least for shape in _shapes_computed_on(record.nodes)):
         return record
     needed, nodes, steps = set(record.results), [], _gathered(record.nodes, record.guarded(), engines, least)
     if FusionGroup not in map(type, steps):
@@ -35,6 +34,14 @@ def fuse(record: Record, engines: Engines) -> Record:
         needed.update(step.operands)
         nodes.append(step)
     return record._replace(nodes=nodes[::-1])
+
+
+def _shapes_computed_on(nodes: list[Node]) -> set[tuple[int, ...]]:
+    """Of an array with a key, only the part counts."""
+    whole = [node for node in nodes if node.primitive is not GETITEM and node.primitive is not SETITEM]
+    return {x.shape for node in nodes for x in node.results} | {
+        x.shape for node in whole for x in node.operands
+    }
 
 
 def _joins(group: FusionGroup, node: Node, engine: Engine, guarded: set[Value | None]) -> bool:
