@@ -6,6 +6,7 @@ import collections
 import contextlib
 import cProfile
 import dataclasses
+import datetime
 import enum
 import functools
 import gc
@@ -605,3 +606,56 @@ def test_an_operation_that_can_raise_is_not_dead(own):
         results(jitted)
         with pytest.raises(FloatingPointError):
             jitted(xp.zeros(2))
+
+
+_EAST = datetime.timezone(datetime.timedelta(hours=1))
+EQUALS = [
+    (range(0, 3, 2), range(0, 4, 2), lambda v: v.stop),
+    (slice(1), slice(1.0), lambda v: v.stop),
+    (slice(0.0), slice(-0.0), lambda v: math.copysign(1, v.stop)),
+    (slice(range(0)), slice(range(2, 2)), lambda v: v.stop.stop),
+    (math.nan, -math.nan, lambda v: math.copysign(1, v)),
+    (np.float32("nan"), -np.float32("nan"), lambda v: math.copysign(1, v)),
+    (*[datetime.datetime(2020, 1, 1, 1, fold=fold) for fold in (0, 1)], lambda v: v.fold),
+    (
+        *[datetime.datetime(2020, 1, 1, hour, tzinfo=zone) for hour, zone in ((1, datetime.UTC), (2, _EAST))],
+        lambda v: v.hour,
+    ),
+]
+
+
+@pytest.mark.parametrize("first, second, read", EQUALS)
+def test_values_that_are_equal_but_not_the_same_are_told_apart(first, second, read):
+    x, held = xp.ones(1, int), []
+    by_argument = xp.jit(lambda x, v: x * read(v), strict=True)
+    from_outside = xp.jit(lambda x: x * read(held[0]), strict=True)
+    for v in (first, first, first, second, first):
+        held[:] = [v]
+        for found in (by_argument(x, v), from_outside(x)):
+            assert (found.dtype, found.tolist()) == ((x * read(v)).dtype, [read(v)])
+
+
+@pytest.mark.filterwarnings("ignore::anyxp.JitWarning")
+@pytest.mark.parametrize("make", [xp.asarray, np.asarray])
+def test_an_array_in_a_slice_is_followed(make):
+    x, key = xp.arange(4), slice(make(0), None)
+    by_argument, from_outside = xp.jit(lambda x, key: x[key] * 1), xp.jit(lambda x: x[key] * 1)
+    for start in (0, 0, 0, 1, 2):
+        key.start[...] = start
+        assert by_argument(x, key).tolist() == from_outside(x).tolist() == [*range(start, 4)]
+
+
+class Labelled(float):
+    pass
+
+
+def _labelled(x):
+    (number := Labelled(1)).stop = xp.sum(x)
+    return number
+
+
+@pytest.mark.filterwarnings("ignore::anyxp.JitWarning")
+@pytest.mark.parametrize("f", [lambda x: slice(xp.sum(x)), _labelled])
+def test_a_result_that_holds_an_array_is_no_constant(f):
+    jitted = xp.jit(f)
+    assert [int(jitted(xp.full(1, n)).stop) for n in range(4)] == [0, 1, 2, 3]

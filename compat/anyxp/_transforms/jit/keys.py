@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
+import pickle
 import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -23,11 +24,11 @@ from ..._rules.policy import POLICY
 from ..._runtime.trees import CONTAINERS, Tree
 
 Key = list[object]
-VALUES = frozenset(
+_VALUES = frozenset(
     (
         *SCALAR_TYPES,
-        *(str, bytes, range, slice, type(None), type(...), type(NotImplemented), DType, Device, re.Pattern),
-        *(np.str_, np.datetime64, np.timedelta64, datetime.date, datetime.datetime, datetime.timedelta),
+        *(str, bytes, range, type(None), type(...), type(NotImplemented), DType, Device, re.Pattern),
+        *(np.str_, np.datetime64, np.timedelta64, datetime.date, datetime.timedelta),
         *{type(np.dtype(code)) for code in np.typecodes["All"]},
     )
 )
@@ -38,6 +39,24 @@ _NUMERIC = "?bBhHiIlLqQefdFD"
 
 class Unrecordable(Exception):
     """This call must run plainly, and no warning is due: another transform or autograd is at work."""
+
+
+def is_value(x: object) -> bool:
+    """Return whether an object has no state but what `value_key` tells."""
+    if type(x) is slice:
+        return is_value(x.start) and is_value(x.stop) and is_value(x.step)
+    if type(x) is datetime.datetime:
+        return x.tzinfo is None or type(x.tzinfo) is datetime.timezone
+    return type(x) in _VALUES
+
+
+def value_key(x: Any) -> object:
+    """Return what tells a value even from those that equal it, as `range(0)` does `range(2, 2)`."""
+    if type(x) is slice:
+        return slice, value_key(x.start), value_key(x.stop), value_key(x.step)
+    if type(x) is range or type(x) is datetime.datetime or x != x:  # a NaN has a sign, and NaT a unit
+        return type(x), pickle.dumps(x)
+    return frozen(x)
 
 
 SIGNATURES: dict[Context, Callable[[Any], Hashable]] = {}
@@ -80,8 +99,8 @@ def describe(x: Tree, key: Key, arrays: list[Array], objects: list[Tree]) -> Non
     if cls is Array:
         key.append(signature(x))
         arrays.append(x)
-    elif cls in VALUES:
-        key.append(frozen(x))
+    elif is_value(x):
+        key.append(value_key(x))
     elif issubclass(cls, Proxy):
         arrays.append(x._array)
         key += PROXY, signature(arrays[-1])

@@ -24,7 +24,7 @@ from anyxp_devices import backend_of_type
 from ...._core.array import Array
 from ...._core.proxies import Proxy
 from ...._core.views import View
-from ..keys import VALUES
+from ..keys import is_value
 from . import arrays, checks, purity
 from .attributes import Attributes, Owner
 from .checks import MISSING, Check, Guards
@@ -169,7 +169,7 @@ class CapturedState:
         thing = get(self.things[parent], key)
         cls, name = type(thing), name if len(name) < 100 else f"{name[:40]}...{name[-40:]}"
         add = functools.partial(self.add, parent, get, key, name, thing)
-        if cls in VALUES or thing is MISSING:
+        if is_value(thing) or thing is MISSING:
             add(thing, checks.has_value)
         elif issubclass(cls, ModuleType):
             add(thing, checks.never)
@@ -429,13 +429,13 @@ class CapturedState:
 
     def _sequence(self, parent: int, get: Any, key: Any, labels: list[Any] | None = None) -> None:
         items, name = get(self.things[parent], key), self.names[parent]
-        if VALUES.issuperset(map(type, items)):
+        if all(map(is_value, items)):
             self._count_things(len(items), name)
             self.add(parent, get, key, name, items, items, checks.has_values)
             return
         place = self.add(parent, get, key, name, items, len(items), checks.has_length)
         for i in range(len(items)):
-            label = labels[i] if labels is not None and type(labels[i]) in VALUES else i
+            label = labels[i] if labels is not None and is_value(labels[i]) else i
             if self.obstacle is None:
                 self.follow(place, getitem, i, f"{name}[{label!r}]")
 

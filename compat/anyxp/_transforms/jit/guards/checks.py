@@ -9,8 +9,7 @@ from operator import call, getitem, is_
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
-from ...._backends.records import frozen
-from ..keys import VALUES
+from ..keys import is_value, value_key
 from ..source import Source
 
 MISSING: Any = object()
@@ -92,7 +91,12 @@ def has_keys(thing: Any, expected: tuple[str, ...], found: list[Any]) -> bool:
 
 def has_value(thing: Any, expected: Any, found: Any = None) -> bool:
     """For a number, a text or the like. It tells 1 from 1.0, and 0.0 from -0.0."""
-    return type(thing) is type(expected) and type(thing) in VALUES and bool(frozen(thing) == frozen(expected))
+    return (
+        type(thing) is type(expected)
+        and is_value(thing)
+        and is_value(expected)
+        and bool(value_key(thing) == value_key(expected))
+    )
 
 
 def has_values(things: Any, expected: Any, found: Any = None) -> bool:

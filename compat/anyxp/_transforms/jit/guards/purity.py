@@ -10,12 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from anyxp_devices import Device
-
-from ...._rules.dtypes import DType
-
-IMMUTABLE = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, DType, Device, range, slice)
-"""A constant of one of these classes can be returned again."""
 CONTAINERS = (collections.OrderedDict, dict, list, tuple, set, frozenset, collections.deque, bytearray)
 
 _STANDARD = frozenset(

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from ...._backends.records import Value
 from ...._core.array import Array, Link, with_buffer, wrap
 from ...._core.context import Context
@@ -18,7 +20,7 @@ from ...._core.views import View, emulate_view
 from ...._rules.declaring import Handle
 from ...._runtime.containers import presented, to_native
 from ...._runtime.trees import Tree, leaves_of, mapped, rebuilt
-from ..guards.purity import IMMUTABLE
+from ..keys import is_value
 from ..source import Source, as_list
 from .recorder import Index, Recorder
 
@@ -131,7 +133,7 @@ class Results:
                 cls, rebuilt(fields, iter([made[i] for i in parts]))
             )
         if type(x) is not Array:
-            if not isinstance(x, (*IMMUTABLE, enum.Enum, type)):
+            if not (is_value(x) or isinstance(x, (np.number, np.bytes_, np.dtype, enum.Enum, type))):
                 self._refuse(f"it returns a {type(x).__name__}, which is neither an Array nor a constant")
             return _Constant(x)
         if isinstance(x._link, View):
