@@ -143,3 +143,14 @@ def test_it_keeps_no_argument_alive():
         assert [one() for one in references] == [None] * 5 and jitted
     finally:
         gc.enable()
+
+
+def test_it_takes_just_the_arrays_from_outside_that_the_guards_take(device):
+    box, x = Box(None), xp.ones(1)
+    arrays = [one for one in samples(device) if type(one) is xp.Array]
+    for box.x in arrays:
+        jitted = hot(lambda x: x * box.x.ndim, x)
+        (entry,) = jitted._entries.values()
+        for box.x in arrays:
+            is_stale = entry.records[0].stale([x, jitted._function], [x]) is not None
+            assert (jitted._shortcut((x,), {}) is MISSED) == is_stale

@@ -14,7 +14,8 @@ from ...._core.array import Array, with_buffer
 from ...._core.interpreters import run_under
 from ...._core.moves import download
 from ...._core.placement import context_of
-from ..keys import Unrecordable, is_array, signature
+from ..keys import SIGNATURES, Unrecordable, is_array, signature
+from ..source import Source
 
 MOST_BYTES = 2**26
 """Of the libraries' own arrays, on which code may have computed unseen."""
@@ -47,6 +48,16 @@ def signature_if_any(x: Array) -> Any:
         return signature(x)
     except Unrecordable:
         return None
+
+
+def signature_test(source: Source, x: str, expected: Any) -> str:
+    """Return the condition that `signature_if_any` gives what is expected. It is quick for most arrays."""
+    test = f"{source.call(signature_if_any, x)} == {source.constant(expected)}"
+    if not expected or expected[0] not in SIGNATURES or any(expected[2:]):
+        return test
+    is_plain = f"{x}._ctx is {source.constant(expected[0])} and not {x}._link and {x}._native.ndim"
+    own = source.call(SIGNATURES[expected[0]], f"{x}._native")
+    return f"({is_plain} and {own} == {source.constant(expected[1])}) or {test}"
 
 
 def base_of(x: Any) -> Array:

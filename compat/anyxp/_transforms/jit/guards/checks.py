@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..keys import is_value, value_key
 from ..source import Source
+from .arrays import signature_if_any, signature_test
 
 MISSING: Any = object()
 Test: TypeAlias = Callable[[Any, Any, list[Any]], bool]
@@ -208,6 +209,9 @@ class Guards:
                 source.require(f"{thing} is {value} or {source.call(has_value, thing, value)}")
         found = [*roots, *map(constant, self._expected)]
         for place, parent, get, key, expected, test in self._varying:
+            if key is signature_if_any:
+                source.require(signature_test(source, found[parent], expected))
+                continue
             fetch = _GETS.get(get, f"{constant(get)}({{0}}, {{1}})")
             fetch = (
                 found[parent]
