@@ -145,17 +145,34 @@ _GETS: dict[object, str] = {
     listed: "(*{1}({0}),)",
     applied: "{1}({0})",
 }
-_TESTS: dict[object, str] = {
-    never: "{0} is {1}",
-    has_class: "type({0}) is {1}[0]",
-    has_length: "len({0}) == {1}",
-    has_keys: "(*{0},) == {1}",
-    has_values: "(not {0} and not {1}) or {2}({0}, {1})",
-    is_equal: "{0} is {1} or {0} == {1}",
-}
 """What some of the functions above do, to be written in their place."""
 _MOST_SPELLED_OUT = 32
 """Variables. More are compared in one go."""
+
+
+def _written(source: Source, test: Test, thing: str, expected: Any) -> str:
+    """Return the condition that a check holds, with the commonest tests spelled out."""
+    constant = source.constant
+    if test is has_class:
+        return f"type({thing}) is {constant(expected[0])}"
+    if test is has_length:
+        return f"len({thing}) == {expected}"
+    if test in (has_keys, has_values) and not expected:
+        return f"not {thing}"
+    if test is has_keys:
+        return f"(*{thing},) == {constant(expected)}"
+    if test is has_code and expected[2]:
+        return (
+            f"type({thing}) is {constant(FunctionType)} and {thing}.__code__ is {constant(expected[0])} and "
+            f"{thing}.__globals__ is {constant(expected[1])} and "
+            f"{thing}.__defaults__ is {thing}.__kwdefaults__ is None"
+        )
+    is_same = f"{thing} is {constant(expected)}"
+    if test is is_equal:
+        return f"{is_same} or {thing} == {constant(expected)}"
+    return (
+        is_same if test is never else f"{is_same} or {source.call(test, thing, constant(expected), 'None')}"
+    )
 
 
 class Guards:
@@ -219,10 +236,9 @@ class Guards:
                 else fetch.format(found[parent], constant(key), constant(MISSING))
             )
             found[place] = thing = source.let(fetch)
-            if test is is_found_at:
-                source.require(f"{thing} is {found[expected[0]]}")
-            else:
-                holds = _TESTS.get(test, "{0} is {1} or {2}({0}, {1}, None)")
-                source.require(holds.format(thing, constant(expected), constant(test)))
+            is_known = test is is_found_at
+            source.require(
+                f"{thing} is {found[expected[0]]}" if is_known else _written(source, test, thing, expected)
+            )
         source.require_distinct([found[i] for i in self._distinct])
         return found
