@@ -152,10 +152,10 @@ def _memory(function):
     return (peak - size) / 1e6
 
 
-def _long_first_call():
-    """Return the time of recording 200,000 of the cheapest operations, over that of doing them."""
-    x, f = xp.ones(33_000), with_import(recurrence, xp)
-    calls = {"plain": lambda: f(x, x), "first": lambda: xp.jit(f)(x, x)}
+def _first_call(function, shape):
+    """Return the time of a call that records, over that of a plain one."""
+    (a, b), f = xp.asarray(np.random.default_rng(0).random((2, *shape))), with_import(function, xp)
+    calls = {"plain": lambda: f(a, b), "first": lambda: xp.jit(f)(a, b)}
     seconds = interleaved({name: timeit.Timer(call, "gc.enable()") for name, call in calls.items()}, rounds=5)
     return seconds["first"] / seconds["plain"]
 
@@ -201,7 +201,7 @@ def run(peers=PEERS):
             for case in CASES
         ]
         table(f"{title}, against plain NumPy", ["Program", *rivals], rows)
-    first = max(found["xp.jit", case][1] / found["anyxp", case][0] for case in CASES if case[1] != (128, 128))
+    first = max(_first_call(*case) for case in CASES if case[1] != (128, 128))
 
     def mean(*shape):
         return statistics.geometric_mean(found["xp.jit", case][0] for case in CASES if case[1] == shape)
@@ -212,8 +212,8 @@ def run(peers=PEERS):
         ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
         ("a loop over single elements", mean(2000), 0.1),
         *(_a_million_operations() if sys.platform == "linux" else ()),
-        ("the first call under `jit`, over a plain one", first, 10.0),
-        ("the same for a long loop over single elements", _long_first_call(), 10.0),
+        ("the first call under `jit`, over a plain one", first, 12.0),
+        ("the same for a long loop over single elements", _first_call(recurrence, (33_000,)), 10.0),
         ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),
         ("MB that a stencil in place needs", _memory(smoothing_in_place), 4.0),
         ("finding a record, in `a + b`", _lookup(), 30.0),

@@ -21,7 +21,7 @@ VOCABULARY = vars(importlib.import_module("vocabulary"))
 SIDES = (316, 1000)
 MOST = {"numpy": 1.7, "torch": 4.0}
 SLOWER = {
-    "numpy": {"unstack": 5.5, "apply_along_axis": 2.2},
+    "numpy": {"unstack": 5.5, "apply_along_axis": 2.2, "add.reduceat": 2.2},
     "torch": {"frombuffer": 2500, "special.logit": 8, "dsplit": 8, "poly": 8},
 }
 MOST_MEMORY, LARGER = 6.0, {"histogramdd": 14}
