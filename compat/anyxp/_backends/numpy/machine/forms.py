@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..windows import Lengths, dense_strides
-from . import fusing
+from . import fusing, products
 from . import table as t
 from .fusing import DType
 
@@ -209,6 +209,9 @@ class Builder:
                     if x.source != t.OWN or x.per_parity or last_uses.get(x.offset, stop) >= stop
                 ]
                 words += _fused_step(parts, kept, loops, header, t.FUSED, -1)
+            elif parts[0].core[0] and (text := products.source(parts[0].views[-1].dtype, *parts[0].core)):
+                loops.append((text, header + t.FUNCTION))
+                words += _step(parts[0]._replace(words=(t.FUSED, 0, 0, 0)), -1)[0]
             for call in parts:
                 name = -1
                 if call.may_warn:
