@@ -212,7 +212,7 @@ def run(peers=PEERS):
         ("a loop on 8 elements under `jit`, over NumPy", mean(8), 0.1),
         ("a loop over single elements", mean(2000), 0.1),
         *(_a_million_operations() if sys.platform == "linux" else ()),
-        ("the first call under `jit`, over a plain one", first, 12.0),
+        ("the first call under `jit`, over a plain one", first, 10.0),
         ("the same for a long loop over single elements", _first_call(recurrence, (33_000,)), 10.0),
         ("MB that a fused run needs besides its result", _memory(great_circle), 4.0),
         ("MB that a stencil in place needs", _memory(smoothing_in_place), 4.0),

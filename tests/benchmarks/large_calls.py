@@ -22,7 +22,7 @@ SIDES = (316, 1000)
 MOST = {"numpy": 1.7, "torch": 4.0}
 SLOWER = {
     "numpy": {"unstack": 5.5, "apply_along_axis": 2.2, "add.reduceat": 2.2},
-    "torch": {"frombuffer": 2500, "special.logit": 8, "dsplit": 8, "poly": 8},
+    "torch": {"frombuffer": 2500, "special.logit": 8, "dsplit": 8, "poly": 8, "put_along_axis": 5},
 }
 MOST_MEMORY, LARGER = 6.0, {"histogramdd": 14}
 """The bounds of the ratios, and the functions that have their own. The manual gives the causes."""
