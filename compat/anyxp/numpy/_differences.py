@@ -294,6 +294,15 @@ def _of_some_elements(function: Function, *args: Any, **options: Any) -> Any:
     return function(*args, **options)
 
 
+@_around("interp")
+def _with_sample_points(function: Function, *args: Any, **options: Any) -> Any:
+    """Without any, NumPy 2.5 gives an empty result for an empty `x`, where 2.4 raises."""
+    knots = args[1] if len(args) > 1 else options.get("xp")
+    if type(knots) is Array and is_empty(knots._ctx, knots._native):
+        raise unsupported("there is no sample point.")
+    return function(*args, **options)
+
+
 @_around("var std")
 def _with_freedom(function: Function, a: Any, *args: Any, **options: Any) -> Any:
     ddof = args[3] if len(args) > 3 else options.get("ddof") or options.get("correction")
