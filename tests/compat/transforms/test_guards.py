@@ -659,3 +659,13 @@ def _labelled(x):
 def test_a_result_that_holds_an_array_is_no_constant(f):
     jitted = xp.jit(f)
     assert [int(jitted(xp.full(1, n)).stop) for n in range(4)] == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore::anyxp.JitWarning")
+def test_the_metadata_of_a_dtype_is_followed():
+    x, held = xp.ones(1), []
+    by_argument = xp.jit(lambda x, dtype: x * dtype.metadata["scale"])
+    from_outside = xp.jit(lambda x: x * held[0].metadata["scale"])
+    for scale in (1, 1, 1, 2):
+        held[:] = [np.dtype(float, metadata={"scale": scale})]
+        assert by_argument(x, held[0]).tolist() == from_outside(x).tolist() == [scale]

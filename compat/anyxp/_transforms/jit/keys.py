@@ -47,7 +47,7 @@ def is_value(x: object) -> bool:
         return is_value(x.start) and is_value(x.stop) and is_value(x.step)
     if type(x) is datetime.datetime:
         return x.tzinfo is None or type(x.tzinfo) is datetime.timezone
-    return type(x) in _VALUES
+    return type(x) in _VALUES and not (isinstance(x, np.dtype) and x.metadata is not None)
 
 
 def value_key(x: Any) -> object:
