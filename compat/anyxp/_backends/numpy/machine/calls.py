@@ -119,21 +119,17 @@ class Stretch:
             if self._unordered
             else [*map(np.empty, self._shapes, self._dtypes)]
         )
-        if self._scalars:
-            inputs = self._boxed([*inputs])
+        arrays = [*inputs, *made]
+        for i, dtype in self._scalars:
+            arrays[i] = np.asarray(arrays[i], dtype)
         if self.machine.pending:
             self.machine.compile()
             started = time.perf_counter()
-            self._run((*inputs, *made))
+            self._run(tuple(arrays))
             earn(time.perf_counter() - started)
         else:
-            self._run((*inputs, *made))
+            self._run(tuple(arrays))
         return made
-
-    def _boxed(self, inputs: list[Native]) -> tuple[Native, ...]:
-        for i, dtype in self._scalars:
-            inputs[i] = np.asarray(inputs[i], dtype)
-        return (*inputs,)
 
     def _run(self, arrays: tuple[Native, ...]) -> None:
         machine = self.machine

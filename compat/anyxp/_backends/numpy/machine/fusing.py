@@ -14,6 +14,8 @@ import numpy as np
 from .sine import sine
 
 DType = np.dtype[np.generic]
+ENTRY = "define i32 @entry(ptr %context, ptr %data, ptr %lengths, ptr %strides, ptr %extra) nounwind {"
+"""The first line of a loop, which the interpreter calls as it does NumPy's."""
 ALONE = ("sin", "cos")
 """Their loops pay even with no other operation."""
 _EXTREMES = ("maximum", "minimum")
@@ -50,7 +52,8 @@ class Instruction(NamedTuple):
     dtype: DType
 
 
-def _element(dtype: DType) -> str:
+def element_type(dtype: DType) -> str:
+    """Return what LLVM calls a dtype."""
     return {"f": "float", "d": "double", "?": "i1"}.get(dtype.char, f"i{8 * dtype.itemsize}")
 
 
@@ -69,7 +72,7 @@ def template(name: str, dtypes: Sequence[DType]) -> str | None:
             return None
         if result.kind == "f" and kind != "f":
             return f"{'s' if kind == 'i' else 'u'}itofp T A to R"
-        if _element(last) == _element(result):
+        if element_type(last) == element_type(result):
             return "bitcast T A to R"
         widens = kind == "b" or last.itemsize < result.itemsize
         how = ("fptrunc", "fpext") if kind == "f" else ("trunc", "sext" if kind == "i" else "zext")
@@ -93,10 +96,7 @@ def source(
     """Return the loop. Of the strides of its inputs and outputs it knows just which are 0, or one element."""
     dtypes = [*inputs, *[one.dtype for one in body]]
     operands = [*range(len(inputs)), *outputs]
-    lines = [
-        "define i32 @entry(ptr %context, ptr %data, ptr %lengths, ptr %strides, ptr %extra) nounwind {",
-        "start:",
-    ]
+    lines = [ENTRY, "start:"]
     for i in range(len(operands)):
         lines += [f"%pp{i} = getelementptr i64, ptr %data, i64 {i}", f"%p{i} = load ptr, ptr %pp{i}"]
         lines += [f"%sp{i} = getelementptr i64, ptr %strides, i64 {i}", f"%s{i} = load i64, ptr %sp{i}"]
@@ -132,9 +132,9 @@ def source(
             own = dtypes[given[-1]]
             words = {letter: f"%v{i}.{lanes}" for letter, i in zip("ABC", given, strict=False)}
             words |= {
-                "T": f"<{lanes} x {_element(own)}>",
-                "R": f"<{lanes} x {_element(dtype)}>",
-                "E": _element(own),
+                "T": f"<{lanes} x {element_type(own)}>",
+                "R": f"<{lanes} x {element_type(dtype)}>",
+                "E": element_type(own),
             }
             words |= {"N": str(lanes), "S": f"v{lanes}{'f' if own.kind == 'f' else 'i'}{8 * own.itemsize}"}
             if name == "where" and own.kind == "f":  # or what is not chosen would flag no errors
@@ -158,7 +158,11 @@ def source(
 
 def _extreme(out: str, operands: list[str], lanes: int, dtype: DType, is_most: bool) -> tuple[list[str], str]:
     """Return the lines, and the test for a NaN or two zeros, between which only NumPy can choose."""
-    floats, bits, (a, b) = f"<{lanes} x {_element(dtype)}>", f"<{lanes} x i{8 * dtype.itemsize}>", operands
+    floats, bits, (a, b) = (
+        f"<{lanes} x {element_type(dtype)}>",
+        f"<{lanes} x i{8 * dtype.itemsize}>",
+        operands,
+    )
     lines = []
     for name, x, y in ((out, a, b), (f"{out}.other", b, a)):
         lines += [
@@ -172,7 +176,7 @@ def _extreme(out: str, operands: list[str], lanes: int, dtype: DType, is_most: b
 def _moved(operand: int, value: int, dtype: DType, stride: int, lanes: int, is_load: bool) -> list[str]:
     """Return the lines that load or store a value. A bool is a byte in memory, and a bit in between."""
     element, own, tag = (
-        "i8" if dtype.kind == "b" else _element(dtype),
+        "i8" if dtype.kind == "b" else element_type(dtype),
         f"%v{value}.{lanes}",
         f"{operand}.{lanes}",
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 
 from ..windows import Lengths
-from .fusing import DType
+from .fusing import ENTRY, DType, element_type
 
 _LONGEST = 16
 """Of the second matrix's axes. A larger one does not fit the registers, and BLAS catches up."""
@@ -26,7 +26,7 @@ def source(dtype: DType, lengths: Lengths, strides: Lengths) -> str | None:
     if columns > 1 and strides[5] != dtype.itemsize:
         return None
     is_dense = columns == 1 or strides[3] == dtype.itemsize
-    return _source("double" if dtype.char == "d" else "float", inner, columns, is_dense)
+    return _source(element_type(dtype), inner, columns, is_dense)
 
 
 @functools.lru_cache(256)
@@ -78,5 +78,4 @@ def _source(element: str, inner: int, columns: int, is_dense: bool) -> str:
     lines.append(f"store {vector} {total}, {moved('out.i', 'out', '%i', 'out.down')}")
     repeat("i", "rows", "rows.done")
     repeat("n", "count", "done")
-    head = "define i32 @entry(ptr %context, ptr %data, ptr %lengths, ptr %strides, ptr %extra) nounwind {"
-    return "\n".join([head, "start:", *lines, "ret i32 0", "}"])
+    return "\n".join([ENTRY, "start:", *lines, "ret i32 0", "}"])
